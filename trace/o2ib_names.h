@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The codes that events carry, each listed once as X(SYMBOL, value, "name").
+ * The driver makes its enums from these lists; tracefs and the tools make
+ * their names. Values and names are released: add to a list, never change it.
+ */
+#ifndef O2IB_NAMES_H
+#define O2IB_NAMES_H
+
+/* Message types, with their wire values. */
+#define O2IB_MSG_TYPES(X)						\
+	X(O2IB_MSG_NONE,	0x00, "none")				\
+	X(O2IB_MSG_CONNREQ,	0xc0, "CONNREQ")			\
+	X(O2IB_MSG_CONNACK,	0xc1, "CONNACK")			\
+	X(O2IB_MSG_NOOP,	0xd0, "NOOP")				\
+	X(O2IB_MSG_IMMEDIATE,	0xd1, "IMMEDIATE")			\
+	X(O2IB_MSG_PUT_REQ,	0xd2, "PUT_REQ")			\
+	X(O2IB_MSG_PUT_NAK,	0xd3, "PUT_NAK")			\
+	X(O2IB_MSG_PUT_ACK,	0xd4, "PUT_ACK")			\
+	X(O2IB_MSG_PUT_DONE,	0xd5, "PUT_DONE")			\
+	X(O2IB_MSG_GET_REQ,	0xd6, "GET_REQ")			\
+	X(O2IB_MSG_GET_DONE,	0xd7, "GET_DONE")
+
+/* Reject reasons: wire values, then refusals by the connection manager. */
+#define O2IB_REJECT_REASONS(X)						\
+	X(O2IB_REJ_NONE,	   0,   "none")				\
+	X(O2IB_REJ_CONN_RACE,	   1,   "CONN_RACE")			\
+	X(O2IB_REJ_NO_RESOURCES,   2,   "NO_RESOURCES")			\
+	X(O2IB_REJ_FATAL,	   3,   "FATAL")			\
+	X(O2IB_REJ_CONN_UNCOMPAT,  4,   "CONN_UNCOMPAT")		\
+	X(O2IB_REJ_CONN_STALE,	   5,   "CONN_STALE")			\
+	X(O2IB_REJ_RDMA_FRAGS,	   6,   "RDMA_FRAGS")			\
+	X(O2IB_REJ_MSG_QUEUE_SIZE, 7,   "MSG_QUEUE_SIZE")		\
+	X(O2IB_REJ_INVALID_SRV_ID, 8,   "INVALID_SRV_ID")		\
+	X(O2IB_REJ_EARLY,	   9,   "EARLY")			\
+	X(O2IB_REJ_NO_LISTENER,	   256, "NO_LISTENER")			\
+	X(O2IB_REJ_CM_STALE,	   257, "CM_STALE")			\
+	X(O2IB_REJ_CM_OTHER,	   258, "CM_OTHER")			\
+	X(O2IB_REJ_UNREADABLE,	   259, "UNREADABLE")
+
+/* What was wrong with a message or a connection request. */
+#define O2IB_FAULTS(X)							\
+	X(O2IB_FAULT_NONE,	  0,  "none")				\
+	X(O2IB_FAULT_SHORT,	  1,  "too_short")			\
+	X(O2IB_FAULT_MAGIC,	  2,  "bad_magic")			\
+	X(O2IB_FAULT_VERSION,	  3,  "bad_version")			\
+	X(O2IB_FAULT_LENGTH,	  4,  "bad_length")			\
+	X(O2IB_FAULT_CHECKSUM,	  5,  "bad_checksum")			\
+	X(O2IB_FAULT_TYPE,	  6,  "bad_type")			\
+	X(O2IB_FAULT_NID,	  7,  "wrong_nid")			\
+	X(O2IB_FAULT_STAMP,	  8,  "wrong_stamp")			\
+	X(O2IB_FAULT_DESCRIPTOR,  9,  "bad_descriptor")			\
+	X(O2IB_FAULT_LNET_HEADER, 10, "bad_lnet_header")		\
+	X(O2IB_FAULT_CREDITS,	  11, "too_many_credits")		\
+	X(O2IB_FAULT_OVERRUN,	  12, "sent_without_credit")		\
+	X(O2IB_FAULT_COOKIE,	  13, "unknown_cookie")			\
+	X(O2IB_FAULT_COUNT,	  14, "bad_byte_count")			\
+	X(O2IB_FAULT_DEPTH,	  15, "queue_depth")			\
+	X(O2IB_FAULT_FRAGS,	  16, "max_frags")			\
+	X(O2IB_FAULT_MSG_SIZE,	  17, "message_size")			\
+	X(O2IB_FAULT_PORT,	  18, "unprivileged_port")		\
+	X(O2IB_FAULT_RESTARTED,	  19, "peer_restarted")			\
+	X(O2IB_FAULT_CONN_LIMIT,  20, "too_many_connections")
+
+/* The work request that a completion ends. */
+#define O2IB_OPCODES(X)							\
+	X(O2IB_OP_SEND,		0, "SEND")				\
+	X(O2IB_OP_RECV,		1, "RECV")				\
+	X(O2IB_OP_WRITE,	2, "WRITE")				\
+	X(O2IB_OP_REG_MR,	3, "REG_MR")				\
+	X(O2IB_OP_LOCAL_INV,	4, "LOCAL_INV")
+
+/* Completion statuses, with the values of the kernel's enum ib_wc_status. */
+#define O2IB_WC_STATUSES(X)						\
+	X(O2IB_WC_SUCCESS,	      0,  "SUCCESS")			\
+	X(O2IB_WC_LOC_LEN_ERR,	      1,  "LOC_LEN_ERR")		\
+	X(O2IB_WC_LOC_QP_OP_ERR,      2,  "LOC_QP_OP_ERR")		\
+	X(O2IB_WC_LOC_PROT_ERR,	      4,  "LOC_PROT_ERR")		\
+	X(O2IB_WC_WR_FLUSH_ERR,	      5,  "WR_FLUSH_ERR")		\
+	X(O2IB_WC_MW_BIND_ERR,	      6,  "MW_BIND_ERR")		\
+	X(O2IB_WC_BAD_RESP_ERR,	      7,  "BAD_RESP_ERR")		\
+	X(O2IB_WC_LOC_ACCESS_ERR,     8,  "LOC_ACCESS_ERR")		\
+	X(O2IB_WC_REM_INV_REQ_ERR,    9,  "REM_INV_REQ_ERR")		\
+	X(O2IB_WC_REM_ACCESS_ERR,     10, "REM_ACCESS_ERR")		\
+	X(O2IB_WC_REM_OP_ERR,	      11, "REM_OP_ERR")			\
+	X(O2IB_WC_RETRY_EXC_ERR,      12, "RETRY_EXC_ERR")		\
+	X(O2IB_WC_RNR_RETRY_EXC_ERR,  13, "RNR_RETRY_EXC_ERR")		\
+	X(O2IB_WC_REM_ABORT_ERR,      16, "REM_ABORT_ERR")		\
+	X(O2IB_WC_FATAL_ERR,	      19, "FATAL_ERR")			\
+	X(O2IB_WC_RESP_TIMEOUT_ERR,   20, "RESP_TIMEOUT_ERR")		\
+	X(O2IB_WC_GENERAL_ERR,	      21, "GENERAL_ERR")
+
+/* Why a connection, or an attempt at one, ended. The first cause is kept. */
+#define O2IB_CAUSES(X)							\
+	X(O2IB_CAUSE_NONE,	      0,  "none")			\
+	X(O2IB_CAUSE_SHUTDOWN,	      1,  "shutdown")			\
+	X(O2IB_CAUSE_OPERATOR,	      2,  "operator_disconnect")	\
+	X(O2IB_CAUSE_DELETED,	      3,  "peer_deleted")		\
+	X(O2IB_CAUSE_PEER_CLOSED,     4,  "peer_closed")		\
+	X(O2IB_CAUSE_PEER_RESTARTED,  5,  "peer_restarted")		\
+	X(O2IB_CAUSE_REJECTED,	      6,  "rejected")			\
+	X(O2IB_CAUSE_NO_ADDRESS,      7,  "address_unresolved")		\
+	X(O2IB_CAUSE_NO_ROUTE,	      8,  "route_unresolved")		\
+	X(O2IB_CAUSE_NO_HANDSHAKE,    9,  "handshake_unanswered")	\
+	X(O2IB_CAUSE_CM_ERROR,	      10, "cm_error")			\
+	X(O2IB_CAUSE_BAD_MESSAGE,     11, "bad_message")		\
+	X(O2IB_CAUSE_TIMEOUT,	      12, "timeout")			\
+	X(O2IB_CAUSE_TRANSPORT,	      13, "transport_error")		\
+	X(O2IB_CAUSE_LOCAL_ERROR,     14, "local_error")		\
+	X(O2IB_CAUSE_NO_RESOURCES,    15, "no_resources")		\
+	X(O2IB_CAUSE_LINK_DOWN,	      16, "link_down")			\
+	X(O2IB_CAUSE_DEVICE_GONE,     17, "device_removed")		\
+	X(O2IB_CAUSE_ADDR_CHANGE,     18, "address_moved")
+
+#define O2IB_AS_ENUM(symbol, value, name) symbol = (value),
+#define O2IB_AS_CASE(symbol, value, name) case symbol: return (name);
+
+enum o2ib_msg_type { O2IB_MSG_TYPES(O2IB_AS_ENUM) };
+enum o2ib_reject_reason { O2IB_REJECT_REASONS(O2IB_AS_ENUM) };
+enum o2ib_fault { O2IB_FAULTS(O2IB_AS_ENUM) };
+enum o2ib_opcode { O2IB_OPCODES(O2IB_AS_ENUM) };
+enum o2ib_wc_status { O2IB_WC_STATUSES(O2IB_AS_ENUM) };
+enum o2ib_cause { O2IB_CAUSES(O2IB_AS_ENUM) };
+
+#define O2IB_NAMER(function, list)					\
+static inline const char *function(unsigned int code)			\
+{									\
+	switch (code) {							\
+	list(O2IB_AS_CASE)						\
+	}								\
+	return "unknown";						\
+}
+
+O2IB_NAMER(o2ib_msg_type_name, O2IB_MSG_TYPES)
+O2IB_NAMER(o2ib_reject_name, O2IB_REJECT_REASONS)
+O2IB_NAMER(o2ib_fault_name, O2IB_FAULTS)
+O2IB_NAMER(o2ib_opcode_name, O2IB_OPCODES)
+O2IB_NAMER(o2ib_wc_status_name, O2IB_WC_STATUSES)
+O2IB_NAMER(o2ib_cause_name, O2IB_CAUSES)
+
+/* Whether somebody asked for the close, here or at the peer. */
+static inline int o2ib_cause_is_orderly(unsigned int cause)
+{
+	return cause >= O2IB_CAUSE_SHUTDOWN && cause <= O2IB_CAUSE_PEER_CLOSED;
+}
+
+#endif

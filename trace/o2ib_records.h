@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Each tracepoint has one argument: a pointer to one of these records. BPF
+ * programs read them from raw tracepoints, with no BTF, so the layouts are
+ * fixed. A record grows only at its end; head.size says how much is there.
+ */
+#ifndef O2IB_RECORDS_H
+#define O2IB_RECORDS_H
+
+#include <linux/types.h>
+
+#include "o2ib_names.h"
+
+#define O2IB_RECORD_VERSION	1
+#define O2IB_DEVICE_NAME_SIZE	64
+
+struct o2ib_rec_head {
+	__u16 version;
+	__u16 size;
+};
+
+/* A NID: IPv4 address in bits 0-31, network number in 32-47, type 5 above. */
+struct o2ib_rec_conn {
+	struct o2ib_rec_head head;
+	__u32 id;		/* counts up from 1; 0 where none was made */
+	__u64 local;
+	__u64 peer;
+};
+
+/*
+ * o2ib_cq_completion. A message of the layer above starts with IMMEDIATE,
+ * PUT_REQ or GET_REQ. Its payload is counted once, in @bytes of the IMMEDIATE,
+ * PUT_DONE or GET_DONE that delivers it.
+ *
+ * @latency_ns runs from the post to this completion. For a received answer it
+ * runs from the post of the request. It is 0 for other receives, and for work
+ * that was posted before tracing began.
+ */
+struct o2ib_rec_completion {
+	struct o2ib_rec_conn conn;
+	__u64 latency_ns;
+	__u32 bytes;
+	__u32 vendor_err;
+	__u16 status;		/* enum o2ib_wc_status */
+	__u8 opcode;		/* enum o2ib_opcode */
+	__u8 type;		/* enum o2ib_msg_type */
+	__u32 unused;
+};
+
+/*
+ * o2ib_mr_pool_grow and _shrink; and o2ib_mr_pool_use, at each take and return
+ * of a region. A pool that shrinks to size 0 is gone.
+ */
+struct o2ib_rec_pool {
+	struct o2ib_rec_head head;
+	__u32 partition;
+	__u32 count;		/* regions added or removed; 0 for _use */
+	__u32 size;		/* afterwards */
+	__u32 in_use;
+	__u32 waits;		/* times it has been found empty */
+	char device[O2IB_DEVICE_NAME_SIZE];
+};
+
+/* o2ib_fastreg_fail: @error if refused before posting, else @status. */
+struct o2ib_rec_fastreg {
+	struct o2ib_rec_conn conn;
+	__u32 length;
+	__u32 offset;		/* of the first byte, in its page */
+	__u32 asked;		/* scatterlist entries */
+	__u32 mapped;
+	__u32 key;
+	__s32 error;
+	__u32 status;		/* enum o2ib_wc_status */
+	__u32 vendor_err;
+};
+
+/* What one end offers or allows; 0 where that is not known. */
+struct o2ib_rec_terms {
+	__u16 version;
+	__u16 depth;
+	__u32 frags;
+	__u32 msg_size;
+};
+
+/* o2ib_conn_reject */
+struct o2ib_rec_reject {
+	struct o2ib_rec_conn conn;
+	struct o2ib_rec_terms offered;
+	struct o2ib_rec_terms allowed;
+	__s32 cm_status;	/* received rejects only */
+	__u16 reason;		/* enum o2ib_reject_reason */
+	__u8 fault;		/* enum o2ib_fault; sent rejects only */
+	__u8 sent;		/* 1 sent, 0 received */
+};
+
+/* o2ib_conn_open */
+struct o2ib_rec_open {
+	struct o2ib_rec_conn conn;
+	struct o2ib_rec_terms agreed;
+	__u32 dialled;		/* 1 if this end began it */
+	__u32 send_queue;	/* entries asked of the device */
+	__u32 recv_queue;
+	__u32 vector;
+	__u32 qp_num;
+};
+
+/* o2ib_conn_close, for connections and for attempts */
+struct o2ib_rec_close {
+	struct o2ib_rec_conn conn;
+	__u32 cause;		/* enum o2ib_cause */
+	__s32 error;
+	__u32 aborted;		/* messages that it failed */
+	__u32 was_open;
+};
+
+/* o2ib_bad_message */
+struct o2ib_rec_bad_message {
+	struct o2ib_rec_conn conn;
+	__u32 length;
+	__u16 fault;		/* enum o2ib_fault */
+	__u16 type;		/* as received, so perhaps none that is known */
+};
+
+#endif
