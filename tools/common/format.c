@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <arpa/inet.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "format.h"
+
+#define NID_TYPE_O2IB 5ULL
+
+struct text format_text(const char *format, ...)
+{
+	struct text text;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text.s, sizeof(text.s), format, args);
+	va_end(args);
+	return text;
+}
+
+__u64 make_nid(__be32 addr, __u16 net)
+{
+	return NID_TYPE_O2IB << 48 | (__u64)net << 32 | ntohl(addr);
+}
+
+struct text format_nid(__u64 nid)
+{
+	unsigned int type = nid >> 48, net = (__u16)(nid >> 32), addr = (__u32)nid;
+
+	/* A peer that is refused may have claimed any NID, or none. */
+	if (!nid)
+		return format_text("unknown");
+	if (type != NID_TYPE_O2IB)
+		return format_text("%x@<%u:%u>", addr, type, net);
+	/* With a precision of 0, network 0 prints as nothing. */
+	return format_text("%u.%u.%u.%u@o2ib%.0u", addr >> 24, (addr >> 16) & 255,
+			   (addr >> 8) & 255, addr & 255, net);
+}
+
+/* Three significant digits, in the first of @units that needs no more. */
+static struct text scale(double value, double step, const char *const *units)
+{
+	int decimals;
+
+	for (; value >= 999.5 && units[1]; units++)
+		value /= step;
+	decimals = (value < 99.95) + (value < 9.995);
+	return format_text("%.*f%s", decimals, value, *units);
+}
+
+struct text format_count(__u64 count)
+{
+	static const char *const units[] = { "", "k", "M", "G", "T", "P", "E", NULL };
+
+	return count < 10000 ? format_text("%llu", count) : scale((double)count, 1000, units);
+}
+
+struct text format_rate(double per_second)
+{
+	if (per_second > 0 && per_second < 9.95)
+		return format_text("%.1f", per_second);
+	return format_count((__u64)(per_second + 0.5));
+}
+
+struct text format_bytes(double bytes)
+{
+	static const char *const units[] = { " B", " KiB", " MiB", " GiB", " TiB", " PiB", NULL };
+
+	return bytes < 999.5 ? format_text("%.0f B", bytes) : scale(bytes, 1024, units);
+}
+
+struct text format_duration(double seconds)
+{
+	static const char *const units[] = { " ns", " us", " ms", " s", NULL };
+
+	return scale(seconds * NSEC_PER_SEC, 1000, units);
+}
+
+struct text format_age(double seconds)
+{
+	unsigned long whole = (unsigned long)seconds;
+
+	if (whole < 60)
+		return format_text("%lus", whole);
+	if (whole < 3600)
+		return format_text("%lum", whole / 60);
+	if (whole < 86400)
+		return format_text("%luh", whole / 3600);
+	return format_text("%lud", whole / 86400);
+}
+
+char *make_printable(char *string)
+{
+	for (char *c = string; *c; c++)
+		if (*c < ' ' || *c > '~')
+			*c = '?';
+	return string;
+}

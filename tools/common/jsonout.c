@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <json-c/json.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "cli.h"
+#include "format.h"
+#include "jsonout.h"
+
+struct json_object *jsonout_new(void)
+{
+	return cli_need(json_object_new_object());
+}
+
+void jsonout_print(struct json_object *root)
+{
+	puts(cli_need((void *)json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN)));
+	json_object_put(root);
+}
+
+static struct json_object *add(struct json_object *parent, const char *key,
+			       struct json_object *value)
+{
+	if (json_object_object_add(parent, key, value))
+		cli_need(NULL);
+	return value;
+}
+
+struct json_object *jsonout_object(struct json_object *parent, const char *key)
+{
+	return add(parent, key, jsonout_new());
+}
+
+struct json_object *jsonout_array(struct json_object *parent, const char *key)
+{
+	return add(parent, key, cli_need(json_object_new_array()));
+}
+
+struct json_object *jsonout_append(struct json_object *array)
+{
+	struct json_object *element = jsonout_new();
+
+	if (json_object_array_add(array, element))
+		cli_need(NULL);
+	return element;
+}
+
+void jsonout_bool(struct json_object *parent, const char *key, bool value)
+{
+	add(parent, key, cli_need(json_object_new_boolean(value)));
+}
+
+void jsonout_int(struct json_object *parent, const char *key, __s64 value)
+{
+	add(parent, key, cli_need(json_object_new_int64(value)));
+}
+
+void jsonout_uint(struct json_object *parent, const char *key, __u64 value)
+{
+	add(parent, key, cli_need(json_object_new_uint64(value)));
+}
+
+void jsonout_real(struct json_object *parent, const char *key, double value, int decimals)
+{
+	struct text digits = format_text("%.*f", decimals, value);
+
+	add(parent, key,
+	    isfinite(value) ? cli_need(json_object_new_double_s(value, digits.s)) : NULL);
+}
+
+void jsonout_string(struct json_object *parent, const char *key, const char *value)
+{
+	add(parent, key, value ? cli_need(json_object_new_string(value)) : NULL);
+}

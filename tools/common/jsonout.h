@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Building a JSON report. Running out of memory ends the program. */
+#ifndef TOOLS_JSONOUT_H
+#define TOOLS_JSONOUT_H
+
+#include "base.h"
+
+struct json_object;
+
+struct json_object *jsonout_new(void);
+/* Prints @root as one line, and frees it. */
+void jsonout_print(struct json_object *root);
+
+/* These return the new member, which its parent owns. */
+struct json_object *jsonout_object(struct json_object *parent, const char *key);
+struct json_object *jsonout_array(struct json_object *parent, const char *key);
+struct json_object *jsonout_append(struct json_object *array);
+
+void jsonout_bool(struct json_object *parent, const char *key, bool value);
+void jsonout_int(struct json_object *parent, const char *key, __s64 value);
+void jsonout_uint(struct json_object *parent, const char *key, __u64 value);
+/* NAN and NULL become null. */
+void jsonout_real(struct json_object *parent, const char *key, double value, int decimals);
+void jsonout_string(struct json_object *parent, const char *key, const char *value);
+
+#endif

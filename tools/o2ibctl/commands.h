@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Each subcommand gets its own name as argv[0], and returns an exit status. */
+#ifndef O2IBCTL_COMMANDS_H
+#define O2IBCTL_COMMANDS_H
+
+int load_main(int argc, char **argv);
+
+#endif

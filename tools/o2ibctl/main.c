@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+/* o2ibctl: finds the subcommand and runs it. */
+#include <stdio.h>
+#include <string.h>
+
+#include "commands.h"
+#include "common/cli.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ "load", load_main, "send test traffic through the driver, and check it" },
+};
+
+static int print_help(void)
+{
+	puts("Usage: o2ibctl COMMAND [ARGUMENTS]\n\nCommands:");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		printf("  %-12s%s\n", commands[i].name, commands[i].summary);
+	puts("\n'o2ibctl COMMAND --help' gives the arguments, with examples.");
+	return cli_flush();
+}
+
+int main(int argc, char **argv)
+{
+	cli_set_name("o2ibctl");
+	if (argc < 2)
+		cli_usage_error("no command given");
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
+		return print_help();
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(argv[1], commands[i].name))
+			return commands[i].run(argc - 1, argv + 1);
+	cli_usage_error("unknown command '%s'", argv[1]);
+}

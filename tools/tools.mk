@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+# Builds o2ibtop, with its BPF programs inside it, and o2ibctl.
+
+CLANG ?= clang
+# Debian keeps bpftool in /usr/sbin, which is not on an ordinary user's path.
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+CFLAGS ?= -O2 -g
+
+TOOLS_OBJ := build/obj
+TOOLS_SKELETON := $(TOOLS_OBJ)/bpf/o2ibtop.skel.h
+
+TOOLS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror \
+		-Itools -Ibpf -Itrace -Ilnd/load -isystem $(TOOLS_OBJ)/bpf
+# The BPF target has no asm/ headers of its own, so it borrows the host's.
+BPF_CFLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Itrace \
+	      -idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
+
+tool_objects = $(patsubst %.c,$(TOOLS_OBJ)/%.o,$(wildcard tools/$(1)/*.c tools/common/*.c))
+
+.PHONY: tools
+tools: build/bin/o2ibtop build/bin/o2ibctl
+
+build/bin/o2ibtop: TOOL_LIBS := -lbpf -lncursesw -ltinfo -ljson-c
+build/bin/o2ibtop: $(call tool_objects,o2ibtop)
+build/bin/o2ibctl: TOOL_LIBS := -ljson-c
+build/bin/o2ibctl: $(call tool_objects,o2ibctl)
+
+build/bin/o2ibtop build/bin/o2ibctl:
+	@echo "  LINK    $@"
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+$(TOOLS_OBJ)/tools/%.o: tools/%.c tools/tools.mk
+	@echo "  CC      $<"
+	@mkdir -p $(@D)
+	@$(CC) $(TOOLS_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(TOOLS_OBJ)/tools/o2ibtop/probe.o: $(TOOLS_SKELETON)
+
+# Linking drops the DWARF and keeps the BTF that describes the maps.
+$(TOOLS_SKELETON): bpf/o2ibtop.bpf.c tools/tools.mk
+	@echo "  BPF     $<"
+	@mkdir -p $(@D)
+	@$(CLANG) $(BPF_CFLAGS) -MD -MP -MT $@ -c -o $(@D)/o2ibtop.full.o $<
+	@$(BPFTOOL) gen object $(@D)/o2ibtop.o $(@D)/o2ibtop.full.o
+	@$(BPFTOOL) gen skeleton $(@D)/o2ibtop.o name o2ibtop_bpf > $@.tmp
+	@mv $@.tmp $@
+
+-include $(wildcard $(TOOLS_OBJ)/bpf/*.d $(TOOLS_OBJ)/tools/*/*.d)
