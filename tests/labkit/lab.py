@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A set of guests, whose state is a folder, so any process can use it."""
+import contextlib
+import dataclasses
+import json
+import os
+import shutil
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import host, initramfs, modules
+from .config import Config
+from .daemon import Daemon
+from .host import LabError
+from .kernel import get_kernel
+from .lustre import STOCK, Contents
+from .node import Node
+
+
+def _state(folder: Path | None) -> Path:
+    # A subfolder, since "up" empties it and the folder may be the user's.
+    return (folder or host.lab_folder()).resolve() / "o2ib-lab"
+
+
+def _daemons(state: Path) -> list[Daemon]:
+    return [Daemon(state, record.stem)
+            for record in sorted(state.glob("*.pid"), reverse=True)]
+
+
+def _stop(state: Path) -> None:
+    for daemon in _daemons(state):
+        daemon.kill()
+
+
+def _prepare(state: Path, config: Config) -> None:
+    """Write everything that the guests boot from."""
+    kernel = get_kernel(config.kernel)
+    built, tree = modules.locate(config)
+    config = dataclasses.replace(config, lustre=str(tree or ""))
+    contents = Contents(tree) if tree else None
+    if config.stock and not (contents and STOCK in contents.modules):
+        raise LabError("a stock node needs a Lustre tree with ko2iblnd built "
+                       f"for {kernel.release}")
+    shutil.rmtree(state, ignore_errors=True)
+    state.mkdir(mode=0o700)
+    (state / "shared").mkdir()
+    ours = modules.snapshot_ours(built, state / "built")
+    lustre = modules.snapshot_lustre(contents.modules, kernel) \
+        if contents else []
+    layouts: dict[bool, Path] = {}
+    for number in range(1, config.nodes + 1):
+        stock = number in config.stock
+        if stock not in layouts:
+            layouts[stock] = modules.lay_out(
+                state / ("stock" if stock else "ours"), kernel, ours, lustre,
+                stock)
+        initramfs.write(state / f"node{number}.initramfs", config, number,
+                        kernel, layouts[stock], contents)
+    (state / "config.json").write_text(json.dumps(dataclasses.asdict(config)))
+
+
+def _start_segment(state: Path, link: int, nodes: int) -> None:
+    with socket.socket(socket.AF_UNIX) as listener, \
+            host.short_path(state / f"link{link}.socket") as name:
+        listener.bind(name)
+        listener.listen()
+        Daemon(state, f"link{link}").start(
+            [str(host.helper("segment")), str(nodes)], listener.fileno())
+
+
+class Lab:
+    """Lab() attaches to the lab that is up; Lab.up() starts one."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        state = _state(folder)
+        try:
+            self.config = Config(
+                **json.loads((state / "config.json").read_text()))
+        except FileNotFoundError:
+            raise LabError("no lab is up; run 'tests/lab up'") from None
+        self.folder = state.parent
+        # The guests have it as /shared.
+        self.shared = state / "shared"
+        self.nodes = [Node(state, self.config, number)
+                      for number in range(1, self.config.nodes + 1)]
+
+    @classmethod
+    def up(cls, config: Config = Config(), folder: Path | None = None,
+           build: bool = True) -> "Lab":
+        state = _state(folder)
+        with host.locked(state.with_suffix(".lock")):
+            if any(daemon.pid() for daemon in _daemons(state)):
+                raise LabError("a lab is already up; run 'tests/lab down'")
+            host.program("qemu-system-x86_64")
+            host.program("rdma")
+            if build and os.environ.get("O2IB_LAB_NO_BUILD") != "1":
+                modules.build(config)
+            _prepare(state, config)
+            lab = cls(folder)
+            try:
+                for link in range(1, config.links + 1):
+                    _start_segment(state, link, config.nodes)
+                with contextlib.ExitStack() as boots:
+                    for node in lab:
+                        boots.enter_context(node.booting())
+            except BaseException:
+                _stop(state)
+                raise
+        return lab
+
+    @staticmethod
+    def stop(folder: Path | None = None) -> None:
+        """End the folder's lab, if there is one. Its consoles stay."""
+        state = _state(folder)
+        with host.locked(state.with_suffix(".lock")):
+            _stop(state)
+
+    def down(self) -> None:
+        self.stop(self.folder)
+
+    @property
+    def is_up(self) -> bool:
+        return any(daemon.pid() for daemon in _daemons(_state(self.folder)))
+
+    def __getitem__(self, number: int) -> Node:
+        if not 1 <= number <= len(self.nodes):
+            raise LabError(f"no node {number}; the lab has {len(self.nodes)}")
+        return self.nodes[number - 1]
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self.nodes)
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __enter__(self) -> "Lab":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.down()

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Finds built Lustre trees, and the modules and programs in them."""
+import os
+import re
+from pathlib import Path
+
+from .host import CHECKOUT, call
+
+STOCK = "ko2iblnd.ko"
+PROGRAMS = {"lnetctl", "lctl", "lst", "lfs", "mount.lustre", "lustre_rmmod",
+            "mount.lustre_tgt", "mkfs.lustre", "l_getidentity", "routerstat"}
+
+
+def version(tree: Path) -> str:
+    try:
+        return (tree / "LUSTRE-VERSION-FILE").read_text().split()[-1]
+    except FileNotFoundError:
+        return ""
+
+
+def find_tree(release: str, wanted: str = "") -> Path | None:
+    """The first tree for a kernel with `wanted` as its version or name."""
+    pattern = re.compile(rf"(lustre-)?{re.escape(wanted)}(?!\d)")
+    found = call(CHECKOUT / "lnd/compat/find-lustre", release)
+    for tree in map(Path, found.splitlines()):
+        if not wanted or any(map(pattern.match, (tree.name, version(tree)))):
+            return tree
+    return None
+
+
+class Contents:
+    """What a guest needs from a tree, each by the name it is installed as."""
+
+    def __init__(self, tree: Path) -> None:
+        self.modules: dict[str, Path] = {}
+        self.programs: dict[str, Path] = {}
+        self.libraries: dict[str, Path] = {}
+        for top in ("libcfs", "lnet", "lustre", "ldiskfs", "lib"):
+            # Top down, so a real binary in .libs replaces its wrapper.
+            for folder, subfolders, names in os.walk(tree / top):
+                subfolders.sort()
+                for name in names:
+                    self._add(Path(folder), name)
+
+    def _add(self, folder: Path, name: str) -> None:
+        if name.endswith(".ko"):
+            if (folder / name).exists():
+                # The guests run the kernel's own RDMA stack, not an OFED.
+                native = "in-kernel" in folder.name + name
+                key = name.removeprefix("in-kernel-")
+                if native or key not in self.modules:
+                    self.modules[key] = folder / name
+        elif name in PROGRAMS:
+            if os.access(folder / name, os.X_OK) \
+                    and folder.name != "bash-completion":
+                self.programs[name] = folder / name
+        elif re.fullmatch(r"lib.*\.so\.\d+", name):
+            self.libraries[name] = folder / name

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-2.0
+"""QEMU's command line, its monitor, and the choice of accelerator."""
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from . import initramfs
+from .config import Config
+from .host import CHECKOUT, LabError, boot_id, cached, connect, program
+from .kernel import Kernel
+
+PORTS = 16
+
+# An emulated CPU can be off the host's for long, which upsets timer checks.
+KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 panic=-1 nokaslr no_timer_check "
+                    "tsc=reliable mitigations=off cryptomgr.notests "
+                    "printk.devkmsg=on rcupdate.rcu_cpu_stall_timeout=60 "
+                    "watchdog_thresh=30")
+
+
+def _machine(image: Path, kvm: bool) -> list[str]:
+    return [program("qemu-system-x86_64"), "-nodefaults", "-no-user-config",
+            "-display", "none", "-no-reboot", "-kernel", str(image),
+            "-append", KERNEL_ARGUMENTS,
+            *(("-accel", "kvm", "-cpu", "host") if kvm else ("-accel", "tcg"))]
+
+
+def _probe_kvm(kernel: Kernel, folder: Path) -> None:
+    archive = folder / "initramfs"
+    initramfs.minimal(b"#!/lab/busybox sh\necho kvm works\n"
+                      b"/lab/busybox reboot -f\n").write(archive)
+    argv = _machine(kernel.image, True) + [
+        "-m", "512", "-initrd", str(archive), "-serial", "stdio"]
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL,
+                              capture_output=True, timeout=6)
+        if b"kvm works" in done.stdout:
+            (folder / "works").touch()
+    except subprocess.TimeoutExpired:
+        pass
+    archive.unlink()
+
+
+def kvm_works(kernel: Kernel) -> bool:
+    """Some nested hosts offer /dev/kvm, and then guests hang under it."""
+    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        return False
+    answer = cached(f"kvm-{boot_id()}",
+                    lambda folder: _probe_kvm(kernel, folder))
+    return (answer / "works").exists()
+
+
+def _share(tag: str, path: Path, options: str) -> list[str]:
+    escaped = str(path).replace(",", ",,")
+    return ["-virtfs", f"local,mount_tag={tag},path={escaped},"
+            f"security_model=none,multidevs=remap{options}"]
+
+
+def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
+                 cables: list[int]) -> list[str]:
+    """File names are relative to the lab, to keep the sockets' short."""
+    name = f"node{number}"
+    argv = _machine(kernel.image, kvm_works(kernel)) + [
+        "-name", name, "-m", str(config.memory), "-smp", str(config.cpus),
+        "-initrd", f"{name}.initramfs",
+        "-chardev", f"file,id=console,path={name}.console,append=on",
+        "-serial", "chardev:console",
+        "-qmp", f"unix:{name}.qmp,server=on,wait=off",
+        "-device", f"virtio-serial-pci,max_ports={PORTS + 1}",
+        *_share("host", Path("/"), ",readonly=on"),
+        *_share("checkout", CHECKOUT, ",readonly=on"),
+        *_share("shared", shared, "")]
+    for port in range(PORTS):
+        argv += ["-chardev", f"socket,id=port{port},path={name}.port{port},"
+                 "server=on,wait=off",
+                 "-device", f"virtserialport,chardev=port{port}"]
+    for link, cable in enumerate(cables, 1):
+        argv += ["-netdev", f"socket,id=cable{link},fd={cable}",
+                 "-device", f"virtio-net-pci,id=eth{link},netdev=cable{link},"
+                 f"mac=52:54:00:00:{link:02x}:{number:02x},romfile=,"
+                 "rx_queue_size=1024"]
+    return argv
+
+
+def monitor(path: Path, command: str, **arguments: object) -> None:
+    with connect(path) as client, client.makefile("rw") as stream:
+        client.settimeout(30)
+        for request in ({"execute": "qmp_capabilities"},
+                        {"execute": command, "arguments": arguments}):
+            print(json.dumps(request), file=stream, flush=True)
+            for reply in map(json.loads, stream):
+                if "error" in reply:
+                    raise LabError(f"QEMU: {reply['error']['desc']}")
+                if "return" in reply:
+                    break
+            else:
+                raise LabError(f"QEMU ended during {command}")
