@@ -100,10 +100,9 @@ static int signal_session(pid_t session, int signal)
 static bool host_gone(void)
 {
 	for (int tick = 0; tick < HANGUP_TICKS; tick++) {
-		struct pollfd fd = { .fd = port, .events = POLLIN };
+		struct pollfd fd = { .fd = port };
 
-		poll(&fd, 1, 0);
-		if (!(fd.revents & POLLHUP) || (!tick && fd.revents & POLLIN))
+		if (poll(&fd, 1, 0) <= 0)
 			return false;
 		usleep(tick ? TICK_US : TICK_US / 20);
 	}
@@ -253,7 +252,8 @@ static void handle_frame(char type, const char *id, const char *payload, size_t 
 		ioctl(job.out[0], TIOCSWINSZ, &window);
 }
 
-static void read_port(void)
+/* False if no client is connected. */
+static bool read_port(void)
 {
 	static unsigned char flip;
 	unsigned char data[CHUNK];
@@ -271,6 +271,7 @@ static void read_port(void)
 		else if (data[i] != ESCAPE)
 			append(&frame, &byte, 1);
 	}
+	return count;
 }
 
 static void feed_job(void)
@@ -377,9 +378,7 @@ static void serve(void)
 		};
 
 		poll(fds, 5, -1);
-		if (fds[0].revents & POLLIN) {
-			read_port();
-		} else if (fds[0].revents & POLLHUP) {
+		if (fds[0].revents && !read_port()) {
 			/* An unconnected port is always ready, so wait for it to change. */
 			if (!job.pid)
 				epoll_wait(edges, &edge, 1, -1);
