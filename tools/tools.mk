@@ -43,7 +43,9 @@ $(TOOLS_SKELETON): bpf/o2ibtop.bpf.c tools/tools.mk
 	@mkdir -p $(@D)
 	@$(CLANG) $(BPF_CFLAGS) -MD -MP -MT $@ -c -o $(@D)/o2ibtop.full.o $<
 	@$(BPFTOOL) gen object $(@D)/o2ibtop.o $(@D)/o2ibtop.full.o
-	@$(BPFTOOL) gen skeleton $(@D)/o2ibtop.o name o2ibtop_bpf > $@.tmp
+	@echo '/* NOLINTBEGIN: generated */' > $@.tmp
+	@$(BPFTOOL) gen skeleton $(@D)/o2ibtop.o name o2ibtop_bpf >> $@.tmp
+	@echo '/* NOLINTEND */' >> $@.tmp
 	@mv $@.tmp $@
 
 -include $(wildcard $(TOOLS_OBJ)/bpf/*.d $(TOOLS_OBJ)/tools/*/*.d)

@@ -10,6 +10,7 @@
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define NSEC_PER_SEC		1000000000ULL
 
-#define PRINTF_LIKE(text, args)	__attribute__((__format__(__printf__, text, args)))
+#define ATTRIBUTE(attribute)	__attribute__((attribute))
+#define PRINTF_LIKE(text, args)	ATTRIBUTE(format(printf, text, args))
 
 #endif

@@ -14,7 +14,7 @@ void cli_set_name(const char *name);
 
 /* Each prints one line on stderr. cli_fail() returns EXIT_FAILURE. */
 int cli_fail(const char *format, ...) PRINTF_LIKE(1, 2);
-_Noreturn void cli_usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
+void cli_usage_error(const char *format, ...) PRINTF_LIKE(1, 2) ATTRIBUTE(noreturn);
 
 /* getopt_long(), but a wrong option is a usage error, and -h prints @help. */
 int cli_next_option(int argc, char **argv, const struct option *options, const char *help);

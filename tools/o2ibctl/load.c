@@ -20,9 +20,9 @@
 #define DEVICE	"/dev/" O2IB_LOAD_DEVICE
 #define MODULE	"ko2iblnd_load"
 
-static bool modprobe(void)
+static bool load_module(void)
 {
-	char *argv[] = { "modprobe", "-q", MODULE, NULL };
+	static char *const argv[] = { "modprobe", "-q", MODULE, NULL };
 	int status;
 	pid_t pid;
 
@@ -43,7 +43,7 @@ static int open_device(void)
 {
 	int fd;
 
-	if (device_is_missing() && !geteuid() && !modprobe()) {
+	if (device_is_missing() && !geteuid() && !load_module()) {
 		cli_fail("cannot load %s; run 'modprobe %s' to see why", MODULE, MODULE);
 		return -1;
 	}
