@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import json
-import os
 import shutil
 import socket
 from collections.abc import Iterator
@@ -94,7 +93,7 @@ class Lab:
                 raise LabError("a lab is already up; run 'tests/lab down'")
             host.program("qemu-system-x86_64")
             host.program("rdma")
-            if build and os.environ.get("O2IB_LAB_NO_BUILD") != "1":
+            if build:
                 modules.build(config)
             _prepare(state, config)
             lab = cls(folder)

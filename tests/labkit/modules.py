@@ -17,7 +17,8 @@ def _make(config: Config, *words: str) -> str:
 
 
 def build(config: Config) -> None:
-    _make(config, f"-j{len(os.sched_getaffinity(0))}", "modules", "tools")
+    if os.environ.get("O2IB_LAB_NO_BUILD") != "1":
+        _make(config, f"-j{len(os.sched_getaffinity(0))}", "modules", "tools")
 
 
 def locate(config: Config) -> tuple[Path, Path | None]:

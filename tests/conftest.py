@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The "lab" fixture and mark. See docs/lab.md."""
+import signal
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from labkit import Lab, host
+from labkit.pool import Pool, Unavailable, order, resolve
+
+
+def needs(item: pytest.Item) -> dict[str, Any]:
+    """The module's mark, overridden by the test's, then by its parameter's."""
+    marks = [mark for node in item.listchain() for mark in node.own_markers
+             if mark.name == "lab"]
+    return {key: value for mark in marks for key, value in mark.kwargs.items()}
+
+
+@pytest.fixture(scope="session")
+def lab_pool() -> Iterator[Pool]:
+    pool = Pool(host.lab_folder() / "pytest")
+    yield pool
+    pool.discard()
+
+
+@pytest.fixture
+def lab(request: pytest.FixtureRequest, lab_pool: Pool,
+        monkeypatch: pytest.MonkeyPatch) -> Iterator[Lab]:
+    try:
+        config = resolve(**needs(request.node))
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+    running = lab_pool.acquire(config)
+    # For a test that calls tests/lab.
+    monkeypatch.setenv("O2IB_LAB_DIR", str(running.folder))
+    yield running
+    if not request.session.shouldstop and (problems := lab_pool.release()):
+        pytest.fail("\n".join(problems), pytrace=False)
+
+
+def pytest_configure() -> None:
+    # So that these too take the guests down.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    items.sort(key=lambda item: order(**needs(item))
+               if "lab" in item.fixturenames else "")
+
+
+def pytest_runtest_protocol(item: pytest.Item,
+                            nextitem: pytest.Item | None) -> bool:
+    """Give each test one verdict, which includes what its teardown found."""
+    where = {"nodeid": item.nodeid, "location": item.location}
+    item.ihook.pytest_runtest_logstart(**where)
+    try:
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+    except KeyboardInterrupt:
+        item.session.shouldstop = "interrupted"
+        raise
+    verdict, teardown = reports[-2:]
+    if teardown.failed:
+        if verdict.failed:
+            verdict.sections.append(("After the test", teardown.longreprtext))
+        else:
+            verdict.outcome, verdict.longrepr = "failed", teardown.longrepr
+            vars(verdict).pop("wasxfail", None)
+        teardown.outcome, teardown.longrepr = "passed", None
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(**where)
+    return True
+
+
+def pytest_unconfigure(config: pytest.Config) -> None:
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if not reporter or config.option.help or config.option.collectonly:
+        return
+
+    def count(*outcomes: str) -> int:
+        return sum(len(reporter.stats.get(name, ())) for name in outcomes)
+
+    reporter.write_line(f"{count('passed', 'xpassed')} passed, "
+                        f"{count('failed', 'error')} failed, "
+                        f"{count('skipped', 'xfailed')} skipped")

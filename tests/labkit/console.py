@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Tells when a guest's kernel has complained."""
+import re
+
+SPLAT = re.compile("|".join((
+    r"\bOops\b", r"\bWARNING:", r"\bBUG\b", r"\b(KASAN|UBSAN|KFENCE|ODEBUG):",
+    r"general protection fault", r"Kernel panic", r"\[ cut here \]",
+    r"\bLBUG\b", r"ASSERTION\(.*failed",
+    r"INFO: (possible|inconsistent|trying to register)", r"\*\*\* DEADLOCK",
+    r"turning off the locking correctness validator",
+    r"detected (expedited )?stalls?\b", r"kthread starved for",
+    r"blocked for more than \d+ seconds", r"invoked oom-killer",
+    r"unregister_netdevice: waiting",
+    # Lustre's own accounting, at unload.
+    r"[Mm]emory leaked", r"\bleaked: [1-9]")))
+
+
+def complaint(text: str) -> str | None:
+    """The first line of a console's text that shows a kernel bug."""
+    return next((line for line in text.splitlines() if SPLAT.search(line)),
+                None)

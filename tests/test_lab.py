@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The lab itself: if these fail, no other result can be trusted."""
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from labkit import CommandFailed, CommandTimeout, Lab, LabError, Node
+from labkit.console import complaint
+from labkit.pool import Pool
+
+TESTS = Path(__file__).resolve().parent
+
+
+def cli(*words: str, data: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run([TESTS / "lab", *words], input=data, timeout=120,
+                          capture_output=True)
+
+
+def wait_until(node: Node, condition: str) -> None:
+    node.run(f"until {condition}; do sleep 0.1; done", timeout=60)
+
+
+def rping(client: Node, server: Node, interface: str = "eth1") -> None:
+    address = server.addresses[interface]
+    with server.spawn(f"rping -s -a {address} -C 3"):
+        wait_until(server, "rdma resource show cm_id | grep -q LISTEN")
+        output = client.run(f"rping -c -a {address} -C 3 -v -V").stdout
+    assert output.count("ping data") == 3
+
+
+def test_output_and_status_pass_through(lab: Lab) -> None:
+    done = cli("run", "1", "echo out; echo err >&2; exit 3")
+    assert (done.returncode, done.stdout, done.stderr) == \
+        (3, b"out\n", b"err\n")
+    assert cli("run", "2", "printf", "%s|", "a b", "$c").stdout == b"a b|$c|"
+    data = os.urandom(1 << 20)
+    assert cli("run", "--stdin", "1", "cat", data=data).stdout == data
+    assert cli("run", "9", "true").stderr == b"lab: no node 9; the lab has 2\n"
+    with pytest.raises(CommandFailed, match="status 1(?s:.*)node1"):
+        lab[1].run("hostname; false")
+
+
+def test_conversation(lab: Lab) -> None:
+    command = lab[1].spawn("read -r word; echo got $word; cat")
+    command.writeline("this")
+    assert command.readline() == "got this"
+    with pytest.raises(CommandTimeout):
+        command.readline(timeout=0.1)
+    command.close_stdin()
+    command.wait()
+    shown = lab[1].spawn("stty size; echo $TERM", tty=(30, 100, "vt100"))
+    assert shown.wait().stdout == "30 100\r\nvt100\r\n"
+
+
+def test_background_process_lives_on(lab: Lab) -> None:
+    lab[1].run("(until [ -e /tmp/go ]; do sleep 0.1; done; echo late; "
+               "echo alive > /shared/background; rm /tmp/go) &")
+    lab[1].run("touch /tmp/go")
+    wait_until(lab[1], "[ ! -e /tmp/go ]")
+    assert (lab.shared / "background").read_text() == "alive\n"
+
+
+def test_command_ends_with_its_caller(lab: Lab) -> None:
+    with subprocess.Popen(
+            [TESTS / "lab", "run", "1", "sleep 999 & echo $!; wait"],
+            stdout=subprocess.PIPE) as caller:
+        pid = int(caller.stdout.readline())
+        # Takes another port, so that nothing but the hangup ends the first.
+        watcher = lab[1].spawn(f"while kill -0 {pid}; do sleep 0.1; done")
+        caller.kill()
+    watcher.wait(timeout=30)
+
+
+@pytest.mark.parametrize("kernel", [
+    pytest.param(name, marks=pytest.mark.lab(kernel=name))
+    for name in ("6.12", "debug")])
+def test_rping(lab: Lab, kernel: str) -> None:
+    assert lab.config.kernel == kernel
+    rping(lab[1], lab[2])
+
+
+def test_carrier(lab: Lab) -> None:
+    lab[1].link("eth1", up=False)
+    wait_until(lab[1], "grep -q 0 /sys/class/net/eth1/carrier")
+    lab[1].link("eth1", up=True)
+    wait_until(lab[1], "grep -q up /sys/class/net/eth1/operstate")
+    rping(lab[1], lab[2])
+
+
+def test_kill_and_start(lab: Lab) -> None:
+    command = lab[1].spawn("sleep 999")
+    lab[1].kill()
+    with pytest.raises(CommandFailed, match="lost the node"):
+        command.wait()
+    with pytest.raises(LabError, match="not running"):
+        lab[1].run("true")
+    lab[1].start()
+    rping(lab[2], lab[1])
+
+
+@pytest.mark.lab(nodes=3, links=2)
+def test_switch_outlives_a_node(lab: Lab) -> None:
+    rping(lab[1], lab[3], "eth2")
+    lab[1].kill()
+    rping(lab[2], lab[3])
+
+
+@pytest.mark.lab(stock=[2])
+def test_stock_node(lab: Lab) -> None:
+    lab[2].run("! modinfo ko2iblnd_trace && modprobe lnet && "
+               "lnetctl lnet configure && "
+               "lnetctl net add --net o2ib --if eth1")
+    assert lab[2].run("lctl list_nids").stdout == "192.0.2.2@o2ib\n"
+
+
+@pytest.mark.parametrize("line, bad", [
+    ("WARNING: CPU: 0 PID: 9 at lnd/conn.c:10 close+0x1/0x2", True),
+    ("BUG: KASAN: slab-use-after-free in close+0x1/0x2", True),
+    ("kernel BUG at lib/list_debug.c:29!", True),
+    ("rcu: INFO: rcu_sched self-detected stall on CPU", True),
+    ("INFO: task rmmod:99 blocked for more than 60 seconds.", True),
+    ("LNetError: 9:0:(api-ni.c:1:lnet_fini()) LBUG", True),
+    ("LNetError: 9:0:(module.c:1:exit()) Portals memory leaked: 8", True),
+    ("LNetError: Timed out tx: active_txs, 5 seconds", False),
+    ("DEBUG MARKER: test 1", False)])
+def test_complaints(line: str, bad: bool) -> None:
+    assert complaint(f"before\n{line}\nafter") == (line if bad else None)
+
+
+def test_splat_fails_its_own_test(tmp_path: Path, lab_pool: Pool) -> None:
+    lab_pool.discard()
+    for name in ("conftest.py", "pytest.ini"):
+        shutil.copy(TESTS / name, tmp_path)
+    (tmp_path / "test_inner.py").write_text("""
+import pytest
+from labkit import LabError
+pytestmark = pytest.mark.lab(nodes=1, lustre=False)
+
+def test_innocent(lab):
+    lab[1].run("tc qdisc add dev eth1 root netem delay 1ms; sleep 999 &")
+
+def test_guilty(lab):
+    lab[1].run("! tc qdisc show | grep netem && ! pidof sleep")
+    with pytest.raises(LabError, match="lost the node"):
+        lab[1].run("echo c > /proc/sysrq-trigger")
+""")
+    env = os.environ | {"PYTHONPATH": str(TESTS), "O2IB_LAB_NO_BUILD": "1",
+                        "O2IB_LAB_DIR": str(tmp_path / ("deep" * 30))}
+    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path,
+                          env=env, capture_output=True, text=True)
+    assert done.stdout.endswith("\n1 passed, 1 failed, 0 skipped\n")
+    assert "FAILED test_inner.py::test_guilty" in done.stdout
+    assert "complained" in done.stdout and "Call Trace" in done.stdout
