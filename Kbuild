@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0
 subdir-ccflags-y := -I$(src) -Werror
 
-obj-m += trace/
+obj-m += trace/ lnd/

@@ -25,7 +25,11 @@ kmod-tree:
 	@cp -rsf $(CURDIR)/tests/kunit $(KMOD)/tests
 	@$(if $(LUSTRE),grep -E '/(lnet|libcfs)[[:space:]]' $(LUSTRE)/Module.symvers > $(KMOD)/lustre.symvers)
 
-modules: kmod-tree
+$(KMOD)/probes.h: $(wildcard lnd/compat/* $(if $(LUSTRE),$(LUSTRE)/config.h)) | kmod-tree
+	+@$(if $(LUSTRE),lnd/compat/probe $(KMOD)/probes $(KBUILD),:) > $@.new
+	@mv $@.new $@
+
+modules: $(KMOD)/probes.h
 	+@$(KBUILD) M=$(KMOD) modules
 
 module-paths:

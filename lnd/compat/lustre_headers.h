@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finds LNet's headers, wherever this version keeps them. */
+#ifndef O2IB_LUSTRE_HEADERS_H
+#define O2IB_LUSTRE_HEADERS_H
+
+#define DEBUG_SUBSYSTEM S_LND
+
+#if __has_include(<linux/libcfs/libcfs.h>)
+#include <linux/libcfs/libcfs.h>
+#else
+#include <libcfs/libcfs.h>
+#endif
+
+#if __has_include(<linux/lnet/lib-lnet.h>)
+#include <linux/lnet/lib-lnet.h>
+#else
+#include <lnet/lib-lnet.h>
+#endif
+
+#endif

@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Included by Kbuild ahead of every file of the driver. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "probes.h"

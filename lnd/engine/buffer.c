@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/highmem.h>
+
+#include "buffer.h"
+#include "lnd/proto/plan.h"
+
+/* Step over the next piece of the *@left bytes wanted. False at either end. */
+static bool next_piece(struct o2ib_cursor *cursor, u32 *left, struct bio_vec *piece)
+{
+	if (!*left)
+		return false;
+	while (cursor->nvec && cursor->skip >= cursor->vec->bv_len) {
+		cursor->skip -= cursor->vec->bv_len;
+		cursor->vec++;
+		cursor->nvec--;
+	}
+	if (!cursor->nvec)
+		return false;
+
+	piece->bv_page = cursor->vec->bv_page;
+	piece->bv_offset = cursor->vec->bv_offset + cursor->skip;
+	piece->bv_len = min(cursor->vec->bv_len - cursor->skip, *left);
+	cursor->skip += piece->bv_len;
+	*left -= piece->bv_len;
+	return true;
+}
+
+int o2ib_buf_read(const struct o2ib_buf *buf, void *to)
+{
+	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
+	struct bio_vec piece;
+	u32 left = buf->len;
+
+	for (; next_piece(&cursor, &left, &piece); to += piece.bv_len)
+		memcpy_from_page(to, piece.bv_page, piece.bv_offset, piece.bv_len);
+	return left ? -EFAULT : 0;
+}
+
+int o2ib_buf_write(const struct o2ib_buf *buf, const void *from)
+{
+	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
+	struct bio_vec piece;
+	u32 left = buf->len;
+
+	for (; next_piece(&cursor, &left, &piece); from += piece.bv_len)
+		memcpy_to_page(piece.bv_page, piece.bv_offset, from, piece.bv_len);
+	return left ? -EFAULT : 0;
+}
+
+/* List the next @len bytes, at least 1, in @table. Free with sg_free_table(). */
+int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table)
+{
+	struct o2ib_cursor ahead = *cursor;
+	struct scatterlist *sg;
+	struct bio_vec piece;
+	u32 pieces = 0;
+	u32 left = len;
+	int err;
+
+	while (next_piece(&ahead, &left, &piece))
+		if (++pieces > O2IB_PIECES_MAX)
+			return -EMSGSIZE;
+	if (left)
+		return -EFAULT;
+
+	err = sg_alloc_table(table, pieces, GFP_NOIO);
+	if (err)
+		return err;
+	for (sg = table->sgl; next_piece(cursor, &len, &piece); sg = sg_next(sg))
+		sg_set_page(sg, piece.bv_page, piece.bv_len, piece.bv_offset);
+	return 0;
+}

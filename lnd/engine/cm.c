@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cm.h"
+#include "conn.h"
+#include "iface.h"
+#include "lnd/params.h"
+#include "watch.h"
+
+static void established(struct o2ib_conn *conn, const struct rdma_conn_param *param)
+{
+	if (conn->established)
+		return;
+	conn->established = true;
+	if (param->private_data) {
+		conn->ack_len = min_t(u32, param->private_data_len, sizeof(conn->ack));
+		memcpy(conn->ack, param->private_data, conn->ack_len);
+	}
+	o2ib_conn_signal(conn, O2IB_SIGNAL_ESTABLISHED);
+}
+
+/*
+ * Any event may come in any state, so none is acted on here. Always returns 0:
+ * the id is the connection's to destroy.
+ */
+int o2ib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct o2ib_conn *conn = id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		o2ib_conn_signal(conn, O2IB_SIGNAL_ADDRESS);
+		break;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		o2ib_conn_signal(conn, O2IB_SIGNAL_ROUTE);
+		break;
+	case RDMA_CM_EVENT_ESTABLISHED:
+		established(conn, &event->param.conn);
+		break;
+	case RDMA_CM_EVENT_ADDR_ERROR:
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_ADDRESS, -EHOSTUNREACH);
+		break;
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_ROUTE, -EHOSTUNREACH);
+		break;
+	case RDMA_CM_EVENT_UNREACHABLE:
+		/* When established: on RoCE, the peer's MAC address has changed. */
+		if (conn->established)
+			o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, -EHOSTUNREACH);
+		else
+			o2ib_conn_end(conn, O2IB_CAUSE_NO_HANDSHAKE, -ETIMEDOUT);
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+		if (conn->dialled && !conn->established)
+			o2ib_dial_rejected(conn, event);
+		else
+			o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, -ECONNRESET);
+		break;
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, -ENOTCONN);
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		o2ib_conn_end(conn, O2IB_CAUSE_PEER_CLOSED, -ECONNRESET);
+		break;
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		o2ib_conn_end(conn, O2IB_CAUSE_ADDR_CHANGE, -ENETRESET);
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		o2ib_conn_end(conn, O2IB_CAUSE_DEVICE_GONE, -ENODEV);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+/* Write a CONNREQ or CONNACK to @bytes, and start the wait for its outcome. */
+void o2ib_cm_hello(struct o2ib_conn *conn, u8 type, void *bytes,
+		   struct rdma_conn_param *param)
+{
+	struct o2ib_msg msg = {
+		.type = type,
+		.terms = conn->terms,
+		.src = conn->iface->self,
+		.dst = conn->remote,
+	};
+	u32 len = o2ib_encode(&msg, bytes);
+
+	if (READ_ONCE(o2ib_params.cksum))
+		o2ib_seal(bytes, len);
+
+	/* No RDMA READ is ever used, so no resources are set aside for one. */
+	*param = (struct rdma_conn_param) {
+		.private_data = bytes,
+		.private_data_len = len,
+		.flow_control = 1,
+		.retry_count = READ_ONCE(o2ib_params.retry_count),
+		.rnr_retry_count = READ_ONCE(o2ib_params.rnr_retry_count),
+	};
+	conn->handshaking = true;
+	o2ib_watch_handshake(conn);
+}

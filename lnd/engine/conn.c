@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/mm.h>
+
+#include "cm.h"
+#include "conn.h"
+#include "events.h"
+#include "iface.h"
+#include "op.h"
+#include "peer.h"
+#include "queues.h"
+#include "recv.h"
+#include "send.h"
+#include "teardown.h"
+#include "watch.h"
+#include "work.h"
+
+static void release(struct kref *ref)
+{
+	struct o2ib_conn *conn = container_of(ref, struct o2ib_conn, ref);
+	struct o2ib_iface *iface = conn->iface;
+
+	o2ib_queues_free(conn);
+	kfree_rcu(conn, rcu);
+	o2ib_iface_put(iface);
+}
+
+void o2ib_conn_put(struct o2ib_conn *conn)
+{
+	kref_put(&conn->ref, release);
+}
+
+/* The caller keeps @conn alive, so the put is never the last. */
+static void queue_life(struct o2ib_conn *conn)
+{
+	kref_get(&conn->ref);
+	if (!queue_work(o2ib_control_wq, &conn->work))
+		o2ib_conn_put(conn);
+}
+
+void o2ib_conn_signal(struct o2ib_conn *conn, enum o2ib_signal signal)
+{
+	smp_mb__before_atomic();	/* what came with the signal is seen first */
+	set_bit(signal, &conn->signals);
+	queue_life(conn);
+}
+
+/* The one way to fail, from any context. Only the first cause counts. */
+void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err)
+{
+	if (!cmpxchg(&conn->ending, 0, cause << 16 | (-err & 0xffff)))
+		queue_life(conn);
+}
+
+/* End @conn for a completion in error. */
+void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc)
+{
+	switch (wc->status) {
+	case IB_WC_WR_FLUSH_ERR:
+		o2ib_watch_flushed(conn);
+		break;
+	case IB_WC_LOC_LEN_ERR:
+		/* The peer sent more than a receive holds. */
+		o2ib_refuse_message(conn, O2IB_FAULT_LENGTH, O2IB_MSG_NONE, 0);
+		break;
+	case IB_WC_LOC_QP_OP_ERR:
+	case IB_WC_LOC_PROT_ERR:
+	case IB_WC_MW_BIND_ERR:
+	case IB_WC_FATAL_ERR:
+		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, -EIO);
+		break;
+	default:
+		o2ib_conn_end(conn, O2IB_CAUSE_TRANSPORT, -EIO);
+	}
+}
+
+/* Post whatever can now go, unlock, and report the operations that ended. */
+void o2ib_conn_unlock(struct o2ib_conn *conn)
+{
+	LIST_HEAD(finished);
+
+	o2ib_send_pump(conn);
+	list_splice_init(&conn->finished, &finished);
+	mutex_unlock(&conn->lock);
+	o2ib_ops_finish(conn->iface, &finished);
+}
+
+static void regions_available(struct work_struct *work)
+{
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, waiter.work);
+
+	mutex_lock(&conn->lock);
+	o2ib_conn_unlock(conn);
+}
+
+static void open_conn(struct o2ib_conn *conn)
+{
+	const struct o2ib_iface_config *config = &conn->iface->config;
+
+	if (conn->open || (conn->dialled && !o2ib_dial_finish(conn)))
+		return;
+
+	mutex_lock(&conn->lock);
+	o2ib_credits_init(&conn->credits, &conn->terms, config->depth, config->credit_mark);
+	conn->last_sent = jiffies;
+	conn->last_heard = jiffies;
+	WRITE_ONCE(conn->open, true);
+	o2ib_watch_now(conn);
+	mutex_unlock(&conn->lock);
+
+	o2ib_trace_open(conn);
+	o2ib_peer_conn_opened(conn);
+	o2ib_recv_early(conn);
+}
+
+static void start(struct o2ib_conn *conn)
+{
+	o2ib_watch_attempt(conn);
+	if (conn->dialled)
+		o2ib_dial_address(conn);
+	else
+		o2ib_accept_finish(conn);
+}
+
+static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
+	[O2IB_SIGNAL_START] = start,
+	[O2IB_SIGNAL_ADDRESS] = o2ib_dial_route,
+	[O2IB_SIGNAL_ROUTE] = o2ib_dial_connect,
+	[O2IB_SIGNAL_DATA] = o2ib_accept_by_data,
+	[O2IB_SIGNAL_ESTABLISHED] = open_conn,
+};
+
+static void live(struct work_struct *work)
+{
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, work);
+	/* Writeback may be waiting for this very connection. */
+	unsigned int noio = memalloc_noio_save();
+	int signal;
+
+	for (signal = 0; signal < O2IB_SIGNALS && !o2ib_conn_cause(conn); signal++)
+		if (test_and_clear_bit(signal, &conn->signals))
+			steps[signal](conn);
+
+	if (o2ib_conn_cause(conn) && !conn->gone) {
+		conn->gone = true;
+		o2ib_teardown(conn);
+		o2ib_conn_put(conn);
+	}
+	memalloc_noio_restore(noio);
+	o2ib_conn_put(conn);
+}
+
+/**
+ * o2ib_conn_create() - make an attempt, which O2IB_SIGNAL_START sets going
+ * @iface: the local interface
+ * @remote: the peer, with its stamp if that is known
+ * @terms: what will be offered, or has been
+ * @request: the id of a request to accept, which it takes over; NULL to dial
+ *
+ * Return: the connection, which holds itself until it has been torn down.
+ */
+struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_end *remote,
+				   const struct o2ib_terms *terms, struct rdma_cm_id *request)
+{
+	struct o2ib_conn *conn = kzalloc(sizeof(*conn), GFP_NOIO);
+	static atomic_t last_id;
+	int i;
+
+	if (!conn)
+		return NULL;
+	kref_init(&conn->ref);
+	refcount_inc(&iface->users);
+	conn->iface = iface;
+	conn->id = atomic_inc_return(&last_id);
+	conn->dialled = !request;
+	conn->started = jiffies;
+	conn->remote = *remote;
+	conn->terms = *terms;
+	conn->holding = true;
+
+	mutex_init(&conn->lock);
+	INIT_WORK(&conn->work, live);
+	INIT_WORK(&conn->waiter.work, regions_available);
+	INIT_LIST_HEAD(&conn->waiter.node);
+	INIT_LIST_HEAD(&conn->early);
+	INIT_LIST_HEAD(&conn->ops);
+	INIT_LIST_HEAD(&conn->finished);
+	for (i = 0; i < O2IB_QUEUES; i++)
+		INIT_LIST_HEAD(&conn->queue[i]);
+	o2ib_watch_init(conn);
+
+	if (request) {
+		conn->cm_id = request;
+		request->context = conn;
+		request->event_handler = o2ib_cm_event;
+	}
+	return conn;
+}

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A connection, or an attempt at one. One work item takes it through its life
+ * and alone calls the connection manager; everything else only tells that work
+ * what has happened, by o2ib_conn_signal() or o2ib_conn_end().
+ */
+#ifndef O2IB_CONN_H
+#define O2IB_CONN_H
+
+#include <linux/kref.h>
+#include <rdma/rdma_cm.h>
+
+#include "dma.h"
+#include "engine.h"
+#include "lnd/proto/credits.h"
+#include "lnd/proto/negotiate.h"
+#include "lnd/proto/plan.h"
+#include "pool.h"
+
+#define O2IB_COOKIES_MAX	(2 * O2IB_DEPTH_MAX)
+
+struct o2ib_op;
+struct o2ib_peer;
+
+/* In the order in which they are handled. */
+enum o2ib_signal {
+	O2IB_SIGNAL_START,
+	O2IB_SIGNAL_ADDRESS,
+	O2IB_SIGNAL_ROUTE,
+	O2IB_SIGNAL_DATA,		/* before ESTABLISHED */
+	O2IB_SIGNAL_ESTABLISHED,
+	O2IB_SIGNALS
+};
+
+/* What waits to be posted, most urgent first. */
+enum o2ib_queue {
+	O2IB_QUEUE_INVALIDATE,
+	O2IB_QUEUE_RESULT,		/* PUT_NAK, PUT_DONE, GET_DONE */
+	O2IB_QUEUE_ACK,			/* PUT_ACK: needs a region */
+	O2IB_QUEUE_REQUEST,		/* both credits; a GET also a region */
+	O2IB_QUEUE_IMMEDIATE,		/* a send credit */
+	O2IB_QUEUES
+};
+
+/* Holds one outgoing message from its post to its completion. */
+struct o2ib_slot {
+	struct ib_cqe cqe;
+	struct o2ib_dma_msg dma;
+	struct o2ib_slot *next_free;
+	struct o2ib_op *op;		/* NULL for a NOOP */
+	u64 posted_ns;
+	u32 entries;			/* of the send queue, in its chain */
+	u32 len;
+	u32 payload;
+	u8 type;
+};
+
+struct o2ib_rx {
+	struct ib_cqe cqe;
+	struct o2ib_dma_msg dma;
+	struct o2ib_conn *conn;
+	struct list_head node;		/* in conn->early */
+	u32 len;
+	struct o2ib_msg msg;
+};
+
+struct o2ib_conn {
+	/* Held by its life, its queued work, senders, and receives with the user */
+	struct kref ref;
+	struct rcu_head rcu;
+	struct o2ib_iface *iface;
+	u32 id;
+	bool dialled;
+	unsigned long started;
+
+	/* Set from any context, with no lock */
+	unsigned long signals;
+	u32 ending;			/* the first cause and its error, or 0 */
+
+	/* Under iface->lock; the list is also read under RCU */
+	struct o2ib_peer *peer;
+	struct list_head peer_node;
+	bool confirmed;			/* it has opened, so its stamp is known */
+
+	/* Written by the CM's handler before it signals or ends the connection */
+	bool established;
+	struct o2ib_reject reject;
+	u32 ack_len;
+	u8 ack[O2IB_HELLO_SIZE] __aligned(8);
+
+	/* Owned by @work, and fixed while the connection is open */
+	struct work_struct work;
+	bool handshaking;		/* CONNREQ or CONNACK has been sent */
+	bool gone;
+	struct o2ib_end remote;
+	struct o2ib_terms terms;
+	struct rdma_cm_id *cm_id;
+	struct o2ib_dev *dev;
+	struct list_head dev_node;
+	struct o2ib_pool *pool;
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+	struct o2ib_queues queues;
+	u32 vector;
+	u32 mtu;
+	u32 nrx;
+	struct o2ib_rx *rx;
+	struct o2ib_slot *slots;
+	struct ib_cqe write_cqe;	/* for unsignalled writes that fail */
+
+	struct delayed_work watch;
+	struct o2ib_pool_waiter waiter;
+
+	/* Covers all below, and every post. Never held across a call upward. */
+	struct mutex lock;
+	bool open;			/* set once; see o2ib_conn_usable() */
+	bool flushed;			/* the QP has failed, for a cause yet unknown */
+	bool holding;			/* receives go to @early */
+	bool keepalive_due;
+	struct list_head early;
+	struct o2ib_credits credits;
+	u32 sq_free;
+	u32 next_order;
+	struct o2ib_slot *free_slot;
+	struct list_head ops;
+	struct list_head queue[O2IB_QUEUES];
+	struct list_head finished;
+	unsigned long last_sent;
+	unsigned long last_heard;
+	unsigned long noop_deadline;
+	unsigned long watch_at;
+	u64 cookie_serial;
+	struct o2ib_op **cookies;
+	DECLARE_BITMAP(cookies_used, O2IB_COOKIES_MAX);
+};
+
+static inline enum o2ib_cause o2ib_conn_cause(const struct o2ib_conn *conn)
+{
+	return READ_ONCE(conn->ending) >> 16;
+}
+
+static inline int o2ib_conn_error(const struct o2ib_conn *conn)
+{
+	return -(int)(READ_ONCE(conn->ending) & 0xffff);
+}
+
+/*
+ * Under the lock, true means that the queues exist and may be posted to:
+ * teardown takes the lock after the cause is set. Without it, only a hint.
+ */
+static inline bool o2ib_conn_usable(const struct o2ib_conn *conn)
+{
+	return READ_ONCE(conn->open) && !READ_ONCE(conn->flushed) && !o2ib_conn_cause(conn);
+}
+
+struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_end *remote,
+				   const struct o2ib_terms *terms, struct rdma_cm_id *request);
+void o2ib_conn_put(struct o2ib_conn *conn);
+void o2ib_conn_signal(struct o2ib_conn *conn, enum o2ib_signal signal);
+void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err);
+void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
+void o2ib_conn_unlock(struct o2ib_conn *conn);
+
+#endif

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sizes.h>
+
+#include "conn.h"
+#include "device.h"
+#include "listener.h"
+
+static DEFINE_MUTEX(devices_lock);
+static LIST_HEAD(devices);
+static struct ib_client client;
+
+static struct o2ib_dev *find(const struct ib_device *ib)
+{
+	struct o2ib_dev *dev;
+
+	lockdep_assert_held(&devices_lock);
+	list_for_each_entry(dev, &devices, node)
+		if (dev->ib == ib)
+			return dev;
+	return NULL;
+}
+
+/* 0 if the device is going, or is one that this driver cannot use. */
+u32 o2ib_dev_max_depth(struct ib_device *ib)
+{
+	struct o2ib_dev *dev;
+	u32 depth;
+
+	mutex_lock(&devices_lock);
+	dev = find(ib);
+	depth = dev ? dev->max_depth : 0;
+	mutex_unlock(&devices_lock);
+	return depth;
+}
+
+/* The caller has a CM id bound to @ib, which keeps the device. */
+bool o2ib_dev_port_up(struct ib_device *ib, u32 port)
+{
+	struct ib_port_attr attr;
+	struct o2ib_dev *dev;
+	bool usable;
+
+	mutex_lock(&devices_lock);
+	dev = find(ib);
+	usable = dev && !READ_ONCE(dev->fatal);
+	mutex_unlock(&devices_lock);
+
+	return usable && !ib_query_port(ib, port, &attr) && attr.state >= IB_PORT_ACTIVE;
+}
+
+static struct o2ib_pool *join_pool(struct o2ib_dev *dev, u32 partition)
+{
+	struct o2ib_pool *pool;
+
+	list_for_each_entry(pool, &dev->pools, node) {
+		if (pool->partition == partition) {
+			pool->conns++;
+			return pool;
+		}
+	}
+
+	pool = o2ib_pool_create(dev, partition);
+	if (pool) {
+		pool->conns = 1;
+		list_add(&pool->node, &dev->pools);
+	}
+	return pool;
+}
+
+/* Give @conn the device that its CM id is bound to, and a pool on it. */
+int o2ib_dev_attach(struct o2ib_conn *conn, u32 partition)
+{
+	struct o2ib_dev *dev;
+	int err = -ENODEV;
+
+	mutex_lock(&devices_lock);
+	dev = find(conn->cm_id->device);
+	if (!dev)
+		goto unlock;
+	err = -ENOMEM;
+	conn->pool = join_pool(dev, partition);
+	if (!conn->pool)
+		goto unlock;
+
+	err = 0;
+	conn->dev = dev;
+	refcount_inc(&dev->users);
+	list_add(&conn->dev_node, &dev->conns);
+unlock:
+	mutex_unlock(&devices_lock);
+	return err;
+}
+
+static void drop_user(struct o2ib_dev *dev)
+{
+	if (refcount_dec_and_test(&dev->users))
+		complete(&dev->unused);
+}
+
+/* @conn holds nothing of the device any more. A pool goes with its last user. */
+void o2ib_dev_detach(struct o2ib_conn *conn)
+{
+	struct o2ib_pool *pool = conn->pool;
+	bool last;
+
+	mutex_lock(&devices_lock);
+	list_del(&conn->dev_node);
+	last = !--pool->conns;
+	if (last)
+		list_del(&pool->node);
+	mutex_unlock(&devices_lock);
+
+	if (last)
+		o2ib_pool_destroy(pool);
+	drop_user(conn->dev);
+}
+
+static void device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct o2ib_dev *dev = container_of(handler, struct o2ib_dev, events);
+
+	if (event->event == IB_EVENT_DEVICE_FATAL)
+		WRITE_ONCE(dev->fatal, true);
+	else if (event->event == IB_EVENT_PORT_ACTIVE)
+		WRITE_ONCE(dev->fatal, false);
+	o2ib_links_changed();
+}
+
+static bool read_limits(struct o2ib_dev *dev)
+{
+	const struct ib_device_attr *attr = &dev->ib->attrs;
+	u64 sizes = attr->page_size_cap & GENMASK_ULL(PAGE_SHIFT, ilog2(SZ_4K));
+
+	if (!(attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) || !sizes)
+		return false;
+
+	/* The host's page size where the device has it, else the next below. */
+	dev->region_page_size = rounddown_pow_of_two(sizes);
+	dev->region_pages = min(O2IB_PAYLOAD_MAX / dev->region_page_size + 1,
+				attr->max_fast_reg_page_list_len);
+	dev->limits.queue = attr->max_qp_wr;
+	dev->limits.cq = attr->max_cqe;
+	dev->limits.sge = attr->max_send_sge;
+	dev->max_depth = o2ib_plan_depth(&dev->limits);
+	return dev->max_depth && dev->region_pages;
+}
+
+static int add_device(struct ib_device *ib)
+{
+	struct o2ib_dev *dev = kzalloc(sizeof(*dev), GFP_KERNEL);
+	int err = -EOPNOTSUPP;
+
+	if (!dev)
+		return -ENOMEM;
+	dev->ib = ib;
+	if (!read_limits(dev))
+		goto free;
+	dev->pd = ib_alloc_pd(ib, 0);
+	err = PTR_ERR_OR_ZERO(dev->pd);
+	if (err)
+		goto free;
+
+	INIT_LIST_HEAD(&dev->conns);
+	INIT_LIST_HEAD(&dev->pools);
+	refcount_set(&dev->users, 1);
+	init_completion(&dev->unused);
+	ib_set_client_data(ib, &client, dev);
+	INIT_IB_EVENT_HANDLER(&dev->events, ib, device_event);
+	ib_register_event_handler(&dev->events);
+
+	mutex_lock(&devices_lock);
+	list_add(&dev->node, &devices);
+	mutex_unlock(&devices_lock);
+	o2ib_links_changed();
+	return 0;
+
+free:
+	kfree(dev);
+	pr_notice("%s will not be used: %s\n", dev_name(&ib->dev),
+		  err == -EOPNOTSUPP ? "it lacks fast registration, or its queues are too small" :
+				       "it gave no protection domain");
+	/* Any other error would fail the device, or this module, as a whole. */
+	return -EOPNOTSUPP;
+}
+
+/* Listeners, and attempts that have no queues yet, hear of it from the CM. */
+static void remove_device(struct ib_device *ib, void *data)
+{
+	struct o2ib_dev *dev = data;
+	struct o2ib_conn *conn;
+
+	ib_unregister_event_handler(&dev->events);
+
+	mutex_lock(&devices_lock);
+	list_del(&dev->node);
+	list_for_each_entry(conn, &dev->conns, dev_node)
+		o2ib_conn_end(conn, O2IB_CAUSE_DEVICE_GONE, -ENODEV);
+	mutex_unlock(&devices_lock);
+	o2ib_links_changed();
+
+	drop_user(dev);
+	wait_for_completion(&dev->unused);
+	ib_dealloc_pd(dev->pd);
+	kfree(dev);
+}
+
+static struct ib_client client = {
+	.name = KBUILD_MODNAME,
+	.add = add_device,
+	.remove = remove_device,
+};
+
+int o2ib_devices_start(void)
+{
+	return ib_register_client(&client);
+}
+
+void o2ib_devices_stop(void)
+{
+	ib_unregister_client(&client);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* RDMA devices: their limits, their protection domain, and their removal. */
+#ifndef O2IB_DEVICE_H
+#define O2IB_DEVICE_H
+
+#include <rdma/ib_verbs.h>
+
+#include "lnd/proto/plan.h"
+
+struct o2ib_conn;
+
+struct o2ib_dev {
+	/* Fixed when the device is added */
+	struct ib_device *ib;
+	struct ib_pd *pd;
+	struct o2ib_limits limits;
+	u32 max_depth;
+	u32 region_page_size;
+	u32 region_pages;
+
+	struct ib_event_handler events;
+	bool fatal;
+
+	/* Under the lock of device.c */
+	struct list_head node;
+	struct list_head conns;
+	struct list_head pools;
+
+	refcount_t users;		/* the RDMA core, and each of @conns */
+	struct completion unused;
+};
+
+int o2ib_devices_start(void);
+void o2ib_devices_stop(void);
+
+u32 o2ib_dev_max_depth(struct ib_device *ib);
+bool o2ib_dev_port_up(struct ib_device *ib, u32 port);
+
+int o2ib_dev_attach(struct o2ib_conn *conn, u32 partition);
+void o2ib_dev_detach(struct o2ib_conn *conn);
+
+#endif

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "device.h"
+#include "dma.h"
+
+int o2ib_dma_msg_create(struct o2ib_dev *dev, struct o2ib_dma_msg *msg,
+			enum dma_data_direction dir)
+{
+	void *bytes = kmalloc_node(O2IB_MSG_SIZE, GFP_NOIO, ibdev_to_node(dev->ib));
+
+	if (!bytes)
+		return -ENOMEM;
+	msg->addr = ib_dma_map_single(dev->ib, bytes, O2IB_MSG_SIZE, dir);
+	if (ib_dma_mapping_error(dev->ib, msg->addr)) {
+		kfree(bytes);
+		return -ENOMEM;
+	}
+	msg->bytes = bytes;
+	msg->dir = dir;
+	return 0;
+}
+
+/*
+ * Also takes a message that was never created. Nothing is synced: a receive
+ * that its user still holds is being read.
+ */
+void o2ib_dma_msg_unmap(struct o2ib_dev *dev, struct o2ib_dma_msg *msg)
+{
+	if (msg->bytes && !ib_uses_virt_dma(dev->ib))
+		dma_unmap_single_attrs(dev->ib->dma_device, msg->addr, O2IB_MSG_SIZE,
+				       msg->dir, DMA_ATTR_SKIP_CPU_SYNC);
+}
+
+void o2ib_dma_msg_free(struct o2ib_dma_msg *msg)
+{
+	kfree(msg->bytes);
+}
+
+void o2ib_dma_msg_to_cpu(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len)
+{
+	ib_dma_sync_single_for_cpu(dev->ib, msg->addr, len, msg->dir);
+}
+
+void o2ib_dma_msg_to_device(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len)
+{
+	ib_dma_sync_single_for_device(dev->ib, msg->addr, len, msg->dir);
+}
+
+/* An IOMMU may merge entries: @table->nents is then below ->orig_nents. */
+int o2ib_dma_map_sink(struct o2ib_dev *dev, struct sg_table *table)
+{
+	int mapped = ib_dma_map_sg(dev->ib, table->sgl, (int)table->orig_nents,
+				   DMA_FROM_DEVICE);
+
+	if (mapped <= 0)
+		return -EIO;
+	table->nents = mapped;
+	return 0;
+}
+
+void o2ib_dma_unmap_sink(struct o2ib_dev *dev, struct sg_table *table)
+{
+	ib_dma_unmap_sg(dev->ib, table->sgl, (int)table->orig_nents, DMA_FROM_DEVICE);
+}
+
+/* rdma_rw maps the pages itself. Returns the number of work requests. */
+int o2ib_dma_map_write(struct rdma_cm_id *id, struct rdma_rw_ctx *ctx,
+		       struct sg_table *table, u64 addr, u32 key)
+{
+	return rdma_rw_ctx_init(ctx, id->qp, id->port_num, table->sgl,
+				table->orig_nents, 0, addr, key, DMA_TO_DEVICE);
+}
+
+void o2ib_dma_unmap_write(struct rdma_cm_id *id, struct rdma_rw_ctx *ctx,
+			  struct sg_table *table)
+{
+	rdma_rw_ctx_destroy(ctx, id->qp, id->port_num, table->sgl,
+			    table->orig_nents, DMA_TO_DEVICE);
+}

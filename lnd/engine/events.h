@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Trace events and log lines. An o2ib_report_*() makes both. */
+#ifndef O2IB_ENGINE_EVENTS_H
+#define O2IB_ENGINE_EVENTS_H
+
+#include <linux/ktime.h>
+
+#include "lnd/proto/wire.h"
+#include "trace/o2ib_events.h"
+
+struct ib_wc;
+struct o2ib_conn;
+struct o2ib_op;
+struct o2ib_pool;
+struct rdma_cm_id;
+
+#define O2IB_NID_TEXT_SIZE	sizeof("255.255.255.255@o2ib65535")
+
+/* A NID as LNet prints it, valid to the end of the enclosing block. */
+#define O2IB_NID_TEXT(nid)	o2ib_nid_text(nid, (char [O2IB_NID_TEXT_SIZE]) { 0 })
+const char *o2ib_nid_text(u64 nid, char *text);
+
+/* The clock is read only while somebody is looking. */
+static inline u64 o2ib_trace_clock(void)
+{
+	return trace_o2ib_cq_completion_enabled() ? ktime_get_ns() : 0;
+}
+
+void o2ib_emit_completion(const struct o2ib_conn *conn, struct o2ib_rec_completion *rec,
+			  u64 since_ns);
+
+static inline void o2ib_trace_completion(const struct o2ib_conn *conn, u32 status, u32 vendor_err,
+					 enum o2ib_opcode opcode, u8 type, u32 bytes, u64 since_ns)
+{
+	if (trace_o2ib_cq_completion_enabled()) {
+		struct o2ib_rec_completion rec = {
+			.status = status,
+			.vendor_err = status ? vendor_err : 0,
+			.opcode = opcode,
+			.type = type,
+			.bytes = status ? 0 : bytes,
+		};
+
+		o2ib_emit_completion(conn, &rec, since_ns);
+	}
+}
+
+void o2ib_trace_pool_grow(const struct o2ib_pool *pool, u32 count);
+void o2ib_trace_pool_shrink(const struct o2ib_pool *pool, u32 count);
+void o2ib_trace_pool_use(const struct o2ib_pool *pool);
+
+void o2ib_trace_open(const struct o2ib_conn *conn);
+void o2ib_trace_close(const struct o2ib_conn *conn, u32 aborted);
+void o2ib_log_close(const struct o2ib_conn *conn);
+
+void o2ib_trace_reject_received(const struct o2ib_conn *conn, int cm_status);
+void o2ib_report_reject_sent(const struct rdma_cm_id *id, const struct o2ib_msg *req,
+			     const struct o2ib_reject *rej, enum o2ib_fault fault);
+void o2ib_report_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault,
+			     u8 type, u32 len);
+void o2ib_report_fastreg_fail(const struct o2ib_conn *conn, const struct o2ib_op *op,
+			      u32 mapped, int err, const struct ib_wc *wc);
+
+#endif

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/rhashtable.h>
+
+#include "events.h"
+#include "iface.h"
+#include "listener.h"
+#include "lnd/params.h"
+#include "op.h"
+#include "peer.h"
+
+#define PATIENCE_S	10
+
+/* Fill in the tunables from the module's parameters. */
+void o2ib_iface_defaults(struct o2ib_iface_config *config)
+{
+	config->depth = o2ib_params.peer_credits;
+	config->credit_mark = o2ib_params.peer_credits_hiw;
+	config->concurrent_sends = o2ib_params.concurrent_sends ?: o2ib_params.peer_credits;
+	config->tos = o2ib_params.tos;
+}
+EXPORT_SYMBOL_GPL(o2ib_iface_defaults);
+
+/* Peers compare stamps only for equality: each start needs one of its own. */
+static u64 new_stamp(void)
+{
+	return div_u64(ktime_get_real_ns(), NSEC_PER_USEC) ?: 1;
+}
+
+static void configure(struct o2ib_iface *iface, const struct o2ib_iface_config *wanted)
+{
+	struct o2ib_iface_config *config = &iface->config;
+
+	*config = *wanted;
+	config->depth = clamp_t(u32, config->depth, O2IB_DEPTH_MIN, O2IB_DEPTH_MAX);
+	config->credit_mark = min(config->credit_mark, config->depth);
+	config->concurrent_sends = clamp(config->concurrent_sends, config->depth / 2,
+					 config->depth * 2);
+	iface->self = (struct o2ib_end) { .nid = config->nid, .stamp = new_stamp() };
+}
+
+/**
+ * o2ib_iface_create() - start an interface, and listen on it
+ * @config: copied
+ *
+ * Return: the interface; or -ENODEV if no usable RDMA device has the NID's
+ * address, -EEXIST if the NID is taken, -EADDRINUSE if the port is.
+ */
+struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
+{
+	struct o2ib_iface *iface = kzalloc(sizeof(*iface), GFP_KERNEL);
+	int err;
+
+	if (!iface)
+		return ERR_PTR(-ENOMEM);
+	configure(iface, config);
+	iface->last_heard = jiffies - HZ;
+	refcount_set(&iface->users, 1);
+	init_completion(&iface->unused);
+	mutex_init(&iface->lock);
+	INIT_LIST_HEAD(&iface->peers);
+
+	err = o2ib_peers_init(iface);
+	if (err)
+		goto free;
+	err = o2ib_listener_join(iface);
+	if (err)
+		goto free_table;
+	return iface;
+
+free_table:
+	rhashtable_destroy(&iface->table);
+free:
+	kfree(iface);
+	return ERR_PTR(err);
+}
+EXPORT_SYMBOL_GPL(o2ib_iface_create);
+
+void o2ib_iface_put(struct o2ib_iface *iface)
+{
+	if (refcount_dec_and_test(&iface->users))
+		complete(&iface->unused);
+}
+
+/**
+ * o2ib_iface_destroy() - fail every message, close everything, and free
+ * @iface: the interface
+ *
+ * From now on the user may send only from within a callback. It must give back
+ * the receives that it holds. No callback runs once this has returned.
+ */
+void o2ib_iface_destroy(struct o2ib_iface *iface)
+{
+	o2ib_listener_leave(iface);
+	o2ib_peers_stop(iface);
+
+	o2ib_iface_put(iface);
+	while (!wait_for_completion_timeout(&iface->unused, PATIENCE_S * HZ))
+		pr_warn("%s: stopping waits for %u connections, still draining or with a received message not yet taken\n",
+			O2IB_NID_TEXT(iface->self.nid), refcount_read(&iface->users));
+
+	rhashtable_destroy(&iface->table);
+	kfree(iface);
+}
+EXPORT_SYMBOL_GPL(o2ib_iface_destroy);
+
+static int submit(struct o2ib_iface *iface, u64 nid, u8 type,
+		  const struct o2ib_lnet_header *header, const struct o2ib_buf *buf,
+		  struct o2ib_token token)
+{
+	struct o2ib_op *op;
+
+	if (buf->len > O2IB_PAYLOAD_MAX)
+		return -EMSGSIZE;
+	op = o2ib_op_create(type, buf, token);
+	if (!op)
+		return -ENOMEM;
+	op->header = *header;
+	o2ib_peer_submit(iface, nid, op);
+	return 0;
+}
+
+/* Send @header with @payload, which may be empty. */
+int o2ib_put(struct o2ib_iface *iface, u64 nid, const struct o2ib_lnet_header *header,
+	     const struct o2ib_buf *payload, struct o2ib_token token)
+{
+	u8 type = payload->len > O2IB_IMMEDIATE_MAX ? O2IB_MSG_PUT_REQ : O2IB_MSG_IMMEDIATE;
+
+	return submit(iface, nid, type, header, payload, token);
+}
+EXPORT_SYMBOL_GPL(o2ib_put);
+
+/* Send @header, and have the peer write its answer straight into @sink. */
+int o2ib_get(struct o2ib_iface *iface, u64 nid, const struct o2ib_lnet_header *header,
+	     const struct o2ib_buf *sink, struct o2ib_token token)
+{
+	return sink->len ? submit(iface, nid, O2IB_MSG_GET_REQ, header, sink, token) : -EINVAL;
+}
+EXPORT_SYMBOL_GPL(o2ib_get);

@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/inetdevice.h>
+#include <linux/netdevice.h>
+#include <linux/rtnetlink.h>
+
+#include "cm.h"
+#include "device.h"
+#include "events.h"
+#include "iface.h"
+#include "listener.h"
+#include "lnd/params.h"
+#include "work.h"
+
+/* Not every way back up is announced by an event. */
+#define RECHECK	HZ
+
+struct o2ib_listener {
+	struct list_head node;
+	struct net *net;
+	u32 addr;
+	struct rdma_cm_id *id;		/* NULL while no device has the address */
+	int stale;			/* the CM has said that @id must go */
+
+	spinlock_t lock;		/* lets the CM's handler read @ifaces */
+	struct list_head ifaces;
+};
+
+static void refresh_all(struct work_struct *work);
+
+/* Covers the list, and everything in each listener. The CM's handlers never take it. */
+static DEFINE_MUTEX(listeners_lock);
+static LIST_HEAD(listeners);
+static DECLARE_DELAYED_WORK(refresh_work, refresh_all);
+
+void o2ib_links_changed(void)
+{
+	mod_delayed_work(o2ib_control_wq, &refresh_work, 0);
+}
+
+static bool is_accepting(const struct o2ib_iface *iface)
+{
+	return !iface->config.ops->accepting || iface->config.ops->accepting(iface->config.owner);
+}
+
+/* Returns a reference, or NULL with *@early set if asking later might work. */
+struct o2ib_iface *o2ib_listener_find(struct o2ib_listener *listener, u64 nid, bool *early)
+{
+	struct o2ib_iface *iface, *found = NULL;
+
+	spin_lock(&listener->lock);
+	*early = list_empty(&listener->ifaces);
+	list_for_each_entry(iface, &listener->ifaces, listener_node) {
+		if (!is_accepting(iface)) {
+			*early = true;
+		} else if (iface->self.nid == nid) {
+			refcount_inc(&iface->users);
+			found = iface;
+			break;
+		}
+	}
+	spin_unlock(&listener->lock);
+	return found;
+}
+
+static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct o2ib_listener *listener = id->context;
+
+	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
+		return o2ib_accept_request(listener, id, event);
+
+	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL ||
+	    event->event == RDMA_CM_EVENT_ADDR_CHANGE) {
+		WRITE_ONCE(listener->stale, true);
+		o2ib_links_changed();
+	}
+	return 0;
+}
+
+/* An id bound to the listener's address, on a device that the driver can use. */
+static struct rdma_cm_id *bind_id(struct o2ib_listener *listener, u16 port)
+{
+	struct sockaddr_in addr = o2ib_sockaddr(listener->addr, port);
+	struct rdma_cm_id *id;
+	int err;
+
+	id = rdma_create_id(listener->net, listener_event, listener, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return id;
+	err = rdma_bind_addr(id, (struct sockaddr *)&addr);
+	if (!err && (!id->device || !o2ib_dev_max_depth(id->device)))
+		err = -ENODEV;
+	if (!err)
+		return id;
+	rdma_destroy_id(id);
+	return ERR_PTR(err);
+}
+
+static int start_listening(struct o2ib_listener *listener)
+{
+	struct rdma_cm_id *id = bind_id(listener, o2ib_params.service);
+	int err;
+
+	if (IS_ERR(id))
+		return (int)PTR_ERR(id);
+	err = rdma_listen(id, 0);
+	if (err)
+		rdma_destroy_id(id);
+	else
+		listener->id = id;
+	return err;
+}
+
+static void stop_listening(struct o2ib_listener *listener)
+{
+	if (listener->id)
+		rdma_destroy_id(listener->id);
+	listener->id = NULL;
+}
+
+/* Only a bind tells which device has an address now, as after a bond's failover. */
+static bool has_moved(struct o2ib_listener *listener)
+{
+	struct rdma_cm_id *probe = bind_id(listener, 0);
+	bool moved;
+
+	if (IS_ERR(probe))
+		return false;
+	moved = probe->device != listener->id->device || probe->port_num != listener->id->port_num;
+	rdma_destroy_id(probe);
+	return moved;
+}
+
+static bool netdev_is_up(const struct o2ib_listener *listener)
+{
+	struct net_device *dev;
+	bool up;
+
+	/* The lock makes this wait until a change that was announced is complete. */
+	rtnl_lock();
+	dev = ip_dev_find(listener->net, htonl(listener->addr));
+	up = dev && netif_running(dev) && netif_carrier_ok(dev) && netif_oper_up(dev);
+	if (dev)
+		dev_put(dev);
+	rtnl_unlock();
+	return up;
+}
+
+static bool link_is_up(const struct o2ib_listener *listener)
+{
+	return listener->id && netdev_is_up(listener) &&
+	       o2ib_dev_port_up(listener->id->device, listener->id->port_num);
+}
+
+static void tell(struct o2ib_iface *iface, bool up)
+{
+	struct rdma_cm_id *id = iface->listener->id;
+
+	if (id)
+		WRITE_ONCE(iface->iwarp, rdma_protocol_iwarp(id->device, id->port_num));
+	WRITE_ONCE(iface->up, up);
+	if (iface->config.ops->link)
+		iface->config.ops->link(iface->config.owner, up);
+}
+
+static void refresh(struct o2ib_listener *listener)
+{
+	struct o2ib_iface *iface;
+	bool up;
+
+	if (xchg(&listener->stale, false) || (listener->id && has_moved(listener)))
+		stop_listening(listener);
+	if (!listener->id)
+		start_listening(listener);
+
+	up = link_is_up(listener);
+	list_for_each_entry(iface, &listener->ifaces, listener_node) {
+		if (iface->up == up)
+			continue;
+		pr_notice_ratelimited("%s: link %s\n", O2IB_NID_TEXT(iface->self.nid),
+				      up ? "up" : "down; check carrier, address and RDMA device");
+		tell(iface, up);
+	}
+	if (!up)
+		queue_delayed_work(o2ib_control_wq, &refresh_work, RECHECK);
+}
+
+static void refresh_all(struct work_struct *work)
+{
+	struct o2ib_listener *listener;
+
+	mutex_lock(&listeners_lock);
+	list_for_each_entry(listener, &listeners, node)
+		refresh(listener);
+	mutex_unlock(&listeners_lock);
+}
+
+static struct o2ib_listener *create(struct net *net, u32 addr)
+{
+	struct o2ib_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	int err;
+
+	if (!listener)
+		return ERR_PTR(-ENOMEM);
+	listener->net = net;
+	listener->addr = addr;
+	spin_lock_init(&listener->lock);
+	INIT_LIST_HEAD(&listener->ifaces);
+	err = start_listening(listener);
+	if (err) {
+		kfree(listener);
+		return ERR_PTR(err);
+	}
+	list_add(&listener->node, &listeners);
+	return listener;
+}
+
+static struct o2ib_listener *listener_for(struct net *net, u64 nid)
+{
+	struct o2ib_listener *listener;
+	struct o2ib_iface *iface;
+
+	list_for_each_entry(listener, &listeners, node) {
+		if (!net_eq(listener->net, net) || listener->addr != o2ib_nid_addr(nid))
+			continue;
+		list_for_each_entry(iface, &listener->ifaces, listener_node)
+			if (iface->self.nid == nid)
+				return ERR_PTR(-EEXIST);
+		return listener;
+	}
+	return create(net, o2ib_nid_addr(nid));
+}
+
+int o2ib_listener_join(struct o2ib_iface *iface)
+{
+	struct o2ib_listener *listener;
+
+	mutex_lock(&listeners_lock);
+	listener = listener_for(iface->config.net, iface->self.nid);
+	if (!IS_ERR(listener)) {
+		iface->listener = listener;
+		tell(iface, link_is_up(listener));
+		spin_lock(&listener->lock);
+		list_add_tail(&iface->listener_node, &listener->ifaces);
+		spin_unlock(&listener->lock);
+		o2ib_links_changed();
+	}
+	mutex_unlock(&listeners_lock);
+	return PTR_ERR_OR_ZERO(listener);
+}
+
+void o2ib_listener_leave(struct o2ib_iface *iface)
+{
+	struct o2ib_listener *listener = iface->listener;
+
+	mutex_lock(&listeners_lock);
+	spin_lock(&listener->lock);
+	list_del(&iface->listener_node);
+	spin_unlock(&listener->lock);
+	if (list_empty(&listener->ifaces)) {
+		stop_listening(listener);
+		list_del(&listener->node);
+		kfree(listener);
+	}
+	mutex_unlock(&listeners_lock);
+}
+
+static int network_event(struct notifier_block *block, unsigned long event, void *data)
+{
+	o2ib_links_changed();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block netdev_notifier = { .notifier_call = network_event };
+static struct notifier_block addr_notifier = { .notifier_call = network_event };
+
+int o2ib_listeners_start(void)
+{
+	int err = register_netdevice_notifier(&netdev_notifier);
+
+	if (err)
+		return err;
+	err = register_inetaddr_notifier(&addr_notifier);
+	if (err)
+		unregister_netdevice_notifier(&netdev_notifier);
+	return err;
+}
+
+/* A refresh may be queued after this, but with no listener it sets no timer. */
+void o2ib_listeners_stop(void)
+{
+	unregister_inetaddr_notifier(&addr_notifier);
+	unregister_netdevice_notifier(&netdev_notifier);
+	cancel_delayed_work_sync(&refresh_work);
+}

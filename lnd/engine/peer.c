@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finding a peer's connection, and the work that runs while it has none. */
+#include <linux/rhashtable.h>
+
+#include "conn.h"
+#include "iface.h"
+#include "lnd/params.h"
+#include "op.h"
+#include "peer.h"
+#include "send.h"
+#include "teardown.h"
+#include "watch.h"
+#include "work.h"
+
+static const struct rhashtable_params table_params = {
+	.head_offset = offsetof(struct o2ib_peer, hash),
+	.key_offset = offsetof(struct o2ib_peer, nid),
+	.key_len = sizeof(u64),
+	.automatic_shrinking = true,
+};
+
+int o2ib_peers_init(struct o2ib_iface *iface)
+{
+	return rhashtable_init(&iface->table, &table_params);
+}
+
+/* Take the usable connections in turn. Their ids rise along the list. */
+static struct o2ib_conn *next_conn(struct o2ib_peer *peer)
+{
+	struct o2ib_conn *conn, *chosen = NULL;
+	u32 last = READ_ONCE(peer->last_used);
+
+	list_for_each_entry_rcu(conn, &peer->conns, peer_node,
+				lockdep_is_held(&peer->iface->lock)) {
+		if (!o2ib_conn_usable(conn))
+			continue;
+		if (!chosen || conn->id > last)
+			chosen = conn;
+		if (conn->id > last)
+			break;
+	}
+	if (chosen && chosen->id != last)
+		WRITE_ONCE(peer->last_used, chosen->id);
+	return chosen;
+}
+
+static bool submit_connected(struct o2ib_iface *iface, u64 nid, struct o2ib_op *op)
+{
+	struct o2ib_conn *conn = NULL;
+	struct o2ib_peer *peer;
+	bool usable;
+
+	rcu_read_lock();
+	peer = rhashtable_lookup(&iface->table, &nid, table_params);
+	if (peer)
+		conn = next_conn(peer);
+	if (conn && !kref_get_unless_zero(&conn->ref))
+		conn = NULL;
+	rcu_read_unlock();
+	if (!conn)
+		return false;
+
+	mutex_lock(&conn->lock);
+	usable = o2ib_conn_usable(conn);
+	if (usable)
+		o2ib_send_add(conn, op);
+	o2ib_conn_unlock(conn);
+	o2ib_conn_put(conn);
+	return usable;
+}
+
+/* Takes @op over: it is sent, or waits for a connection, or fails. */
+void o2ib_peer_submit(struct o2ib_iface *iface, u64 nid, struct o2ib_op *op)
+{
+	struct o2ib_peer *peer;
+	LIST_HEAD(failed);
+
+	if (submit_connected(iface, nid, op))
+		return;
+
+	mutex_lock(&iface->lock);
+	peer = o2ib_peer_get(iface, nid);
+	if (IS_ERR(peer)) {
+		o2ib_op_fail(op, (int)PTR_ERR(peer), O2IB_BLAME_LOCAL_DROPPED);
+		list_add(&op->node, &failed);
+	} else {
+		op->deadline = o2ib_deadline();
+		list_add_tail(&op->node, &peer->waiting);
+		o2ib_peer_wake(peer);
+	}
+	mutex_unlock(&iface->lock);
+	o2ib_ops_finish(iface, &failed);
+}
+
+void o2ib_peer_wake(struct o2ib_peer *peer)
+{
+	lockdep_assert_held(&peer->iface->lock);
+	mod_delayed_work(o2ib_control_wq, &peer->work, 0);
+}
+
+void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn)
+{
+	lockdep_assert_held(&peer->iface->lock);
+	conn->peer = peer;
+	list_add_tail_rcu(&conn->peer_node, &peer->conns);
+	o2ib_conn_signal(conn, O2IB_SIGNAL_START);
+}
+
+u32 o2ib_peer_count(const struct o2ib_peer *peer)
+{
+	const struct o2ib_conn *conn;
+	u32 count = 0;
+
+	list_for_each_entry(conn, &peer->conns, peer_node)
+		count++;
+	return count;
+}
+
+static void expire(struct o2ib_peer *peer, struct list_head *failed)
+{
+	struct o2ib_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &peer->waiting, node) {
+		unsigned long since = op->deadline - (o2ib_deadline() - jiffies);
+
+		if (time_before(jiffies, op->deadline))
+			break;
+		o2ib_op_fail(op, -ETIMEDOUT,
+			     o2ib_blame_undelivered(peer->iface, O2IB_CAUSE_NO_HANDSHAKE, since));
+		list_move_tail(&op->node, failed);
+	}
+}
+
+/* Lost connections are not replaced until all are gone and one is needed. */
+static void begin_round(struct o2ib_peer *peer)
+{
+	const struct o2ib_iface_config *config = &peer->iface->config;
+	u32 wanted = config->ops->conns_per_peer ? config->ops->conns_per_peer(config->owner) :
+						   o2ib_params.conns_per_peer;
+
+	peer->dials = clamp_t(u32, wanted, 1, O2IB_CONNS_PER_PEER_MAX);
+	peer->retries = 0;
+	o2ib_offer_renew(&peer->offer, config->depth);
+}
+
+static void dial(struct o2ib_peer *peer, struct list_head *failed)
+{
+	struct o2ib_end remote = { .nid = peer->nid, .stamp = peer->offer.stamp };
+
+	for (; peer->dials; peer->dials--) {
+		struct o2ib_conn *conn;
+
+		conn = o2ib_conn_create(peer->iface, &remote, &peer->offer.terms, NULL);
+		if (conn)
+			o2ib_peer_start(peer, conn);
+	}
+	if (list_empty(&peer->conns)) {
+		o2ib_ops_fail(&peer->waiting, -ENOMEM, O2IB_BLAME_LOCAL_DROPPED);
+		list_splice_tail_init(&peer->waiting, failed);
+	}
+}
+
+/* Set the work's next run. Returns false if the peer is no longer needed. */
+static bool plan_next(struct o2ib_peer *peer)
+{
+	struct o2ib_op *op = list_first_entry_or_null(&peer->waiting, struct o2ib_op, node);
+	unsigned long now = jiffies;
+	unsigned long when;
+
+	if (peer->dials && (!op || time_before(peer->not_before, op->deadline)))
+		when = peer->not_before;
+	else if (op)
+		when = op->deadline;
+	else if (!list_empty(&peer->conns))
+		return true;
+	else if (time_before(now, peer->keep_until) && !peer->iface->stopping)
+		when = peer->keep_until;
+	else
+		return false;
+
+	mod_delayed_work(o2ib_control_wq, &peer->work, time_after(when, now) ? when - now : 0);
+	return true;
+}
+
+static void forget(struct o2ib_peer *peer)
+{
+	/* Others queue the work only under the lock, and cannot find it now. */
+	rhashtable_remove_fast(&peer->iface->table, &peer->hash, table_params);
+	list_del(&peer->node);
+	cancel_delayed_work(&peer->work);
+	kfree_rcu(peer, rcu);
+}
+
+static void tend(struct work_struct *work)
+{
+	struct o2ib_peer *peer = container_of(work, struct o2ib_peer, work.work);
+	struct o2ib_iface *iface = peer->iface;
+	struct o2ib_op *op, *next;
+	u64 nid = peer->nid;
+	LIST_HEAD(failed);
+	LIST_HEAD(ready);
+	bool needed;
+
+	mutex_lock(&iface->lock);
+	if (next_conn(peer))
+		list_splice_init(&peer->waiting, &ready);
+	expire(peer, &failed);
+	if (!list_empty(&peer->waiting) && list_empty(&peer->conns) && !peer->dials)
+		begin_round(peer);
+	if (peer->dials && time_after_eq(jiffies, peer->not_before))
+		dial(peer, &failed);
+	needed = plan_next(peer);
+	if (!needed)
+		forget(peer);
+	mutex_unlock(&iface->lock);
+
+	o2ib_ops_finish(iface, &failed);
+	list_for_each_entry_safe(op, next, &ready, node) {
+		list_del_init(&op->node);
+		o2ib_peer_submit(iface, nid, op);
+	}
+	if (!needed)
+		o2ib_iface_put(iface);
+}
+
+/* Find or make a peer. The caller must give it a connection, or wake it. */
+struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid)
+{
+	struct o2ib_peer *peer;
+
+	lockdep_assert_held(&iface->lock);
+	if (iface->stopping)
+		return ERR_PTR(-ESHUTDOWN);
+	peer = rhashtable_lookup_fast(&iface->table, &nid, table_params);
+	if (peer)
+		return peer;
+
+	peer = kzalloc(sizeof(*peer), GFP_NOIO);
+	if (!peer)
+		return ERR_PTR(-ENOMEM);
+	peer->nid = nid;
+	peer->iface = iface;
+	peer->not_before = jiffies;
+	peer->keep_until = jiffies;
+	INIT_LIST_HEAD(&peer->conns);
+	INIT_LIST_HEAD(&peer->waiting);
+	INIT_DELAYED_WORK(&peer->work, tend);
+	if (rhashtable_insert_fast(&iface->table, &peer->hash, table_params)) {
+		kfree(peer);
+		return ERR_PTR(-ENOMEM);
+	}
+	list_add_tail(&peer->node, &iface->peers);
+	refcount_inc(&iface->users);
+	return peer;
+}
+
+/* End all that @peer has, and forget what it learnt. Finish @failed unlocked. */
+void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err,
+		    struct list_head *failed)
+{
+	struct o2ib_conn *conn;
+
+	list_for_each_entry(conn, &peer->conns, peer_node)
+		o2ib_conn_end(conn, cause, err);
+	o2ib_ops_fail(&peer->waiting, err, O2IB_BLAME_NOBODY);
+	list_splice_tail_init(&peer->waiting, failed);
+	peer->dials = 0;
+	peer->offer.stamp = 0;
+	peer->keep_until = jiffies;
+	o2ib_peer_wake(peer);
+}
+
+void o2ib_peers_stop(struct o2ib_iface *iface)
+{
+	struct o2ib_peer *peer;
+	LIST_HEAD(failed);
+
+	mutex_lock(&iface->lock);
+	iface->stopping = true;
+	list_for_each_entry(peer, &iface->peers, node)
+		o2ib_peer_drop(peer, O2IB_CAUSE_SHUTDOWN, -ESHUTDOWN, &failed);
+	mutex_unlock(&iface->lock);
+	o2ib_ops_finish(iface, &failed);
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A peer: its connections, the messages that wait for one, and the dialling. */
+#ifndef O2IB_PEER_H
+#define O2IB_PEER_H
+
+#include <linux/rhashtable-types.h>
+#include <linux/workqueue.h>
+
+#include "lnd/proto/negotiate.h"
+
+struct o2ib_conn;
+struct o2ib_iface;
+struct o2ib_op;
+struct rdma_cm_id;
+
+/* Under iface->lock. Only its own work frees it, once it has no connection. */
+struct o2ib_peer {
+	struct rhash_head hash;
+	u64 nid;
+	struct list_head conns;		/* until they start to end; RCU */
+	u32 last_used;			/* a connection's id; no lock */
+
+	struct o2ib_iface *iface;
+	struct list_head node;
+	struct rcu_head rcu;
+	struct delayed_work work;
+	struct list_head waiting;	/* operations, oldest first */
+
+	struct o2ib_offer offer;
+	u32 dials;			/* attempts wanted and not yet begun */
+	u32 retries;			/* in this round of dialling */
+	u32 setbacks;			/* since it last had an open connection */
+	u32 races_won;			/* in a row */
+	unsigned long not_before;	/* the next attempt */
+	unsigned long keep_until;	/* when idle, for what it has learnt */
+	time64_t last_heard;
+	u32 logged;			/* the last ending that was printed */
+};
+
+int o2ib_peers_init(struct o2ib_iface *iface);
+void o2ib_peers_stop(struct o2ib_iface *iface);
+
+void o2ib_peer_submit(struct o2ib_iface *iface, u64 nid, struct o2ib_op *op);
+
+/* For peer_conns.c and admin.c, under iface->lock */
+struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid);
+void o2ib_peer_wake(struct o2ib_peer *peer);
+void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn);
+u32 o2ib_peer_count(const struct o2ib_peer *peer);
+void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err,
+		    struct list_head *failed);
+
+/* In peer_conns.c */
+struct o2ib_verdict o2ib_peer_admit(struct o2ib_iface *iface, const struct o2ib_msg *req,
+				    struct rdma_cm_id *id);
+void o2ib_peer_conn_opened(struct o2ib_conn *conn);
+void o2ib_peer_conn_ended(struct o2ib_conn *conn);
+
+#endif

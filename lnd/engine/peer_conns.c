@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a peer makes of a connection that is asked for, opens or ends. */
+#include "conn.h"
+#include "events.h"
+#include "iface.h"
+#include "lnd/params.h"
+#include "op.h"
+#include "peer.h"
+#include "teardown.h"
+
+/* Both ends may dial their most at once. */
+#define CONNS_MAX	(2 * O2IB_CONNS_PER_PEER_MAX + 2)
+
+/* For each connection wanted. It outlasts a peer's O2IB_RACES_MAX refusals. */
+#define RETRIES_MAX	32
+
+#define PAUSE_FIRST_MS	8U
+#define PAUSE_MAX_MS	256U
+#define KEEP_IDLE	(300UL * HZ)
+
+static bool is_live(const struct o2ib_conn *conn)
+{
+	return !o2ib_conn_cause(conn);
+}
+
+static bool is_dialling(const struct o2ib_conn *conn)
+{
+	return conn->dialled && !conn->confirmed;
+}
+
+/* End the connections to an earlier life of the peer. True if there were any. */
+static bool end_stale(struct o2ib_peer *peer, u64 stamp, u16 version)
+{
+	struct o2ib_conn *conn;
+	bool found = false;
+
+	list_for_each_entry(conn, &peer->conns, peer_node) {
+		if (!is_live(conn) || is_dialling(conn) ||
+		    (conn->remote.stamp == stamp && conn->terms.version == version))
+			continue;
+		o2ib_conn_end(conn, O2IB_CAUSE_PEER_RESTARTED, -ESTALE);
+		found = true;
+	}
+	return found;
+}
+
+static bool any_live(const struct o2ib_peer *peer, bool (*test)(const struct o2ib_conn *conn))
+{
+	const struct o2ib_conn *conn;
+
+	list_for_each_entry(conn, &peer->conns, peer_node)
+		if (is_live(conn) && test(conn))
+			return true;
+	return false;
+}
+
+static bool is_accepted(const struct o2ib_conn *conn)
+{
+	return !conn->dialled;
+}
+
+/* If our own attempt hangs, the peer must get its turn in the end. */
+static bool wins_race(struct o2ib_peer *peer)
+{
+	return any_live(peer, is_dialling) &&
+	       o2ib_loses_race(peer->nid, peer->iface->self.nid) &&
+	       ++peer->races_won <= O2IB_RACES_MAX;
+}
+
+static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *req,
+				 struct rdma_cm_id *id)
+{
+	struct o2ib_conn *conn;
+
+	if (end_stale(peer, req->src.stamp, req->terms.version))
+		return o2ib_verdict(O2IB_REJ_CONN_STALE, O2IB_FAULT_RESTARTED);
+	if (wins_race(peer))
+		return o2ib_verdict(O2IB_REJ_CONN_RACE, O2IB_FAULT_NONE);
+	if (o2ib_peer_count(peer) >= CONNS_MAX)
+		return o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_CONN_LIMIT);
+	conn = o2ib_conn_create(peer->iface, &req->src, &req->terms, id);
+	if (!conn)
+		return o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_NONE);
+
+	peer->races_won = 0;
+	peer->dials = 0;
+	o2ib_peer_start(peer, conn);
+	return o2ib_verdict(O2IB_REJ_NONE, O2IB_FAULT_NONE);
+}
+
+/* Weigh a sound request against the peer's other connections. May take @id. */
+struct o2ib_verdict o2ib_peer_admit(struct o2ib_iface *iface, const struct o2ib_msg *req,
+				    struct rdma_cm_id *id)
+{
+	struct o2ib_verdict verdict = { .reason = O2IB_REJ_NO_RESOURCES };
+	struct o2ib_peer *peer;
+
+	mutex_lock(&iface->lock);
+	peer = o2ib_peer_get(iface, req->src.nid);
+	if (!IS_ERR(peer)) {
+		verdict = admit(peer, req, id);
+		if (verdict.reason)
+			o2ib_peer_wake(peer);
+	}
+	mutex_unlock(&iface->lock);
+	return verdict;
+}
+
+void o2ib_peer_conn_opened(struct o2ib_conn *conn)
+{
+	struct o2ib_peer *peer = conn->peer;
+
+	mutex_lock(&conn->iface->lock);
+	conn->confirmed = true;
+	if (is_live(conn))
+		end_stale(peer, conn->remote.stamp, conn->terms.version);
+	peer->setbacks = 0;
+	peer->races_won = 0;
+	peer->logged = 0;
+	o2ib_peer_wake(peer);
+	mutex_unlock(&conn->iface->lock);
+}
+
+/* The first setback costs no time; each further one doubles the pause. */
+static void pause_dialling(struct o2ib_peer *peer)
+{
+	u32 ms = peer->setbacks ? PAUSE_FIRST_MS << min(peer->setbacks - 1, 8U) : 0;
+
+	peer->setbacks++;
+	peer->not_before = jiffies + msecs_to_jiffies(min(ms, PAUSE_MAX_MS));
+}
+
+/* Returns true if the reject is no failure: a retry, or the peer's own call, follows. */
+static bool retry(struct o2ib_peer *peer, const struct o2ib_conn *conn)
+{
+	struct o2ib_offer offer = { .terms = conn->terms, .stamp = conn->remote.stamp };
+	u32 attempts = o2ib_peer_count(peer) + peer->dials + 1;
+
+	if (o2ib_conn_cause(conn) != O2IB_CAUSE_REJECTED || peer->iface->stopping ||
+	    !o2ib_offer_amend(&offer, &conn->reject, peer->iface->config.depth) ||
+	    ++peer->retries > RETRIES_MAX * attempts)
+		return false;
+
+	peer->offer = offer;
+	if (!any_live(peer, is_accepted))
+		peer->dials++;
+	return true;
+}
+
+/* Returns true if @conn was the last hope, and the fault is not ours. */
+static bool failed(struct o2ib_peer *peer, const struct o2ib_conn *conn, struct list_head *ops)
+{
+	enum o2ib_cause cause = o2ib_conn_cause(conn);
+	bool last = list_empty(&peer->conns) && !peer->dials;
+
+	if (last && is_dialling(conn) && cause != O2IB_CAUSE_DELETED) {
+		o2ib_ops_fail(&peer->waiting, o2ib_conn_error(conn),
+			      o2ib_blame_undelivered(peer->iface, cause, conn->started));
+		list_splice_init(&peer->waiting, ops);
+	}
+	if (o2ib_cause_is_orderly(cause))
+		return false;
+
+	if (peer->logged != conn->ending)
+		o2ib_log_close(conn);
+	peer->logged = conn->ending;
+	return last && (conn->dialled || conn->confirmed) &&
+	       cause != O2IB_CAUSE_PEER_RESTARTED && !o2ib_cause_is_local(peer->iface, cause);
+}
+
+/* The first step of teardown, so that a new connection need not wait for it. */
+void o2ib_peer_conn_ended(struct o2ib_conn *conn)
+{
+	struct o2ib_iface *iface = conn->iface;
+	struct o2ib_peer *peer = conn->peer;
+	time64_t last_heard;
+	bool down = false;
+	LIST_HEAD(ops);
+
+	mutex_lock(&iface->lock);
+	list_del_rcu(&conn->peer_node);
+	conn->peer = NULL;
+	if (conn->confirmed)
+		peer->last_heard = ktime_get_seconds() - (long)(jiffies - conn->last_heard) / HZ;
+	if (conn->dialled && o2ib_conn_cause(conn) != O2IB_CAUSE_DELETED)
+		peer->keep_until = jiffies + KEEP_IDLE;
+	if (is_dialling(conn))
+		pause_dialling(peer);
+	if (!retry(peer, conn))
+		down = failed(peer, conn, &ops);
+	last_heard = peer->last_heard;
+	o2ib_peer_wake(peer);
+	mutex_unlock(&iface->lock);
+
+	if (down && iface->config.ops->peer_down)
+		iface->config.ops->peer_down(iface->config.owner, conn->remote.nid, last_heard);
+	o2ib_ops_finish(iface, &ops);
+}

@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "buffer.h"
+#include "conn.h"
+#include "device.h"
+#include "events.h"
+#include "iface.h"
+#include "op.h"
+#include "recv.h"
+#include "send.h"
+#include "source.h"
+
+void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
+{
+	o2ib_report_bad_message(conn, fault, type, len);
+	o2ib_conn_end(conn, O2IB_CAUSE_BAD_MESSAGE, -EPROTO);
+}
+
+int o2ib_recv_post(struct o2ib_rx *rx)
+{
+	struct ib_sge sge = {
+		.addr = rx->dma.addr,
+		.length = O2IB_MSG_SIZE,
+		.lkey = rx->conn->dev->pd->local_dma_lkey,
+	};
+	struct ib_recv_wr wr = { .wr_cqe = &rx->cqe, .sg_list = &sge, .num_sge = 1 };
+
+	return ib_post_recv(rx->conn->qp, &wr, NULL);
+}
+
+/* A credit promises a posted receive, so it is counted only afterwards. */
+static void repost(struct o2ib_rx *rx)
+{
+	struct o2ib_conn *conn = rx->conn;
+	int err;
+
+	lockdep_assert_held(&conn->lock);
+	if (!o2ib_conn_usable(conn))
+		return;
+	o2ib_dma_msg_to_device(conn->dev, &rx->dma, O2IB_MSG_SIZE);
+	err = o2ib_recv_post(rx);
+	if (err)
+		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, err);
+	else
+		o2ib_credits_reposted(&conn->credits, rx->msg.type);
+}
+
+static enum o2ib_fault check(struct o2ib_conn *conn, const struct o2ib_msg *msg)
+{
+	const struct o2ib_end *self = &conn->iface->self;
+
+	if (msg->src.nid != conn->remote.nid || msg->dst.nid != self->nid)
+		return O2IB_FAULT_NID;
+	if (msg->src.stamp != conn->remote.stamp || msg->dst.stamp != self->stamp)
+		return O2IB_FAULT_STAMP;
+	if (msg->type == O2IB_MSG_CONNREQ || msg->type == O2IB_MSG_CONNACK)
+		return O2IB_FAULT_TYPE;
+	return o2ib_credits_received(&conn->credits, msg->type, msg->credits);
+}
+
+/* The message that a @type answers; O2IB_MSG_NONE if it is no answer. */
+static u8 question_of(u8 type)
+{
+	switch (type) {
+	case O2IB_MSG_PUT_ACK:
+	case O2IB_MSG_PUT_NAK:
+		return O2IB_MSG_PUT_REQ;
+	case O2IB_MSG_PUT_DONE:
+		return O2IB_MSG_PUT_ACK;
+	case O2IB_MSG_GET_DONE:
+		return O2IB_MSG_GET_REQ;
+	default:
+		return O2IB_MSG_NONE;
+	}
+}
+
+static enum o2ib_fault match(struct o2ib_conn *conn, const struct o2ib_msg *msg,
+			     struct o2ib_op **found)
+{
+	struct o2ib_op *op = o2ib_cookie_find(conn, msg->cookie);
+
+	if (!op || op->type != question_of(msg->type))
+		return O2IB_FAULT_COOKIE;
+	if (op->region && msg->status > (s32)op->buf.len)
+		return O2IB_FAULT_COUNT;
+	*found = op;
+	return O2IB_FAULT_NONE;
+}
+
+/* The sink's descriptor says how much of the payload it wants. */
+static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_msg *msg)
+{
+	op->peer_cookie = msg->sink_cookie;
+	if (o2ib_conn_usable(conn))
+		o2ib_source_prepare(conn, op, &msg->desc, msg->desc.total);
+	o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
+}
+
+static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_msg *msg)
+{
+	op->answered = true;
+	if (msg->status < 0)
+		o2ib_op_fail(op, msg->status < -MAX_ERRNO ? -EPROTO : msg->status,
+			     O2IB_BLAME_PEER_ERROR);
+	else if (msg->type == O2IB_MSG_PUT_DONE && msg->status < op->buf.len)
+		o2ib_op_fail(op, -EPROTO, O2IB_BLAME_PEER_ERROR);
+	else if (op->region)
+		op->result.len = msg->status;
+
+	if (op->region)
+		list_add_tail(&op->node, &conn->queue[O2IB_QUEUE_INVALIDATE]);
+	else
+		o2ib_op_settle(conn, op);
+}
+
+static void trace_received(struct o2ib_conn *conn, u8 type, u32 payload, u64 since_ns)
+{
+	o2ib_trace_completion(conn, IB_WC_SUCCESS, 0, O2IB_OP_RECV, type, payload, since_ns);
+}
+
+static void take_answer(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_msg *msg)
+{
+	o2ib_cookie_retire(conn, op);
+	if (msg->type == O2IB_MSG_PUT_ACK)
+		put_acked(conn, op, msg);
+	else
+		answered(conn, op, msg);
+	trace_received(conn, msg->type, op->answered ? op->result.len : 0, op->posted_ns);
+}
+
+/* Act on @rx, under the lock. Returns true if it is for the user. */
+static bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
+{
+	struct o2ib_msg *msg = &rx->msg;
+	struct o2ib_op *op = NULL;
+	enum o2ib_fault fault;
+
+	fault = o2ib_decode(rx->dma.bytes, rx->len, msg) ?: check(conn, msg);
+	if (!fault && question_of(msg->type))
+		fault = match(conn, msg, &op);
+	if (fault) {
+		trace_received(conn, O2IB_MSG_NONE, 0, 0);
+		o2ib_refuse_message(conn, fault, msg->type, rx->len);
+		return false;
+	}
+	conn->last_heard = jiffies;
+	o2ib_iface_heard(conn->iface);
+
+	if (op)
+		take_answer(conn, op, msg);
+	else
+		trace_received(conn, msg->type, msg->payload_len, 0);
+
+	/* A request cannot be answered on a connection that is closing. */
+	if (o2ib_is_request(msg->type))
+		return o2ib_conn_usable(conn);
+	if (msg->type == O2IB_MSG_IMMEDIATE)
+		return true;
+	repost(rx);
+	return false;
+}
+
+/* What arrived before a disconnect has been reported to its sender as sent. */
+static bool still_listening(const struct o2ib_conn *conn)
+{
+	enum o2ib_cause cause = o2ib_conn_cause(conn);
+
+	return cause != O2IB_CAUSE_BAD_MESSAGE && cause != O2IB_CAUSE_SHUTDOWN;
+}
+
+/* Called with the lock held, which it drops. */
+static void deliver(struct o2ib_conn *conn, struct o2ib_rx *rx)
+{
+	const struct o2ib_iface_config *config = &conn->iface->config;
+	bool upward = still_listening(conn) && take(conn, rx);
+	int err;
+
+	o2ib_conn_unlock(conn);
+	if (!upward)
+		return;
+
+	kref_get(&conn->ref);
+	err = config->ops->receive(config->owner, rx, &rx->msg);
+	if (!err)
+		return;
+	if (err == -ESHUTDOWN)
+		o2ib_conn_end(conn, O2IB_CAUSE_SHUTDOWN, err);
+	else if (err == -ENOMEM)
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_RESOURCES, err);
+	else
+		o2ib_refuse_message(conn, O2IB_FAULT_LNET_HEADER, rx->msg.type, rx->len);
+	o2ib_conn_put(conn);
+}
+
+void o2ib_recv_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct o2ib_rx *rx = container_of(wc->wr_cqe, struct o2ib_rx, cqe);
+	struct o2ib_conn *conn = rx->conn;
+
+	if (wc->status != IB_WC_SUCCESS) {
+		o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_RECV,
+				      O2IB_MSG_NONE, 0, 0);
+		o2ib_conn_failed(conn, wc);
+		return;
+	}
+	rx->len = wc->byte_len;
+	o2ib_dma_msg_to_cpu(conn->dev, &rx->dma, O2IB_MSG_SIZE);
+
+	mutex_lock(&conn->lock);
+	if (conn->holding) {
+		list_add_tail(&rx->node, &conn->early);
+		mutex_unlock(&conn->lock);
+		o2ib_conn_signal(conn, O2IB_SIGNAL_DATA);
+		return;
+	}
+	deliver(conn, rx);
+	cond_resched();
+}
+
+/* Deliver, in order, what came before the connection was open. */
+void o2ib_recv_early(struct o2ib_conn *conn)
+{
+	struct o2ib_rx *rx;
+
+	mutex_lock(&conn->lock);
+	while ((rx = list_first_entry_or_null(&conn->early, struct o2ib_rx, node))) {
+		list_del(&rx->node);
+		deliver(conn, rx);
+		mutex_lock(&conn->lock);
+	}
+	conn->holding = false;
+	mutex_unlock(&conn->lock);
+}
+
+/* Returns NULL, having ended the connection, if there is no memory. */
+static struct o2ib_op *answer_for(struct o2ib_rx *rx, const struct o2ib_buf *buf,
+				  struct o2ib_token token)
+{
+	u8 type = O2IB_MSG_GET_DONE;
+	struct o2ib_op *op;
+
+	if (rx->msg.type == O2IB_MSG_PUT_REQ)
+		type = buf && buf->len ? O2IB_MSG_PUT_ACK : O2IB_MSG_PUT_NAK;
+	op = o2ib_op_create(type, buf, token);
+	if (!op) {
+		o2ib_conn_end(rx->conn, O2IB_CAUSE_NO_RESOURCES, -ENOMEM);
+		return NULL;
+	}
+	op->peer_cookie = rx->msg.cookie;
+	/* With no bytes to wait for, the PUT is whole even if the NAK is lost. */
+	op->answered = type == O2IB_MSG_PUT_NAK;
+	if (type == O2IB_MSG_GET_DONE && !buf)
+		o2ib_op_fail(op, -ENODATA, O2IB_BLAME_NOBODY);
+	return op;
+}
+
+static void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct o2ib_token token)
+{
+	static const struct o2ib_result aborted = { .status = -ECONNABORTED };
+	struct o2ib_op *op = answer_for(rx, buf, token);
+	struct o2ib_conn *conn = rx->conn;
+
+	mutex_lock(&conn->lock);
+	if (!op || !o2ib_conn_usable(conn)) {
+		mutex_unlock(&conn->lock);
+		if (op)
+			o2ib_op_free(op);
+		o2ib_report(conn->iface, token, &aborted);
+		return;
+	}
+	if (op->type == O2IB_MSG_GET_DONE && buf)
+		o2ib_source_prepare(conn, op, &rx->msg.desc, buf->len);
+	o2ib_send_add(conn, op);
+	repost(rx);
+	o2ib_conn_unlock(conn);
+}
+
+static void recv_immediate(struct o2ib_rx *rx, const struct o2ib_buf *buf,
+			   struct o2ib_token token)
+{
+	struct o2ib_conn *conn = rx->conn;
+	struct o2ib_result result = { .len = buf ? buf->len : 0 };
+
+	if (result.len > rx->msg.payload_len)
+		result.status = -EMSGSIZE;
+	else if (result.len)
+		result.status = o2ib_buf_write(buf, rx->msg.payload);
+
+	/* Repost first, so that an answer from the user carries the credit. */
+	mutex_lock(&conn->lock);
+	repost(rx);
+	o2ib_conn_unlock(conn);
+	o2ib_report(conn->iface, token, &result);
+}
+
+/**
+ * o2ib_recv() - take or drop a message that ->receive() announced
+ * @rx: the message; its connection may have closed since
+ * @buf: where its payload goes, which may be shorter than the payload; for a
+ *       GET_REQ, what to send; NULL if nothing matched
+ * @token: for ->done()
+ */
+void o2ib_recv(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct o2ib_token token)
+{
+	struct o2ib_conn *conn = rx->conn;
+
+	if (rx->msg.type == O2IB_MSG_IMMEDIATE)
+		recv_immediate(rx, buf, token);
+	else
+		recv_request(rx, buf, token);
+	o2ib_conn_put(conn);
+}
+EXPORT_SYMBOL_GPL(o2ib_recv);
+
+u8 o2ib_rx_type(const struct o2ib_rx *rx)
+{
+	return rx->msg.type;
+}

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "buffer.h"
+#include "conn.h"
+#include "device.h"
+#include "events.h"
+#include "iface.h"
+#include "lnd/params.h"
+#include "op.h"
+#include "send.h"
+#include "sink.h"
+#include "source.h"
+#include "watch.h"
+
+/* A SEND, and the REG_MR that may go before it. */
+#define MESSAGE_ENTRIES	2
+
+static enum o2ib_queue queue_for(u8 type)
+{
+	switch (type) {
+	case O2IB_MSG_IMMEDIATE:
+		return O2IB_QUEUE_IMMEDIATE;
+	case O2IB_MSG_PUT_REQ:
+	case O2IB_MSG_GET_REQ:
+		return O2IB_QUEUE_REQUEST;
+	case O2IB_MSG_PUT_ACK:
+		return O2IB_QUEUE_ACK;
+	default:
+		return O2IB_QUEUE_RESULT;
+	}
+}
+
+/* Queue @op's next message, and give it the whole timeout for that stage. */
+void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
+{
+	lockdep_assert_held(&conn->lock);
+	op->type = type;
+	op->deadline = o2ib_watch_deadline(conn);
+	list_add_tail(&op->node, &conn->queue[queue_for(type)]);
+}
+
+/* Make @op the connection's, which must be usable. */
+void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	op->order = conn->next_order++;
+	list_add_tail(&op->conn_node, &conn->ops);
+	o2ib_send_queue(conn, op, op->type);
+}
+
+/*
+ * Entries are charged here and refunded when the chain's signalled tail is
+ * polled, as hardware frees them. If the post fails, part of the chain may be
+ * live, so all its memory stays until teardown has drained the QP.
+ */
+void o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries)
+{
+	int err;
+
+	lockdep_assert_held(&conn->lock);
+	conn->sq_free -= entries;
+	err = ib_post_send(conn->qp, chain, NULL);
+	if (err)
+		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, err);
+}
+
+/* Take the free slot, whose buffer may already hold a payload, and fill it. */
+static struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struct o2ib_op *op,
+				   struct o2ib_msg *msg)
+{
+	struct o2ib_slot *slot = conn->free_slot;
+
+	conn->free_slot = slot->next_free;
+	msg->credits = o2ib_credits_sent(&conn->credits, msg->type);
+	msg->terms.version = conn->terms.version;
+	msg->src = conn->iface->self;
+	msg->dst = conn->remote;
+	slot->len = o2ib_encode(msg, slot->dma.bytes);
+	if (READ_ONCE(o2ib_params.cksum))
+		o2ib_seal(slot->dma.bytes, slot->len);
+	o2ib_dma_msg_to_device(conn->dev, &slot->dma, slot->len);
+
+	slot->op = op;
+	slot->type = msg->type;
+	slot->payload = op ? op->result.len : 0;
+	slot->posted_ns = o2ib_trace_clock();
+	return slot;
+}
+
+/* Post @msg with one doorbell, behind the work requests of @before, if any. */
+static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_msg *msg,
+			 struct ib_send_wr *before)
+{
+	struct o2ib_slot *slot = fill_slot(conn, op, msg);
+	struct ib_sge sge = {
+		.addr = slot->dma.addr,
+		.length = slot->len,
+		.lkey = conn->dev->pd->local_dma_lkey,
+	};
+	struct ib_send_wr send = {
+		.wr_cqe = &slot->cqe,
+		.opcode = IB_WR_SEND,
+		.send_flags = IB_SEND_SIGNALED,
+		.sg_list = &sge,
+		.num_sge = 1,
+	};
+	struct ib_send_wr **tail = &before;
+
+	for (slot->entries = 1; *tail; tail = &(*tail)->next)
+		slot->entries++;
+	*tail = &send;
+
+	if (op) {
+		list_del_init(&op->node);
+		op->posted = true;
+		op->posted_ns = slot->posted_ns;
+		op->completions++;
+	}
+	conn->last_sent = jiffies;
+	conn->keepalive_due = false;
+	o2ib_send_post(conn, before, slot->entries);
+	*tail = NULL;
+}
+
+/* A bad buffer is nobody's fault on the network, and fails only its message. */
+static void fail_unsent(struct o2ib_conn *conn, struct o2ib_op *op, int err)
+{
+	o2ib_op_fail(op, err, O2IB_BLAME_NOBODY);
+	list_del_init(&op->node);
+	if (op->type == O2IB_MSG_PUT_ACK)
+		o2ib_send_queue(conn, op, O2IB_MSG_PUT_NAK);
+	else
+		o2ib_op_settle(conn, op);
+}
+
+static void post_immediate(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_msg msg = {
+		.type = O2IB_MSG_IMMEDIATE,
+		.header = &op->header,
+		.payload_len = op->buf.len,
+	};
+	int err = o2ib_buf_read(&op->buf, conn->free_slot->dma.bytes + O2IB_PAYLOAD_AT);
+
+	if (err) {
+		fail_unsent(conn, op, err);
+		return;
+	}
+	op->result.len = op->buf.len;
+	post_message(conn, op, &msg, NULL);
+}
+
+static void post_put_req(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_msg msg = {
+		.type = O2IB_MSG_PUT_REQ,
+		.header = &op->header,
+		.cookie = o2ib_cookie_issue(conn, op),
+	};
+
+	post_message(conn, op, &msg, NULL);
+}
+
+/* A GET_REQ or PUT_ACK. Returns false if it must wait for a region. */
+static bool post_sink(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_msg msg = { .type = op->type };
+	struct o2ib_exposure exposure;
+	int err = o2ib_sink_expose(conn, op, &exposure, &msg.desc);
+
+	if (err == -EAGAIN)
+		return false;
+	if (err) {
+		fail_unsent(conn, op, err);
+		return true;
+	}
+
+	if (op->type == O2IB_MSG_GET_REQ) {
+		msg.header = &op->header;
+		msg.cookie = o2ib_cookie_issue(conn, op);
+	} else {
+		msg.cookie = op->peer_cookie;
+		msg.sink_cookie = o2ib_cookie_issue(conn, op);
+	}
+	post_message(conn, op, &msg, &exposure.reg.wr);
+	return true;
+}
+
+/* The writes, then the message that says so. False if the queue is too full. */
+static bool post_result(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_msg msg = {
+		.type = op->type,
+		.cookie = op->peer_cookie,
+		.status = op->result.status ?: (s32)op->result.len,
+	};
+	struct ib_send_wr *writes = NULL;
+
+	if (op->source) {
+		writes = o2ib_source_post(conn, op);
+		if (!writes)
+			return false;
+	}
+	post_message(conn, op, &msg, writes);
+	return true;
+}
+
+static struct o2ib_op *first_in(struct o2ib_conn *conn, enum o2ib_queue queue)
+{
+	return list_first_entry_or_null(&conn->queue[queue], struct o2ib_op, node);
+}
+
+/* The older of the two kinds goes first, but neither blocks the other. */
+static bool post_credited(struct o2ib_conn *conn)
+{
+	struct o2ib_op *request = first_in(conn, O2IB_QUEUE_REQUEST);
+	struct o2ib_op *small = first_in(conn, O2IB_QUEUE_IMMEDIATE);
+
+	if (request && o2ib_credits_allow(&conn->credits, request->type) &&
+	    (!small || (s32)(request->order - small->order) < 0)) {
+		if (request->type == O2IB_MSG_PUT_REQ) {
+			post_put_req(conn, request);
+			return true;
+		}
+		if (post_sink(conn, request))
+			return true;
+	}
+	if (!small || !o2ib_credits_allow(&conn->credits, small->type))
+		return false;
+	post_immediate(conn, small);
+	return true;
+}
+
+static bool post_noop(struct o2ib_conn *conn)
+{
+	struct o2ib_msg msg;
+
+	if (!o2ib_credits_want_noop(&conn->credits, conn->keepalive_due))
+		return false;
+	msg = (struct o2ib_msg) { .type = O2IB_MSG_NOOP };
+	conn->noop_deadline = o2ib_watch_deadline(conn);
+	post_message(conn, NULL, &msg, NULL);
+	return true;
+}
+
+/*
+ * Slots and queue entries come back by completions alone, whatever the peer's
+ * user does, so a wait for them may hold up all that is less urgent. A wait
+ * for a credit or a region must not: what frees those could be behind it.
+ */
+static bool post_next(struct o2ib_conn *conn)
+{
+	struct o2ib_op *op = first_in(conn, O2IB_QUEUE_INVALIDATE);
+
+	if (op && conn->sq_free) {
+		o2ib_sink_invalidate(conn, op);
+		return true;
+	}
+	if (!conn->free_slot || conn->sq_free < MESSAGE_ENTRIES)
+		return false;
+
+	op = first_in(conn, O2IB_QUEUE_RESULT);
+	if (op)
+		return post_result(conn, op);
+	op = first_in(conn, O2IB_QUEUE_ACK);
+	return (op && post_sink(conn, op)) || post_credited(conn) || post_noop(conn);
+}
+
+void o2ib_send_pump(struct o2ib_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	while (o2ib_conn_usable(conn) && post_next(conn))
+		;
+}
+
+void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct o2ib_slot *slot = container_of(wc->wr_cqe, struct o2ib_slot, cqe);
+	struct o2ib_conn *conn = cq->cq_context;
+
+	o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_SEND, slot->type,
+			      slot->payload, slot->posted_ns);
+	if (wc->status != IB_WC_SUCCESS) {
+		o2ib_conn_failed(conn, wc);
+		return;
+	}
+	o2ib_dma_msg_to_cpu(conn->dev, &slot->dma, slot->len);
+
+	mutex_lock(&conn->lock);
+	conn->sq_free += slot->entries;
+	o2ib_credits_completed(&conn->credits, slot->type);
+	if (slot->op) {
+		slot->op->completions--;
+		o2ib_op_settle(conn, slot->op);
+	}
+	slot->next_free = conn->free_slot;
+	conn->free_slot = slot;
+	o2ib_conn_unlock(conn);
+	cond_resched();
+}

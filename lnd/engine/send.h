@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The send queue: what is posted next, and what its completion means. */
+#ifndef O2IB_SEND_H
+#define O2IB_SEND_H
+
+#include <rdma/ib_verbs.h>
+
+struct o2ib_conn;
+struct o2ib_op;
+
+void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc);
+
+/* These need the connection's lock. */
+void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type);
+void o2ib_send_pump(struct o2ib_conn *conn);
+void o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries);
+
+#endif

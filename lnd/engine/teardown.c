@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "conn.h"
+#include "device.h"
+#include "events.h"
+#include "iface.h"
+#include "op.h"
+#include "peer.h"
+#include "queues.h"
+#include "sink.h"
+#include "source.h"
+#include "teardown.h"
+#include "watch.h"
+
+bool o2ib_cause_is_local(const struct o2ib_iface *iface, enum o2ib_cause cause)
+{
+	switch (cause) {
+	case O2IB_CAUSE_SHUTDOWN:
+	case O2IB_CAUSE_LOCAL_ERROR:
+	case O2IB_CAUSE_NO_RESOURCES:
+	case O2IB_CAUSE_LINK_DOWN:
+	case O2IB_CAUSE_DEVICE_GONE:
+	case O2IB_CAUSE_ADDR_CHANGE:
+		return true;
+	default:
+		return !READ_ONCE(iface->up);
+	}
+}
+
+/*
+ * Who lost a message that did not get through. Silence could be either end's
+ * fault, unless this interface has heard from somebody @since it began.
+ */
+enum o2ib_blame o2ib_blame_undelivered(const struct o2ib_iface *iface, enum o2ib_cause cause,
+				       unsigned long since)
+{
+	bool silence = cause == O2IB_CAUSE_NO_ROUTE || cause == O2IB_CAUSE_NO_HANDSHAKE;
+
+	if (cause == O2IB_CAUSE_DELETED)
+		return O2IB_BLAME_NOBODY;
+	if (o2ib_cause_is_local(iface, cause))
+		return O2IB_BLAME_LOCAL_DROPPED;
+	if (silence && !time_after(READ_ONCE(iface->last_heard), since))
+		return O2IB_BLAME_NETWORK;
+	return O2IB_BLAME_PEER_DROPPED;
+}
+
+/* A message that may have been delivered gets a blame that allows no resend. */
+static void abort_op(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	enum o2ib_cause cause = o2ib_conn_cause(conn);
+	enum o2ib_blame dropped = o2ib_blame_undelivered(conn->iface, cause, conn->started);
+	bool timeout = cause == O2IB_CAUSE_TIMEOUT;
+
+	if (!list_empty(&op->node))
+		o2ib_op_fail(op, -ECONNABORTED, dropped);
+	else if (op->completions)
+		o2ib_op_fail(op, -EIO, timeout ? O2IB_BLAME_NETWORK : dropped);
+	else
+		o2ib_op_fail(op, -ECONNABORTED,
+			     timeout ? O2IB_BLAME_PEER_TIMEOUT : O2IB_BLAME_NOBODY);
+}
+
+/* After an orderly close, a message that never left can take a new connection. */
+static bool can_move(const struct o2ib_conn *conn, const struct o2ib_op *op)
+{
+	enum o2ib_cause cause = o2ib_conn_cause(conn);
+
+	return (cause == O2IB_CAUSE_OPERATOR || cause == O2IB_CAUSE_PEER_CLOSED) &&
+	       !op->posted && (op->type == O2IB_MSG_IMMEDIATE || o2ib_is_request(op->type));
+}
+
+/* Nothing else can reach the operations now. Returns how many it failed. */
+static u32 sweep(struct o2ib_conn *conn, struct list_head *over, struct list_head *moving)
+{
+	struct o2ib_op *op, *next;
+	u32 aborted = 0;
+
+	list_for_each_entry_safe(op, next, &conn->ops, conn_node) {
+		bool moves = can_move(conn, op);
+
+		o2ib_sink_abandon(conn, op);
+		if (!moves && !op->answered) {
+			abort_op(conn, op);
+			aborted++;
+		}
+		list_del(&op->conn_node);
+		list_move_tail(&op->node, moves ? moving : over);
+	}
+	return aborted;
+}
+
+/* rdma_rw needs the QP to undo its work, and a drained QP reads no more. */
+static void release_sources(struct o2ib_conn *conn)
+{
+	struct o2ib_op *op;
+
+	mutex_lock(&conn->lock);
+	list_for_each_entry(op, &conn->ops, conn_node)
+		o2ib_source_release(conn, op);
+	mutex_unlock(&conn->lock);
+}
+
+/* It never waits for the peer, which may be dead. */
+void o2ib_teardown(struct o2ib_conn *conn)
+{
+	struct o2ib_op *op, *next;
+	LIST_HEAD(moving);
+	LIST_HEAD(over);
+	u32 aborted;
+
+	/* Whoever takes the lock after this sees the cause, and posts nothing. */
+	mutex_lock(&conn->lock);
+	mutex_unlock(&conn->lock);
+	o2ib_peer_conn_ended(conn);
+	o2ib_watch_stop(conn);
+	if (conn->pool)
+		o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
+
+	if (conn->handshaking)
+		rdma_disconnect(conn->cm_id);
+	if (conn->qp)
+		ib_drain_qp(conn->qp);
+	release_sources(conn);
+	o2ib_queues_destroy(conn);
+
+	mutex_lock(&conn->lock);
+	aborted = sweep(conn, &over, &moving);
+	mutex_unlock(&conn->lock);
+
+	if (conn->cm_id)
+		rdma_destroy_id(conn->cm_id);
+	if (conn->dev)
+		o2ib_dev_detach(conn);
+	o2ib_trace_close(conn, aborted);
+
+	o2ib_ops_finish(conn->iface, &over);
+	list_for_each_entry_safe(op, next, &moving, node) {
+		list_del_init(&op->node);
+		o2ib_peer_submit(conn->iface, conn->remote.nid, op);
+	}
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The engine's two workqueues, and its start and end. */
+#ifndef O2IB_WORK_H
+#define O2IB_WORK_H
+
+#include <linux/workqueue.h>
+
+/* Peers, connections and listeners. Its work may wait for the RDMA core. */
+extern struct workqueue_struct *o2ib_control_wq;
+
+/* What an open connection needs to make progress during memory reclaim. */
+extern struct workqueue_struct *o2ib_reclaim_wq;
+
+int o2ib_engine_start(void);
+void o2ib_engine_stop(void);
+
+#endif

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "binding.h"
+#include "lnd.h"
+
+u32 o2ib_lnet_timeout(void)
+{
+	return max(lnet_get_lnd_timeout(), 1U);
+}
+
+static int __maybe_unused get_timeout(void)
+{
+	return (int)o2ib_timeout();
+}
+
+/* There is no lnd_accept: it would start LNet's TCP acceptor. */
+static const struct lnet_lnd lnd = {
+	.lnd_type = O2IBLND,
+	.lnd_startup = o2ib_lnd_startup,
+	.lnd_shutdown = o2ib_lnd_shutdown,
+	.lnd_ctl = o2ib_lnd_ctl,
+	.lnd_send = o2ib_lnd_send,
+	.lnd_recv = o2ib_lnd_recv,
+#ifdef O2IB_HAVE_GET_TIMEOUT
+	.lnd_get_timeout = get_timeout,
+#endif
+#ifdef O2IB_HAVE_TUN_DEFAULTS
+	.lnd_tun_defaults = o2ib_lnd_tun_defaults,
+#endif
+#ifdef O2IB_HAVE_NETLINK
+	.lnd_keys = &o2ib_lnd_keys,
+	.lnd_nl_get = o2ib_lnd_nl_get,
+	.lnd_nl_set = o2ib_lnd_nl_set,
+#endif
+};
+
+int o2ib_lnet_register(void)
+{
+	int err = compat_libcfs_setup();
+
+	if (!err)
+		lnet_register_lnd(&lnd);
+	return err;
+}
+
+void o2ib_lnet_unregister(void)
+{
+	lnet_unregister_lnd(&lnd);
+}

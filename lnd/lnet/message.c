@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/* LNet's messages, to and from the engine. */
+#include "lnd.h"
+
+static_assert(sizeof(struct lnet_hdr_nid4) == sizeof(struct o2ib_lnet_header));
+static_assert(LNET_MTU == O2IB_PAYLOAD_MAX);
+
+static const enum lnet_msg_hstatus health_for[] = {
+	[O2IB_BLAME_NOBODY] = LNET_MSG_STATUS_OK,
+	[O2IB_BLAME_LOCAL_DROPPED] = LNET_MSG_STATUS_LOCAL_DROPPED,
+	[O2IB_BLAME_PEER_DROPPED] = LNET_MSG_STATUS_REMOTE_DROPPED,
+	[O2IB_BLAME_PEER_ERROR] = LNET_MSG_STATUS_REMOTE_ERROR,
+	[O2IB_BLAME_PEER_TIMEOUT] = LNET_MSG_STATUS_REMOTE_TIMEOUT,
+	[O2IB_BLAME_NETWORK] = LNET_MSG_STATUS_NETWORK_TIMEOUT,
+};
+
+/* The token is the message and, for a GET that exposed its sink, the reply. */
+void o2ib_lnet_done(void *owner, struct o2ib_token token, const struct o2ib_result *res)
+{
+	struct lnet_msg *reply = token.second;
+	struct lnet_msg *msg = token.first;
+
+	if (reply && !res->status)
+		lnet_set_reply_msg_len(owner, reply, res->len);
+	msg->msg_health_status = health_for[res->blame];
+	lnet_finalize(msg, res->status);
+	if (reply)
+		lnet_finalize(reply, res->status);
+}
+
+static struct o2ib_buf payload_of(const struct lnet_msg *msg)
+{
+	return (struct o2ib_buf) { msg->msg_kiov, msg->msg_niov, msg->msg_offset, msg->msg_len };
+}
+
+/* Neither the CPU nor the kernel's DMA mapping may be given a GPU's pages. */
+static int refuse_gpu(void)
+{
+	pr_err_ratelimited("a buffer in GPU memory was refused: this driver has no GPUDirect support\n");
+	return -EOPNOTSUPP;
+}
+
+/* Through a router, or if it is small, the answer comes as a REPLY message. */
+static bool exposes_sink(const struct lnet_msg *msg)
+{
+	return msg->msg_type == LNET_MSG_GET && !msg->msg_routing && !msg->msg_target_is_router &&
+	       msg->msg_md->md_length > O2IB_IMMEDIATE_MAX;
+}
+
+static int send_get(struct lnet_ni *ni, u64 nid, const struct o2ib_lnet_header *header,
+		    struct lnet_msg *msg)
+{
+	const struct lnet_libmd *md = msg->msg_md;
+	struct o2ib_buf sink = { md->md_kiov, md->md_niov, 0, md->md_length };
+	struct o2ib_token token = { msg, lnet_create_reply_msg(ni, msg) };
+	struct o2ib_result failure = {};
+
+	if (!token.second)
+		return -EIO;
+	/* Now that the reply exists, it must be finalized too. */
+	failure.status = o2ib_get(ni->ni_data, nid, header, &sink, token);
+	if (failure.status)
+		o2ib_lnet_done(ni, token, &failure);
+	return 0;
+}
+
+int o2ib_lnd_send(struct lnet_ni *ni, void *unused, struct lnet_msg *msg)
+{
+	struct o2ib_buf payload = payload_of(msg);
+	struct o2ib_lnet_header header;
+	u64 nid;
+
+	if (!nid_is_nid4(&msg->msg_target.nid))
+		return -EAFNOSUPPORT;
+	if (compat_is_gpu(msg))
+		return refuse_gpu();
+	if (lnet_send_error_simulation(msg, &msg->msg_health_status)) {
+		lnet_finalize(msg, -EINVAL);
+		return 0;
+	}
+
+	nid = lnet_nid_to_nid4(&msg->msg_target.nid);
+	lnet_hdr_to_nid4(&msg->msg_hdr, (struct lnet_hdr_nid4 *)&header);
+	if (exposes_sink(msg))
+		return send_get(ni, nid, &header, msg);
+	return o2ib_put(ni->ni_data, nid, &header, &payload, (struct o2ib_token) { msg });
+}
+
+int o2ib_lnet_receive(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *msg)
+{
+	struct lnet_nid from;
+	struct lnet_hdr hdr;
+
+	lnet_hdr_from_nid4(&hdr, (const struct lnet_hdr_nid4 *)msg->header);
+	lnet_nid4_to_nid(msg->src.nid, &from);
+	return min(lnet_parse(owner, &hdr, &from, rx, msg->type != O2IB_MSG_IMMEDIATE), 0);
+}
+
+int o2ib_lnd_recv(struct lnet_ni *ni, void *rx, struct lnet_msg *msg, int delayed,
+		  COMPAT_RECV_BUFFER, unsigned int sent)
+{
+	struct o2ib_buf buf = COMPAT_RECV_BUF;
+
+	if (!msg || compat_is_gpu(msg)) {
+		o2ib_recv(rx, NULL, (struct o2ib_token) {});
+		return msg ? refuse_gpu() : 0;
+	}
+	/* For a GET_REQ, LNet has made @msg the reply, and its buffer is the source. */
+	if (o2ib_rx_type(rx) == O2IB_MSG_GET_REQ)
+		buf = payload_of(msg);
+	o2ib_recv(rx, &buf, (struct o2ib_token) { msg });
+	return 0;
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An NI's start and end, and the commands of lctl. */
+#include <linux/inet.h>
+#include <linux/module.h>
+
+#include "lnd.h"
+#include "lnd/params.h"
+
+static void link_changed(void *owner, bool up)
+{
+	compat_set_link(owner, up);
+}
+
+static void peer_down(void *owner, u64 nid, time64_t last_heard)
+{
+	compat_notify_down(owner, nid, last_heard);
+}
+
+static u32 partition_of(void *owner, u64 nid4, const struct cpumask **cpus)
+{
+	struct lnet_nid nid;
+	int cpt;
+
+	lnet_nid4_to_nid(nid4, &nid);
+	cpt = lnet_nid2cpt(&nid, owner);
+	*cpus = *cfs_cpt_cpumask(lnet_cpt_table(), cpt);
+	return cpt;
+}
+
+/* LNet goes on setting an NI up after lnd_startup has returned. */
+static bool accepting(void *owner)
+{
+	struct lnet_ni *ni = owner;
+
+	return READ_ONCE(ni->ni_state) == LNET_NI_STATE_ACTIVE;
+}
+
+/* "lnetctl net set" changes it in a live NI, and does not say so. */
+static u32 conns_per_peer(void *owner)
+{
+	return READ_ONCE(o2ib_tunables(owner)->lnd_conns_per_peer);
+}
+
+static const struct o2ib_iface_ops ops = {
+	.receive = o2ib_lnet_receive,
+	.done = o2ib_lnet_done,
+	.link = link_changed,
+	.peer_down = peer_down,
+	.partition = partition_of,
+	.accepting = accepting,
+	.conns_per_peer = conns_per_peer,
+};
+
+/* Which interface is wanted: by name, by address, or both. */
+struct choice {
+	const char *name;
+	u32 addr;
+};
+
+static struct choice choice_of(const struct lnet_ni *ni)
+{
+	struct choice choice = { ni->ni_interface, ntohl(ni->ni_nid.nid_addr[0]) };
+	const char *end;
+	__be32 addr;
+
+	if (choice.name && !choice.name[0])
+		choice.name = NULL;
+	if (choice.name || choice.addr)
+		return choice;
+
+	/* The parameter may hold a NID in place of a name. */
+	if (in4_pton(o2ib_params.ipif_name, -1, (u8 *)&addr, '@', &end))
+		choice.addr = ntohl(addr);
+	else
+		choice.name = o2ib_params.ipif_name;
+	return choice;
+}
+
+static int adopt(struct lnet_ni *ni, struct lnet_inetdev *entry, u32 addr)
+{
+	ni->ni_nid.nid_size = 0;
+	ni->ni_nid.nid_addr[0] = htonl(addr);
+	ni->ni_dev_cpt = (int)entry->li_cpt;
+	return compat_name_interface(ni, entry->li_name) ?: compat_default_cpts(ni);
+}
+
+/* Only IPv4 addresses count: a NID on the wire has room for no more. */
+static int choose_interface(struct lnet_ni *ni)
+{
+	struct choice choice = choice_of(ni);
+	struct lnet_inetdev *list = NULL;
+	int count, i, err = -ENETDOWN;
+	u32 addr;
+
+	if (ni->ni_nid.nid_size && memchr_inv(ni->ni_nid.nid_addr, 0, NID_ADDR_BYTES(&ni->ni_nid))) {
+		pr_err("%s: the o2ib protocol carries only IPv4 NIDs\n", libcfs_nidstr(&ni->ni_nid));
+		return -EAFNOSUPPORT;
+	}
+
+	count = compat_enumerate(&list, ni->ni_net_ns);
+	for (i = 0; i < count; i++)
+		if (compat_ipv4(&list[i], &addr) && (!choice.addr || choice.addr == addr) &&
+		    (!choice.name || !strcmp(choice.name, list[i].li_name)))
+			break;
+
+	if (i < count)
+		err = adopt(ni, &list[i], addr);
+	else if (choice.addr)
+		pr_err("%s that is up has the address %pI4h\n",
+		       choice.name ? "no interface of that name" : "no interface", &choice.addr);
+	else
+		pr_err("interface %s is missing, is down or has no IPv4 address\n", choice.name);
+	kfree(list);
+	return err;
+}
+
+int o2ib_lnd_startup(struct lnet_ni *ni)
+{
+	struct o2ib_iface_config config = { .net = ni->ni_net_ns, .ops = &ops, .owner = ni };
+	struct o2ib_iface *iface;
+	int err = choose_interface(ni);
+
+	if (err)
+		return err;
+	o2ib_tunables_settle(ni, &config);
+	config.nid = lnet_nid_to_nid4(&ni->ni_nid);
+
+	/* LNet takes no reference on its drivers. */
+	if (!try_module_get(THIS_MODULE))
+		return -ENETDOWN;
+	iface = o2ib_iface_create(&config);
+	if (!IS_ERR(iface)) {
+		ni->ni_data = iface;
+		return 0;
+	}
+
+	module_put(THIS_MODULE);
+	err = (int)PTR_ERR(iface);
+	if (err == -EEXIST)
+		pr_err("%s is already in use\n", libcfs_nidstr(&ni->ni_nid));
+	else
+		pr_err("%s: cannot listen on port %d (%d); %s\n", libcfs_nidstr(&ni->ni_nid),
+		       o2ib_params.service, err,
+		       err == -EADDRINUSE ? "something else has that port" :
+					    "check that an RDMA device serves the interface");
+	return err == -EEXIST ? err : -ENETDOWN;
+}
+
+void o2ib_lnd_shutdown(struct lnet_ni *ni)
+{
+	o2ib_iface_destroy(ni->ni_data);
+	ni->ni_data = NULL;
+	module_put(THIS_MODULE);
+}
+
+int o2ib_lnd_ctl(struct lnet_ni *ni, unsigned int cmd, void *arg)
+{
+	struct libcfs_ioctl_data *data = arg;
+
+	switch (cmd) {
+	case IOC_LIBCFS_GET_PEER:
+		return o2ib_peer_at(ni->ni_data, data->ioc_count, &data->ioc_nid, &data->ioc_count);
+	case IOC_LIBCFS_GET_CONN:
+		return o2ib_conn_at(ni->ni_data, data->ioc_count, &data->ioc_nid, &data->ioc_u32[0]);
+	case IOC_LIBCFS_CLOSE_CONNECTION:
+		return o2ib_disconnect(ni->ni_data, data->ioc_nid);
+	case IOC_LIBCFS_DEL_PEER:
+		return o2ib_delete_peer(ni->ni_data, data->ioc_nid);
+	default:
+		return -EINVAL;
+	}
+}

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "engine/work.h"
+#include "lnet/binding.h"
+
+static int __init o2ib_init(void)
+{
+	int err = o2ib_engine_start();
+
+	if (err)
+		return err;
+	err = o2ib_lnet_register();
+	if (err)
+		o2ib_engine_stop();
+	return err;
+}
+
+static void __exit o2ib_exit(void)
+{
+	o2ib_lnet_unregister();
+	o2ib_engine_stop();
+}
+
+module_init(o2ib_init);
+module_exit(o2ib_exit);
+
+MODULE_DESCRIPTION("LNet driver for InfiniBand, RoCE, Omni-Path and iWARP" O2IB_LNET_NOTE);
+MODULE_LICENSE("GPL");

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/log2.h>
+#include <linux/module.h>
+
+#include "engine/engine.h"
+#include "lnet/binding.h"
+#include "params.h"
+
+#define DAY	(24 * 3600)
+
+struct o2ib_params o2ib_params __read_mostly = {
+	.service = 987,
+	.timeout = O2IB_LNET_SETS_TIMEOUT ? 0 : O2IB_DEFAULT_TIMEOUT,
+	.conns_per_peer = 1,
+	.ntx = 512,
+	.credits = 256,
+	.peer_credits = 8,
+	.peer_timeout = 180,
+	.ipif_name = "ib0",
+	.retry_count = 5,
+	.rnr_retry_count = 6,
+	.keepalive = 100,
+	.map_on_demand = 1,
+	.fmr_pool_size = 512,
+	.fmr_flush_trigger = 384,
+	.fmr_cache = 1,
+	.use_privileged_port = 1,
+	.wrq_sge = 2,
+	.tos = -1,
+	.pool_idle = 60,
+};
+
+u32 o2ib_timeout(void)
+{
+	return READ_ONCE(o2ib_params.timeout) ?: o2ib_lnet_timeout();
+}
+EXPORT_SYMBOL_GPL(o2ib_timeout);
+
+/*
+ * A value that stock would run with must not stop a node from booting: it is
+ * moved into range. One that cannot work, or that stock refuses, is refused.
+ */
+enum policy { CLAMP, REFUSE };
+
+struct bounds {
+	int *value;
+	int min;
+	int max;
+	enum policy policy;
+};
+
+static int set_ranged(const char *text, const struct kernel_param *param)
+{
+	const struct bounds *range = param->arg;
+	long long given;
+	int value;
+
+	if (kstrtoll(text, 0, &given)) {
+		pr_err("%s must be a number from %d to %d\n", param->name, range->min, range->max);
+		return -EINVAL;
+	}
+	value = clamp_t(long long, given, range->min, range->max);
+	if (value != given && range->policy == REFUSE) {
+		pr_err("%s=%lld is outside its range, %d to %d\n",
+		       param->name, given, range->min, range->max);
+		return -ERANGE;
+	}
+	if (value != given)
+		pr_warn("%s=%lld is outside its range, %d to %d; using %d\n",
+			param->name, given, range->min, range->max, value);
+	WRITE_ONCE(*range->value, value);
+	return 0;
+}
+
+static int get_ranged(char *text, const struct kernel_param *param)
+{
+	const struct bounds *range = param->arg;
+
+	return scnprintf(text, PAGE_SIZE, "%d\n", READ_ONCE(*range->value));
+}
+
+static int set_mtu(const char *text, const struct kernel_param *param)
+{
+	int mtu;
+
+	if (kstrtoint(text, 0, &mtu) || (mtu && (mtu < 256 || mtu > 4096 || !is_power_of_2(mtu)))) {
+		pr_err("ib_mtu is outside its range: 256, 512, 1024, 2048, 4096, or 0 for the path's\n");
+		return -ERANGE;
+	}
+	return param_set_int(text, param);
+}
+
+static const struct kernel_param_ops ranged_ops = { .set = set_ranged, .get = get_ranged };
+static const struct kernel_param_ops mtu_ops = { .set = set_mtu, .get = param_get_int };
+
+#define RANGED(name, type, mode, min, max, policy, text)			\
+	static struct bounds name##_range = {					\
+		(int *)&o2ib_params.name, min, max, policy			\
+	};									\
+	module_param_cb(name, &ranged_ops, &name##_range, mode);		\
+	__MODULE_PARM_TYPE(name, #type);					\
+	MODULE_PARM_DESC(name, text)
+
+#define PLAIN(name, type, mode, text)						\
+	module_param_named(name, o2ib_params.name, type, mode);			\
+	MODULE_PARM_DESC(name, text)
+
+RANGED(service, int, 0444, 1, 65535, REFUSE, "Port to listen on and to connect to");
+PLAIN(cksum, int, 0644, "Non-zero to checksum outgoing messages");
+RANGED(timeout, int, 0644, 0, DAY, CLAMP, "Seconds that a message is given; 0 for LNet's figure");
+RANGED(conns_per_peer, uint, 0444, 1, O2IB_CONNS_PER_PEER_MAX, CLAMP,
+       "Connections opened to each peer");
+RANGED(credits, int, 0444, 1, INT_MAX, REFUSE, "Concurrent sends on an interface");
+RANGED(peer_credits, int, 0444, O2IB_PEER_CREDITS_MIN, 255, CLAMP,
+       "Concurrent sends to a peer, and the queue depth");
+RANGED(peer_credits_hiw, int, 0444, 0, 254, CLAMP,
+       "Owed credits that prompt a NOOP; 0 for half the depth");
+RANGED(peer_buffer_credits, int, 0444, 0, INT_MAX, CLAMP, "Router buffers for each peer");
+RANGED(peer_timeout, int, 0444, 0, INT_MAX, CLAMP,
+       "Seconds of silence after which LNet takes a peer for dead; 0 for never");
+PLAIN(ipif_name, charp, 0444, "Interface for a net that names none");
+RANGED(retry_count, int, 0644, 0, 7, CLAMP, "Transport retries");
+RANGED(rnr_retry_count, int, 0644, 0, 7, CLAMP, "Receiver-not-ready retries; 7 for no limit");
+RANGED(keepalive, int, 0644, INT_MIN, DAY, CLAMP,
+       "Idle seconds before a NOOP; 0 or less for none");
+RANGED(concurrent_sends, int, 0444, 0, 510, CLAMP,
+       "Messages posted at once on a connection; 0 for peer_credits");
+PLAIN(require_privileged_port, int, 0644, "Non-zero to refuse source ports from 1024 up");
+PLAIN(use_privileged_port, int, 0644, "Non-zero to connect from a port under 1024");
+RANGED(tos, int, 0444, -1, 255, REFUSE, "Type of service; -1 for none");
+RANGED(pool_idle, int, 0644, 1, DAY, CLAMP, "Seconds for which a pool keeps unused regions");
+
+module_param_cb(ib_mtu, &mtu_ops, &o2ib_params.ib_mtu, 0444);
+__MODULE_PARM_TYPE(ib_mtu, "int");
+MODULE_PARM_DESC(ib_mtu, "Path MTU to force: 256, 512, 1024, 2048 or 4096; 0 for none");
+
+PLAIN(nscheds, int, 0444, "No effect: the RDMA core polls completions");
+PLAIN(ntx, int, 0444, "No effect: descriptors are allocated as needed");
+PLAIN(use_fastreg_gaps, int, 0444, "No effect");
+PLAIN(map_on_demand, int, 0444, "No effect: sinks are always registered");
+PLAIN(fmr_pool_size, int, 0444, "No effect: pools grow as needed");
+PLAIN(fmr_flush_trigger, int, 0444, "No effect: there is no FMR");
+PLAIN(fmr_cache, int, 0444, "No effect: there is no FMR");
+PLAIN(dev_failover, int, 0444, "No effect: an address is always followed to its device");
+PLAIN(wrq_sge, uint, 0444, "No effect: the device's limit is used");
