@@ -139,8 +139,11 @@ static int explain_failure(const struct o2ib_load_run *run)
 	if (run->corrupt)
 		return cli_fail("data exchanged with %s arrived wrong; %s", peer_nid(run).s,
 				"keep real data off this path, and see 'dmesg' at both ends");
-	if (first_error(run) || run->failed)
-		return explain_error(run, first_error(run) ?: EINTR);
+	if (first_error(run))
+		return explain_error(run, first_error(run));
+	if (run->failed)
+		return cli_fail("operations failed after the interruption; %s",
+				"let a run end by itself to see why");
 	return cli_fail("the run ended before any operation did; let it run for longer");
 }
 
