@@ -99,6 +99,8 @@ def write(path: Path, config: Config, number: int, kernel: Kernel,
         needed.append(Path(config.lustre).resolve())
         # mount.lustre looks for its plugins there.
         values["export LUSTRE"] = f"{needed[-1]}/lustre"
+        # lnetctl calls this for each new interface, to rewrite the routes.
+        archive.link("sbin/ksocklnd-config", "/bin/true")
         for name, target in lustre.programs.items():
             archive.link(f"sbin/{name}", target.resolve())
         for name, target in lustre.libraries.items():

@@ -16,11 +16,14 @@ PORTS = 16
 KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 panic=-1 nokaslr no_timer_check "
                     "tsc=reliable mitigations=off cryptomgr.notests "
                     "printk.devkmsg=on rcupdate.rcu_cpu_stall_timeout=60 "
-                    "watchdog_thresh=30")
+                    "watchdog_thresh=30 oops=panic")
 
 
 def _machine(image: Path, kvm: bool) -> list[str]:
+    # The default machine computes its interrupt routing in ACPI bytecode,
+    # which takes the debug kernel 25 s for each PCI device.
     return [program("qemu-system-x86_64"), "-nodefaults", "-no-user-config",
+            "-machine", "q35,sata=off,smbus=off",
             "-display", "none", "-no-reboot", "-kernel", str(image),
             "-append", KERNEL_ARGUMENTS,
             *(("-accel", "kvm", "-cpu", "host") if kvm else ("-accel", "tcg"))]
