@@ -153,6 +153,16 @@ def test_failed_connection_is_an_error_and_a_stop_is_not(lab):
     assert [each["reason"] for each in last["rejects"]] == ["NO_LISTENER"]
 
 
+def test_flushes_are_not_failed_completions(lab):
+    listen(lab[1])
+    load(lab[2], lab[1], "--op put --size 8 --count 1")
+    top = Top(lab[2])
+    lab[2].run("tc qdisc add dev eth1 root netem loss 100%")
+    lab[2].run(f"! o2ibctl load {lab[1].address} --op put --size 8")
+    top.until(lambda each: each["overall"]["totals"]["abnormal_closes"])
+    assert top.stop()[-1]["overall"]["totals"]["failed_completions"] == 1
+
+
 def test_failed_registration_is_an_error(lab):
     listen(lab[1])
     top = Top(lab[2])

@@ -125,6 +125,11 @@ static int explain_error(const struct o2ib_load_run *run, int error)
 	case ETIMEDOUT:
 		return cli_fail("%s did not answer in time; check that node and the fabric",
 				peer.s);
+	case EIO:
+	case ECONNABORTED:
+	case ECONNRESET:
+		return cli_fail("the connection with %s broke; %s", peer.s,
+				"check that node and the fabric, and see 'dmesg' at both ends");
 	case ENETDOWN:
 	case ENODEV:
 		return load_explain_refusal(&run->local, error);
