@@ -2,3 +2,4 @@
 subdir-ccflags-y := -I$(src) -Werror
 
 obj-m += trace/ lnd/
+obj-$(if $(CONFIG_KUNIT),m) += tests/kunit/

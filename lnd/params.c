@@ -93,7 +93,7 @@ static int set_mtu(const char *text, const struct kernel_param *param)
 static const struct kernel_param_ops ranged_ops = { .set = set_ranged, .get = get_ranged };
 static const struct kernel_param_ops mtu_ops = { .set = set_mtu, .get = param_get_int };
 
-#define RANGED(name, type, mode, min, max, policy, text)			\
+#define RANGED_PARAM(name, type, mode, min, max, policy, text)			\
 	static struct bounds name##_range = {					\
 		(int *)&o2ib_params.name, min, max, policy			\
 	};									\
@@ -105,30 +105,30 @@ static const struct kernel_param_ops mtu_ops = { .set = set_mtu, .get = param_ge
 	module_param_named(name, o2ib_params.name, type, mode);			\
 	MODULE_PARM_DESC(name, text)
 
-RANGED(service, int, 0444, 1, 65535, REFUSE, "Port to listen on and to connect to");
+RANGED_PARAM(service, int, 0444, 1, 65535, REFUSE, "Port to listen on and to connect to");
 PLAIN(cksum, int, 0644, "Non-zero to checksum outgoing messages");
-RANGED(timeout, int, 0644, 0, DAY, CLAMP, "Seconds that a message is given; 0 for LNet's figure");
-RANGED(conns_per_peer, uint, 0444, 1, O2IB_CONNS_PER_PEER_MAX, CLAMP,
-       "Connections opened to each peer");
-RANGED(credits, int, 0444, 1, INT_MAX, REFUSE, "Concurrent sends on an interface");
-RANGED(peer_credits, int, 0444, O2IB_PEER_CREDITS_MIN, 255, CLAMP,
-       "Concurrent sends to a peer, and the queue depth");
-RANGED(peer_credits_hiw, int, 0444, 0, 254, CLAMP,
-       "Owed credits that prompt a NOOP; 0 for half the depth");
-RANGED(peer_buffer_credits, int, 0444, 0, INT_MAX, CLAMP, "Router buffers for each peer");
-RANGED(peer_timeout, int, 0444, 0, INT_MAX, CLAMP,
-       "Seconds of silence after which LNet takes a peer for dead; 0 for never");
+RANGED_PARAM(timeout, int, 0644, 0, DAY, CLAMP, "Seconds that a message is given; 0 for LNet's figure");
+RANGED_PARAM(conns_per_peer, uint, 0444, 1, O2IB_CONNS_PER_PEER_MAX, CLAMP,
+	     "Connections opened to each peer");
+RANGED_PARAM(credits, int, 0444, 1, INT_MAX, REFUSE, "Concurrent sends on an interface");
+RANGED_PARAM(peer_credits, int, 0444, O2IB_PEER_CREDITS_MIN, 255, CLAMP,
+	     "Concurrent sends to a peer, and the queue depth");
+RANGED_PARAM(peer_credits_hiw, int, 0444, 0, 254, CLAMP,
+	     "Owed credits that prompt a NOOP; 0 for half the depth");
+RANGED_PARAM(peer_buffer_credits, int, 0444, 0, INT_MAX, CLAMP, "Router buffers for each peer");
+RANGED_PARAM(peer_timeout, int, 0444, 0, INT_MAX, CLAMP,
+	     "Seconds of silence after which LNet takes a peer for dead; 0 for never");
 PLAIN(ipif_name, charp, 0444, "Interface for a net that names none");
-RANGED(retry_count, int, 0644, 0, 7, CLAMP, "Transport retries");
-RANGED(rnr_retry_count, int, 0644, 0, 7, CLAMP, "Receiver-not-ready retries; 7 for no limit");
-RANGED(keepalive, int, 0644, INT_MIN, DAY, CLAMP,
-       "Idle seconds before a NOOP; 0 or less for none");
-RANGED(concurrent_sends, int, 0444, 0, 510, CLAMP,
-       "Messages posted at once on a connection; 0 for peer_credits");
+RANGED_PARAM(retry_count, int, 0644, 0, 7, CLAMP, "Transport retries");
+RANGED_PARAM(rnr_retry_count, int, 0644, 0, 7, CLAMP, "Receiver-not-ready retries; 7 for no limit");
+RANGED_PARAM(keepalive, int, 0644, INT_MIN, DAY, CLAMP,
+	     "Idle seconds before a NOOP; 0 or less for none");
+RANGED_PARAM(concurrent_sends, int, 0444, 0, 510, CLAMP,
+	     "Messages posted at once on a connection; 0 for peer_credits");
 PLAIN(require_privileged_port, int, 0644, "Non-zero to refuse source ports from 1024 up");
 PLAIN(use_privileged_port, int, 0644, "Non-zero to connect from a port under 1024");
-RANGED(tos, int, 0444, -1, 255, REFUSE, "Type of service; -1 for none");
-RANGED(pool_idle, int, 0644, 1, DAY, CLAMP, "Seconds for which a pool keeps unused regions");
+RANGED_PARAM(tos, int, 0444, -1, 255, REFUSE, "Type of service; -1 for none");
+RANGED_PARAM(pool_idle, int, 0644, 1, DAY, CLAMP, "Seconds for which a pool keeps unused regions");
 
 module_param_cb(ib_mtu, &mtu_ops, &o2ib_params.ib_mtu, 0444);
 __MODULE_PARM_TYPE(ib_mtu, "int");

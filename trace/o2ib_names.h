@@ -113,7 +113,7 @@
 	X(O2IB_CAUSE_ADDR_CHANGE,     18, "address_moved")
 
 #define O2IB_AS_ENUM(symbol, value, name) symbol = (value),
-#define O2IB_AS_CASE(symbol, value, name) case symbol: return (name);
+#define O2IB_AS_CHOICE(symbol, value, name) code == (value) ? (name) :
 
 enum o2ib_msg_type { O2IB_MSG_TYPES(O2IB_AS_ENUM) };
 enum o2ib_reject_reason { O2IB_REJECT_REASONS(O2IB_AS_ENUM) };
@@ -122,21 +122,35 @@ enum o2ib_opcode { O2IB_OPCODES(O2IB_AS_ENUM) };
 enum o2ib_wc_status { O2IB_WC_STATUSES(O2IB_AS_ENUM) };
 enum o2ib_cause { O2IB_CAUSES(O2IB_AS_ENUM) };
 
-#define O2IB_NAMER(function, list)					\
-static inline const char *function(unsigned int code)			\
-{									\
-	switch (code) {							\
-	list(O2IB_AS_CASE)						\
-	}								\
-	return "unknown";						\
+static inline const char *o2ib_msg_type_name(unsigned int code)
+{
+	return O2IB_MSG_TYPES(O2IB_AS_CHOICE) "unknown";
 }
 
-O2IB_NAMER(o2ib_msg_type_name, O2IB_MSG_TYPES)
-O2IB_NAMER(o2ib_reject_name, O2IB_REJECT_REASONS)
-O2IB_NAMER(o2ib_fault_name, O2IB_FAULTS)
-O2IB_NAMER(o2ib_opcode_name, O2IB_OPCODES)
-O2IB_NAMER(o2ib_wc_status_name, O2IB_WC_STATUSES)
-O2IB_NAMER(o2ib_cause_name, O2IB_CAUSES)
+static inline const char *o2ib_reject_name(unsigned int code)
+{
+	return O2IB_REJECT_REASONS(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_fault_name(unsigned int code)
+{
+	return O2IB_FAULTS(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_opcode_name(unsigned int code)
+{
+	return O2IB_OPCODES(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_wc_status_name(unsigned int code)
+{
+	return O2IB_WC_STATUSES(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_cause_name(unsigned int code)
+{
+	return O2IB_CAUSES(O2IB_AS_CHOICE) "unknown";
+}
 
 /* Whether somebody asked for the close, here or at the peer. */
 static inline int o2ib_cause_is_orderly(unsigned int cause)

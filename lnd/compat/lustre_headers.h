@@ -5,13 +5,13 @@
 
 #define DEBUG_SUBSYSTEM S_LND
 
-#if __has_include(<linux/libcfs/libcfs.h>)
+#ifdef O2IB_LIBCFS_UNDER_LINUX
 #include <linux/libcfs/libcfs.h>
 #else
 #include <libcfs/libcfs.h>
 #endif
 
-#if __has_include(<linux/lnet/lib-lnet.h>)
+#ifdef O2IB_LNET_UNDER_LINUX
 #include <linux/lnet/lib-lnet.h>
 #else
 #include <lnet/lib-lnet.h>

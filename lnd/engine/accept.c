@@ -28,7 +28,7 @@ static enum o2ib_fault read_request(const struct rdma_cm_id *id,
 				    struct o2ib_msg *req)
 {
 	const struct sockaddr_in *from = (const void *)&id->route.addr.dst_addr;
-	u32 len = param->private_data ? min(param->private_data_len, (u8)O2IB_HELLO_SIZE) : 0;
+	u32 len = param->private_data ? min_t(u32, param->private_data_len, O2IB_HELLO_SIZE) : 0;
 	enum o2ib_fault fault;
 
 	if (len)

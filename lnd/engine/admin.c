@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An operator's view of peers and connections, and the commands to end them. */
 #include "conn.h"
+#include "events.h"
 #include "iface.h"
 #include "op.h"
 #include "peer.h"
@@ -14,6 +15,35 @@ static bool is_active(const struct o2ib_peer *peer)
 static bool is_named(const struct o2ib_peer *peer, u64 nid)
 {
 	return nid == O2IB_NID_ANY || nid == peer->nid;
+}
+
+/* The counts are read without the connection's lock, as a glance at it. */
+static void log_conn(const struct o2ib_conn *conn)
+{
+	const struct o2ib_credits *credits = &conn->credits;
+
+	pr_info("  connection %u, %s, %s: version 0x%x, depth %u; credits: %u send, %u reserved, %u owed\n",
+		conn->id, conn->dialled ? "dialled" : "accepted",
+		conn->confirmed ? "open" : "not yet open", conn->terms.version, conn->terms.depth,
+		READ_ONCE(credits->send), READ_ONCE(credits->reserved), READ_ONCE(credits->owed));
+}
+
+void o2ib_log_peer(struct o2ib_iface *iface, u64 nid)
+{
+	struct o2ib_peer *peer;
+	struct o2ib_conn *conn;
+
+	mutex_lock(&iface->lock);
+	list_for_each_entry(peer, &iface->peers, node) {
+		if (peer->nid != nid)
+			continue;
+		pr_info("%s: peer %s: %s messages wait for a connection, %u attempts are due\n",
+			O2IB_NID_TEXT(iface->self.nid), O2IB_NID_TEXT(nid),
+			list_empty(&peer->waiting) ? "no" : "some", peer->dials);
+		list_for_each_entry(conn, &peer->conns, peer_node)
+			log_conn(conn);
+	}
+	mutex_unlock(&iface->lock);
 }
 
 /* Each returns -ENOENT past the last, or if nothing has the NID given. */

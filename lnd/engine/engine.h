@@ -98,6 +98,7 @@ u8 o2ib_rx_type(const struct o2ib_rx *rx);
 /* For the operator. A @nid of O2IB_NID_ANY names every peer. */
 int o2ib_peer_at(struct o2ib_iface *iface, u32 index, u64 *nid, u32 *conns);
 int o2ib_conn_at(struct o2ib_iface *iface, u32 index, u64 *nid, u32 *mtu);
+void o2ib_log_peer(struct o2ib_iface *iface, u64 nid);
 int o2ib_disconnect(struct o2ib_iface *iface, u64 nid);
 int o2ib_delete_peer(struct o2ib_iface *iface, u64 nid);
 

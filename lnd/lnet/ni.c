@@ -159,6 +159,9 @@ int o2ib_lnd_ctl(struct lnet_ni *ni, unsigned int cmd, void *arg)
 
 	switch (cmd) {
 	case IOC_LIBCFS_GET_PEER:
+		/* "lnetctl debug peer" names one; "lctl peer_list" does not. */
+		if (data->ioc_nid && !data->ioc_count)
+			o2ib_log_peer(ni->ni_data, data->ioc_nid);
 		return o2ib_peer_at(ni->ni_data, data->ioc_count, &data->ioc_nid, &data->ioc_count);
 	case IOC_LIBCFS_GET_CONN:
 		return o2ib_conn_at(ni->ni_data, data->ioc_count, &data->ioc_nid, &data->ioc_u32[0]);

@@ -76,7 +76,7 @@ void load_answer(struct o2ib_rx *rx, const struct o2ib_msg *msg)
 {
 	const struct load_args *args = load_args(msg->header);
 	struct lane *lane = xa_erase(&awaited, (u32)le64_to_cpu(args->id));
-	int err = -(int)min(le32_to_cpu(args->error), (u32)MAX_ERRNO);
+	int err = -(int)min_t(u32, le32_to_cpu(args->error), MAX_ERRNO);
 
 	if (lane && lane->run->params->op == O2IB_LOAD_GET && !err) {
 		if (le32_to_cpu(msg->header->length) == lane->pages.buf.len) {

@@ -40,14 +40,15 @@ static int receive(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *msg)
 	const struct load_args *args = load_args(msg->header);
 	bool ours = le32_to_cpu(args->magic) == LOAD_MAGIC;
 	u32 type = le32_to_cpu(msg->header->type);
+	bool is_answer = type == O2IB_LNET_ACK || type == O2IB_LNET_REPLY;
 	struct endpoint *endpoint = owner;
 
 	if (ours && le32_to_cpu(args->size) > O2IB_LOAD_MAX_SIZE)
 		return -EPROTO;
-	if (ours && (type == O2IB_LNET_ACK || type == O2IB_LNET_REPLY))
-		load_answer(rx, msg);
-	else if (ours && READ_ONCE(endpoint->listening))
+	if (ours && !is_answer && READ_ONCE(endpoint->listening))
 		return load_serve(endpoint->iface, rx, msg);
+	if (ours && is_answer)
+		load_answer(rx, msg);
 	else
 		o2ib_recv(rx, NULL, (struct o2ib_token) {});
 	return 0;
