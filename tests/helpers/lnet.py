@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Configuring real LNet on a node, and asking it what it sees."""
+import yaml
+
+
+def nid(node, net="o2ib", interface="eth1"):
+    return f"{node.addresses[interface]}@{net}"
+
+
+def options(params):
+    return " ".join(f"{key}={value}" for key, value in params.items())
+
+
+def start(node, nets=(("o2ib", "eth1"),), **params):
+    """Load the driver with these parameters, and add the nets."""
+    adds = "".join(f" && lnetctl net add --net {net} --if {interface}"
+                   for net, interface in nets)
+    node.run(f"modprobe ko2iblnd {options(params)} && "
+             f"lnetctl lnet configure{adds}")
+
+
+def stop(node):
+    """Unconfigure LNet, and unload the driver."""
+    node.run("{ ! lsmod | grep -q ^lnet_selftest || rmmod lnet_selftest; } && "
+             "lnetctl lnet unconfigure && rmmod ko2iblnd")
+
+
+def ask(node, command):
+    return yaml.safe_load(node.run(f"lnetctl {command}").stdout)
+
+
+def ping(node, target, timeout=20):
+    """Whether a ping gets its answer."""
+    return node.run(f"lnetctl ping --timeout {timeout} {target}",
+                    check=False).returncode == 0
+
+
+def local_ni(node, name):
+    """All that "net show" says of one local NI."""
+    return next(ni for net in ask(node, "net show -v 4")["net"]
+                for ni in net["local NI(s)"] if ni["nid"] == name)
+
+
+def peer_ni(node, name):
+    peer, = ask(node, f"peer show -v 4 --nid {name}")["peer"]
+    return next(ni for ni in peer["peer ni"] if ni["nid"] == name)
+
+
+def conns(node, net="o2ib"):
+    """The lines of "lctl conn_list" that name a connection."""
+    text = node.run(f"lctl --net {net} conn_list").stdout
+    return [line for line in text.splitlines() if "@" in line]

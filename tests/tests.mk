@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+# The targets that install what they need, and run in the lab's kernels.
+
+-include tests/peer/peer.mk
+
+# Debian's, which has the packaged modules.
+PYTHON ?= /usr/bin/python3
+
+.PHONY: demo test lint
+
+demo:
+	@tests/install-packages demo
+	@exec $(PYTHON) tests/demo.py
+
+test:
+	@tests/install-packages test
+	@exec $(PYTHON) -m pytest tests $(ARGS)
+
+lint:
+	@tests/install-packages lint
+	@TOOLS_CFLAGS='$(TOOLS_CFLAGS)' BPF_CFLAGS='$(BPF_CFLAGS)' tests/lint $(ARGS)
