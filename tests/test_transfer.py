@@ -1,0 +1,495 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Messages, bulk, credits and timeouts, against the scripted peer."""
+import errno
+
+import pytest
+
+from peer import load, wire
+from peer.load import Sink
+from peer.process import REMOTE_ACCESS_ERROR, RNR_FOR_EVER
+from peer.rig import case, pick
+from peer.wire import (BIG, IMMEDIATE_MAX, LITTLE, OLD_VERSION, Lnet, Terms,
+                       Type, nid_text)
+
+pytest_plugins = ["peer.rig"]
+pytestmark = pytest.mark.lab(kernel="debug")
+
+MIB = wire.PAYLOAD_MAX
+
+
+def test_the_driver_serves(rig):
+    rig.start()
+    link = rig.connect()
+
+    for size, offset in (0, 0), (1, 4095), (IMMEDIATE_MAX, 0), \
+            (IMMEDIATE_MAX, 3000):
+        with case(("IMMEDIATE", size, offset)):
+            load.expect_ack(link, load.send_small_put(link, size, offset))
+            header = load.request(link, Lnet.GET, size, offset)
+            link.send(Type.IMMEDIATE, header=header)
+            link.expect(Type.IMMEDIATE, header=load.answer(header, Lnet.REPLY),
+                        payload=load.args_of(header).data)
+
+    with case("a wrong byte is noticed"):
+        header = load.request(link, Lnet.PUT, 8)
+        link.send(Type.IMMEDIATE, header=header, payload=bytes(8))
+        load.expect_ack(link, header, errno.EILSEQ)
+
+    with case("surplus bytes are ignored"):
+        header = load.request(link, Lnet.PUT, 10, length=20)
+        link.send(Type.IMMEDIATE, header=header,
+                  payload=load.args_of(header).data + bytes(50))
+        load.expect_ack(link, header)
+
+    # The last has 257 pages.
+    for size, offset in (1, 0), (4097, 4095), (MIB, 2049):
+        with case(("bulk", size, offset)):
+            load.finish_put(link, *load.begin_put(link, size, offset))
+            load.get(link, size, Sink(rig.peer, (size, 7)), size, offset)
+
+    with case("the sink truncates a PUT"):
+        load.finish_put(link, *load.begin_put(link, 5000, length=8192))
+
+    with case("a PUT that matches nothing"):
+        link.send(Type.PUT_REQ, header=load.unmatched(link, Lnet.PUT, 8192),
+                  cookie=0)
+        link.expect(Type.PUT_NAK, cookie=0, status=0)
+
+    with case("a PUT of which no byte is wanted"):
+        header = load.request(link, Lnet.PUT, 0, length=8192)
+        link.send(Type.PUT_REQ, header=header, cookie=wire.ANY_NID)
+        link.expect(Type.PUT_NAK, cookie=wire.ANY_NID, status=0)
+        load.expect_ack(link, header)
+
+    for status, error in (-errno.EMSGSIZE, errno.EMSGSIZE), \
+            (-2**31, errno.EPROTO), (4999, errno.EPROTO):
+        with case(("PUT_DONE", status)):
+            header, ack = load.begin_put(link, 5000)
+            link.send(Type.PUT_DONE, cookie=ack.sink_cookie, status=status)
+            load.expect_ack(link, header, error)
+
+    with case("PUTs finish in any order"):
+        for put in reversed([load.begin_put(link, 5000 + index)
+                             for index in range(link.depth)]):
+            load.finish_put(link, *put)
+
+    with case("checksums"):
+        for signed in False, True:
+            header = load.request(link, Lnet.PUT, 999)
+            link.post(link.message(
+                Type.IMMEDIATE, header=header, credits=link.owed,
+                payload=load.args_of(header).data).summed(signed))
+            load.expect_ack(link, header)
+        rig.set(cksum=1)
+        link, ack, _ = rig.answered(rig.hello(rig.stranger()))
+        assert ack.checksum
+        link.channel.establish()
+        link.summing = True
+        load.exercise(link)
+        header = load.request(link, Lnet.GET, IMMEDIATE_MAX, 3000)
+        link.send(Type.IMMEDIATE, header=header)
+        link.expect(Type.IMMEDIATE, payload=load.args_of(header).data)
+    assert not rig.events.read("o2ib_conn_close")
+
+
+def test_the_driver_asks(rig):
+    rig.start()
+    link = rig.connect(rig.hello())
+    load.probe(link)
+
+    for op in "put", "get":
+        for size, offset in (0, 0), (IMMEDIATE_MAX, 3000), \
+                (IMMEDIATE_MAX + 1, 0), (MIB, 2049):
+            with case((op, size, offset)):
+                run = rig.load(op, size, offset=offset)
+                load.serve(link)
+                run.expect()
+                load.probe(link)
+
+    with case("the sink truncates a PUT"):
+        run = rig.load("put", 8192)
+        put = link.expect(Type.PUT_REQ)
+        load.take_put(link, put, Sink(rig.peer, (5000, 0)), 5000)
+        link.send(Type.IMMEDIATE, header=load.answer(put.header, Lnet.ACK))
+        run.expect()
+
+    with case("a PUT's sink is too long"):
+        run = rig.load("put", 8192)
+        load.take_put(link, link.expect(Type.PUT_REQ),
+                      Sink(rig.peer, (8193, 0)), -errno.EPROTO)
+        run.expect(errno.EPROTO)
+
+    with case("PUT_NAK(0) is a success"):
+        run = rig.load("put", 8192)
+        put = link.expect(Type.PUT_REQ)
+        link.send(Type.PUT_NAK, cookie=put.cookie, status=0)
+        link.send(Type.IMMEDIATE, header=load.answer(put.header, Lnet.ACK))
+        run.expect()
+
+    # The load module takes a short GET for wrong bytes.
+    for op, answer, status, error in (
+            ("put", Type.PUT_NAK, -errno.ENOMEM, errno.ENOMEM),
+            ("get", Type.GET_DONE, -errno.ENODATA, errno.ENODATA),
+            ("get", Type.GET_DONE, 8191, errno.EILSEQ),
+            ("get", Type.GET_DONE, 0, errno.EILSEQ)):
+        with case((answer, status)):
+            run = rig.load(op, 8192)
+            request = link.receive()
+            if op == "get":
+                link.write(request.sink, load.args_of(request.header).data)
+            link.send(answer, cookie=request.cookie, status=status)
+            run.expect(error)
+    load.probe(link)
+    assert not rig.events.read("o2ib_conn_close")
+
+    with case("a big-endian peer"):
+        rig.hang_up(link)
+        link = rig.connect(rig.hello(order=BIG))
+        load.probe(link)
+        for op in "put", "get":
+            run = rig.load(op, 9000)
+            load.serve(link)
+            run.expect()
+
+
+def spaced(count, length, stride):
+    return [(length, index * stride) for index in range(count)]
+
+
+def test_descriptors(rig):
+    rig.start()
+    shapes = {
+        "adjacent": spaced(10, 1000, 1000),
+        "apart": spaced(32, 777, 1001),
+        "backwards": spaced(9, 4096, 4096)[::-1],
+        "with empty ones": [(0, 9), (3000, 100), (0, 7000), (3000, 3100),
+                            (0, 0), (1, 8000), (0, 8001)],
+        "256 apart": spaced(256, 33, 40),
+        "257 apart": spaced(257, 100, 101),
+        "257 adjacent": spaced(257, 100, 100),
+    }
+    for order, terms in (LITTLE, Terms(8)), (BIG, Terms(4, 32)):
+        link = rig.connect(rig.hello(rig.stranger(), order=order, terms=terms))
+        for name, pieces in shapes.items():
+            size = sum(length for length, _ in pieces)
+            with case((order, name)):
+                load.get(link, size, Sink(rig.peer, *pieces), size, 4000)
+                # Each stops inside a fragment.
+                load.get(link, size - 1500, Sink(rig.peer, *pieces),
+                         size - 1500)
+                load.take_put(link, load.begin_reply(link, size + 5, 1),
+                              Sink(rig.peer, *pieces), size)
+
+    link = rig.connect()
+    with case("257 pages apart"):
+        pieces = [(2048, 0), *spaced(256, 4096, 4100)[1:], (2048, 256 * 4100)]
+        load.get(link, MIB, Sink(rig.peer, *pieces), MIB, 1)
+    with case("address 0"):
+        load.get(link, 5000, Sink(rig.peer, (5000, 0), base=0), 5000)
+    with case("an empty reply"):
+        load.get(link, 0, Sink(rig.peer, (5000, 0)), 0)
+    with case("a PUT's sink is empty"):
+        load.take_put(link, load.begin_reply(link, 5000),
+                      Sink(rig.peer, (0, 0)), 0)
+    with case("a GET's sink is too short"):
+        load.get(link, 5001, Sink(rig.peer, *spaced(5, 1000, 1024)),
+                 -errno.EPROTO)
+    with case("a PUT's sink is too long"):
+        load.take_put(link, load.begin_reply(link, 4999),
+                      Sink(rig.peer, *spaced(5, 1000, 1024)), -errno.EPROTO)
+    load.exercise(link)
+    assert not rig.events.read("o2ib_conn_close")
+
+
+def test_keys_reach_only_what_is_exposed(rig):
+    rig.start()
+
+    def refused(link, sink, offset=0, length=1):
+        (_, address), = sink.frags
+        assert link.channel.write(0, length, sink.key, address + offset) == \
+            REMOTE_ACCESS_ERROR
+        link.expect_close()
+
+    with case("after PUT_DONE"):
+        link = rig.connect()
+        header, ack = load.begin_put(link, 5000)
+        load.finish_put(link, header, ack)
+        refused(link, ack.sink)
+
+    with case("after GET_DONE"):
+        link = rig.connect(rig.hello())
+        load.probe(link)
+        run = rig.load("get", 5000)
+        get = load.serve(link)
+        run.expect()
+        refused(link, get.sink)
+
+    with case("when its region is in use again"):
+        link = rig.connect()
+        header, ack = load.begin_put(link, 5000)
+        load.finish_put(link, header, ack)
+        _, again = load.begin_put(link, 5000)
+        assert again.sink.key >> 8 == ack.sink.key >> 8, "another region"
+        refused(link, again.sink._replace(key=ack.sink.key))
+
+    with case("on another connection, once its own has closed"):
+        link = rig.connect()
+        _, ack = load.begin_put(link, 5000)
+        rig.hang_up(link)
+        refused(rig.connect(), ack.sink)
+
+    for offset, length in (-1, 1), (0, 5001):
+        with case(("outside the sink", offset, length)):
+            link = rig.connect()
+            refused(link, load.begin_put(link, 5000, 100)[1].sink, offset,
+                    length)
+    rig.traced("o2ib_conn_close", 6, cause="transport_error")
+
+
+def check_mark(rig, depth, mark, **fields):
+    with case(f"depth {depth}, mark {mark}"):
+        link = rig.connect(rig.hello(rig.stranger(), terms=Terms(depth),
+                                     **fields))
+        load.send_dropped(link, mark)
+        link.expect(Type.NOOP, credits=mark)
+        # A message that is going anyway takes the NOOP's place.
+        load.send_dropped(link, mark - 1)
+        load.probe(link, credits=mark)
+        load.probe(link, credits=1)
+
+
+def test_credits_are_returned(rig):
+    rig.start(peer_credits=16)
+    for depth in 16, 8, 5, 4:
+        check_mark(rig, depth, depth // 2)
+    check_mark(rig, 8, 7, version=OLD_VERSION)
+    link = rig.connect()
+
+    with case("IMMEDIATE"):
+        load.expect_ack(link, load.send_small_put(link), credits=1)
+    with case("a NOOP earns nothing"):
+        link.send(Type.NOOP)
+        load.probe(link, credits=1)
+    with case("PUT_REQ's credit comes back after PUT_DONE, and once"):
+        header, ack = load.begin_put(link, 5000)
+        assert ack.credits == 0
+        load.probe(link, credits=1)
+        link.write(ack.sink, load.args_of(header).data)
+        link.send(Type.PUT_DONE, cookie=ack.sink_cookie, status=5000)
+        load.expect_ack(link, header, credits=1)
+        load.probe(link, credits=1)
+    with case("or with PUT_NAK"):
+        link.send(Type.PUT_REQ, header=load.unmatched(link, Lnet.PUT, 5000))
+        link.expect(Type.PUT_NAK, credits=1)
+        load.probe(link, credits=1)
+    with case("answers earn nothing"):
+        link.send(Type.PUT_NAK, cookie=load.begin_reply(link, 5000).cookie)
+        load.take_put(link, load.begin_reply(link, 5000),
+                      Sink(rig.peer, (5000, 0)), 5000)
+        load.probe(link, credits=1)
+    assert link.credits == link.depth
+
+    rig.start(peer_credits=16, peer_credits_hiw=12)
+    for depth, mark in (16, 12), (8, 6), (4, 3):
+        check_mark(rig, depth, mark)
+
+
+def starved(rig, acks, **fields):
+    """A link on which the driver has spent this many credits."""
+    link = rig.connect(rig.hello(rig.stranger(), **fields))
+    link.hoarding = True
+    for _ in range(acks):
+        load.expect_ack(link, load.send_small_put(link), credits=1)
+    return link
+
+
+def test_credits_are_obeyed(rig):
+    rig.start()
+
+    with case("send credits"):
+        link = starved(rig, 8)
+        waiting = [load.send_small_put(link) for _ in range(3)]
+        # These need no credit, and do not wait behind those that do.
+        load.probe(link, credits=4)
+        load.send_dropped(link, 4)
+        link.expect(Type.NOOP, credits=4)
+        load.begin_put(link, 5000)
+
+        link.send(Type.NOOP, credits=2)
+        load.expect_ack(link, waiting[0])
+        load.expect_ack(link, waiting[1])
+        load.probe(link)
+        link.send(Type.NOOP, credits=1)
+        load.expect_ack(link, waiting[2])
+
+    with case("0x11 keeps its last credit for a NOOP"):
+        link = starved(rig, 7, version=OLD_VERSION)
+        waiting = load.send_small_put(link)
+        load.send_dropped(link, 6)
+        link.expect(Type.NOOP, credits=7)
+        # A NOOP earns a credit in this version.
+        link.send(Type.NOOP, credits=1)
+        load.probe(link, credits=2)
+        link.send(Type.NOOP, credits=1)
+        load.expect_ack(link, waiting, credits=1)
+
+    with case("reserved credits"):
+        link = rig.connect(rig.hello())
+        load.probe(link)
+        run = rig.load("get", 5000, count=9, concurrency=9)
+        gets = [link.expect(Type.GET_REQ) for _ in range(8)]
+        assert len({get.cookie for get in gets}) == 8
+        link.send(Type.NOOP, credits=8)
+        load.probe(link)
+        # An IMMEDIATE needs none, so it overtakes the ninth.
+        load.expect_ack(link, load.send_small_put(link))
+        load.serve(link, gets.pop())
+        for get in link.expect(Type.GET_REQ), *gets:
+            load.serve(link, get)
+        run.expect(operations=9)
+
+
+def test_keepalive(rig):
+    rig.start(keepalive=2)
+    old = starved(rig, 7, version=OLD_VERSION)
+    link = rig.connect()
+    load.probe(link)
+    quiet_since = link.sent_at
+    load.send_dropped(link)
+    link.expect(Type.NOOP, credits=1)
+    assert 1.99 <= link.heard_at - quiet_since < 4
+    link.expect(Type.NOOP, credits=0)
+    assert 3.98 <= link.heard_at - quiet_since < 7
+
+    # The last credit of 0x11 has waited for a NOOP that returns some.
+    load.send_dropped(old)
+    old.expect(Type.NOOP, credits=1)
+
+
+def test_timeouts(rig):
+    rig.start()
+    rig.listen()
+    idle, no_ack, no_done, slow = (rig.connect() for _ in range(4))
+    no_credit = starved(rig, 8)
+    deaf = rig.connect(receives=0, rnr_retries=RNR_FOR_EVER)
+    no_get_done = rig.connect(rig.hello())
+    load.probe(no_get_done)
+    rig.set(timeout=2)
+
+    with case("the deadline is each message's own"):
+        until = rig.peer.now() + 3
+        put = load.begin_put(slow, 5000)
+        while slow.heard_at < until:
+            put, older = load.begin_put(slow, 5000), put
+            load.finish_put(slow, *older)
+        load.finish_put(slow, *put)
+
+    get = rig.load("get", 5000)
+    no_get_done.expect(Type.GET_REQ)
+    no_get_done.sent_at = no_get_done.heard_at - 0.5
+    load.begin_reply(no_ack, 5000)
+    load.begin_put(no_done, 5000)
+    load.send_small_put(no_credit)
+    load.send_small_put(deaf)
+    stages = {"GET_DONE": no_get_done, "PUT_ACK": no_ack, "PUT_DONE": no_done,
+              "a credit": no_credit, "a send's completion": deaf}
+    for name, link in stages.items():
+        with case(f"awaiting {name}"):
+            link.expect_close()
+            assert 1.99 <= link.heard_at - link.sent_at < 5
+    get.expect(errno.ECONNABORTED)
+    events = rig.traced("o2ib_conn_close", len(stages), was_open=1)
+    assert {pick(event, "peer", "cause", "error", "aborted")
+            for event in events} == \
+        {(nid_text(link.local.nid), "timeout", -errno.ETIMEDOUT, 1)
+         for link in stages.values()}
+
+    with case("awaiting a connection"):
+        run = rig.load()
+        call = rig.call()
+        run.expect(errno.ETIMEDOUT)
+        # The message gave up before the attempt did.
+        load.probe(call.accept())
+    load.probe(idle)
+    load.probe(slow)
+
+
+def test_close_and_reconnect(rig):
+    rig.start()
+    rig.listen()
+
+    for op in "put", "get":
+        with case(f"the peer closes during a {op}"):
+            run = rig.load(op, 5000)
+            link = rig.call().accept()
+            link.receive()
+            load.probe(link)
+            link.close()
+            run.expect(errno.ECONNABORTED)
+    rig.traced("o2ib_conn_close", 2, cause="peer_closed", aborted=1)
+
+    with case("a message that never left takes the next connection"):
+        link = rig.connect(rig.hello())
+        link.hoarding = True
+        for _ in range(link.depth):
+            load.expect_ack(link, load.send_small_put(link))
+        waiting = load.send_small_put(link)
+        load.probe(link)
+        link.close()
+        link = rig.call().accept()
+        load.expect_ack(link, waiting, credits=0)
+        load.exercise(link)
+
+    with case("the driver stops with transfers open"):
+        load.begin_put(link, 5000)
+        load.begin_reply(link, 5000)
+        rig.driver.run("o2ibctl load --stop")
+        link.expect_close()
+        rig.traced("o2ib_conn_close", 1, cause="shutdown", aborted=2)
+        assert not rig.peer.requests_waiting
+
+
+def test_conns_per_peer(rig):
+    rig.start(conns_per_peer=3)
+    rig.listen()
+
+    def turns(links, count):
+        """Which link each of the driver's next messages takes."""
+        taken = []
+        run = rig.load("get", 5000, count=count)
+        for _ in range(count):
+            taken.append(rig.peer.first_with_news(
+                [link.channel for link in links]))
+            load.serve(links[taken[-1]])
+        run.expect(operations=count)
+        return taken
+
+    def check_round_robin(links):
+        for link in links:
+            load.probe(link)
+        taken = turns(links, 2 * len(links))
+        assert sorted(taken[:len(links)]) == list(range(len(links)))
+        assert taken[:len(links)] == taken[len(links):]
+        assert not rig.peer.requests_waiting
+
+    run = rig.load()
+    calls = [rig.call() for _ in range(3)]
+    links = [calls[0].accept()]
+    load.serve(links[0])
+    run.expect()
+    links += [call.accept() for call in calls[1:]]
+    check_round_robin(links)
+
+    with case("one that the peer opens takes its turn"):
+        links.append(rig.connect(rig.hello()))
+        check_round_robin(links)
+    with case("lost ones are not replaced"):
+        rig.hang_up(links.pop(0))
+        rig.hang_up(links.pop(0))
+        check_round_robin(links)
+    with case("until all are gone"):
+        for link in links:
+            rig.hang_up(link)
+        run = rig.load()
+        load.serve([rig.call() for _ in range(3)][0].accept())
+        run.expect()
