@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What LNet is told about links and failures, and what it can then do."""
+import pytest
+
+from helpers import lnet, lst
+from helpers.events import Events
+from helpers.lnet import nid
+from helpers.wait import until
+
+pytestmark = pytest.mark.lab(links=2, cpus=2, lustre="2.17")
+RAILS = [("o2ib", "eth1"), ("o2ib1", "eth2")]
+
+
+def await_status(node, name, status):
+    until(lambda: lnet.local_ni(node, name)["status"] == status,
+          f"{name} is not {status}")
+
+
+def faults(ni):
+    """The failures that LNet has put down to a local or a peer's NI."""
+    return {kind: count for kind, count in ni["health stats"].items()
+            if count and kind in ("interrupts", "dropped", "aborted", "error",
+                                  "no route", "timeouts", "timeout",
+                                  "network timeout")}
+
+
+def test_status_follows_carrier_address_and_device(lab):
+    node, other = lab
+    lnet.start(node)
+    lnet.start(other)
+    address = f"{node.address}/24 dev eth1"
+    for down, up in (
+            (lambda: node.link("eth1", up=False),
+             lambda: node.link("eth1", up=True)),
+            (lambda: node.run(f"ip address del {address}"),
+             lambda: node.run(f"ip address add {address}")),
+            (lambda: node.run("rdma link delete rxe0", timeout=30),
+             lambda: node.run("rdma link add rxe0 type rxe netdev eth1"))):
+        assert lnet.ping(node, nid(other))
+        down()
+        await_status(node, nid(node), "down")
+        up()
+        await_status(node, nid(node), "up")
+        for each in lab:
+            each.run("lctl --net o2ib disconnect")
+        assert lnet.ping(other, nid(node))
+
+
+def test_a_net_starts_on_a_link_that_is_down(lab):
+    node, other = lab
+    node.link("eth1", up=False)
+    lnet.start(node)
+    lnet.start(other)
+    await_status(node, nid(node), "down")
+    node.link("eth1", up=True)
+    await_status(node, nid(node), "up")
+    assert lnet.ping(node, nid(other))
+
+
+def test_a_peers_faults_are_not_put_on_the_local_interface(lab):
+    node, other = lab
+    lnet.start(node)
+    node.run("lnetctl set discovery 0")
+
+    def blamed_on_the_peer(target, net="o2ib"):
+        assert not lnet.ping(node, target)
+        assert faults(lnet.peer_ni(node, target)).get("dropped")
+        assert faults(lnet.local_ni(node, nid(node, net))) == {}
+        node.run(f"lnetctl peer del --prim_nid {target}")
+
+    blamed_on_the_peer(nid(other))          # nothing listens
+    blamed_on_the_peer("192.0.2.77@o2ib")   # nobody has the address
+    lnet.start(other, [("o2ib5", "eth1")])
+    blamed_on_the_peer(nid(other))          # it refuses
+
+    other.run("lnetctl net add --net o2ib --if eth1")
+    assert lnet.ping(node, nid(other))
+    other.link("eth1", up=False)
+    blamed_on_the_peer(nid(other))          # it vanishes while connected
+
+
+def test_silence_is_put_on_the_network(lab):
+    node, other = lab
+    lnet.start(node, timeout=4)
+    lnet.start(other)
+    mac = other.run("cat /sys/class/net/eth1/address").stdout.strip()
+    node.run(f"ip neighbour replace {other.address} lladdr {mac} dev eth1 && "
+             "tc qdisc add dev eth1 root netem loss 100%")
+    try:
+        assert not lnet.ping(node, nid(other))
+        assert faults(lnet.peer_ni(node, nid(other))).get("network timeout")
+    finally:
+        node.run(f"ip neighbour del {other.address} dev eth1")
+
+
+@pytest.mark.parametrize("side", ["local", "remote"])
+def test_lnet_resends_over_the_other_rail(lab, side):
+    client, server = lab
+    for node in lab:
+        lnet.start(node, RAILS)
+    client.run(f"lnetctl discover {nid(server)}")
+    rails = [nid(client, *rail) for rail in RAILS]
+
+    def sent():
+        return [lnet.local_ni(client, rail)["statistics"]["send_count"]
+                for rail in rails]
+
+    def pings_use_both_rails():
+        before = sent()
+        client.run(f"for i in 1 2 3 4 5 6; do lnetctl ping --timeout 30 "
+                   f"{nid(server)} || exit; done")
+        return all(now > then for now, then in zip(sent(), before))
+
+    assert pings_use_both_rails()
+    session = lst.Session(client, nid(client), server, nid(server))
+    batch = session.start("ping", concurrency=4)
+    cut = client if side == "local" else server
+    cut.link("eth2", up=False)
+    until(lambda: sum(lnet.ask(node, "stats show")["statistics"][
+        "resend_count"] for node in lab), "nothing was resent")
+    session.stop(batch)
+    session.check()
+    session.end()
+    # Only the interface whose cable is out may have been blamed.
+    for node in lab:
+        for rail in RAILS[:1] if node is cut else RAILS:
+            assert faults(lnet.local_ni(node, nid(node, *rail))) == {}
+
+    cut.link("eth2", up=True)
+    until(pings_use_both_rails, "the rail is not used again", timeout=90)
+
+
+def test_each_rail_is_served_by_its_own_cpu_partition(lab):
+    client, server = lab
+    events = Events(client, "o2ib_mr_pool_grow")
+    for node in lab:
+        node.run("modprobe libcfs cpu_npartitions=2 cpu_pattern= && "
+                 "modprobe ko2iblnd && lnetctl lnet configure && "
+                 "lnetctl net add --net o2ib --if eth1 --cpt [1] && "
+                 "lnetctl net add --net o2ib1 --if eth2 --cpt [0]")
+    lst.prove(client, nid(client), server, nid(server),
+              ["brw read size=64K check=full"], loops=8)
+    assert {(event["device"], event["partition"])
+            for event in events.read()} == {("rxe0", 1), ("rxe1", 0)}

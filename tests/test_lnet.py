@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Real LNet traffic, to this driver and to stock."""
+import pytest
+
+from helpers import lnet, lst
+from helpers.lnet import nid
+
+
+def pairing(name, client, server, **needs):
+    return pytest.param(client, server, id=name,
+                        marks=pytest.mark.lab(**needs))
+
+
+def is_ours(node):
+    return "ko2iblnd_trace" in node.run("modinfo -F depends ko2iblnd").stdout
+
+
+@pytest.mark.parametrize("client, server", [
+    pairing("new-to-new", 1, 2, lustre="2.17"),
+    pairing("new-to-new-debug", 1, 2, lustre="2.17", kernel="debug"),
+    *(pairing(f"{name}-{version}", client, server, stock=[2], lustre=version,
+              kernel=kernel)
+      for version, kernel in (("2.15", "6.1"), ("2.16", "6.1"),
+                              ("2.17", "6.12"), ("master", "6.12"))
+      for name, client, server in (("new-to-stock", 1, 2),
+                                   ("stock-to-new", 2, 1))),
+])
+def test_ping_and_lst_then_unload(lab, client, server):
+    client, server = lab[client], lab[server]
+    for node in lab:
+        assert is_ours(node) != node.stock
+        lnet.start(node)
+
+    assert lnet.ping(client, nid(server))
+    lst.prove(client, nid(client), server, nid(server))
+
+    for node in lab:
+        lnet.stop(node)
+        assert "ko2iblnd " not in node.run("lsmod").stdout

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+"""This driver at each place on a routed path, with stock at the others."""
+import pytest
+
+from helpers import lnet, lst
+from helpers.lnet import nid
+from helpers.wait import until
+
+pytestmark = pytest.mark.lab(nodes=3, links=2, stock=[2, 3], lustre="2.17")
+TESTS = ["ping", "brw read size=1M check=full", "brw write size=1M check=full",
+         "brw write size=60K off=8 check=full"]
+
+
+@pytest.mark.parametrize("places, nets", [
+    pytest.param(places, nets, id=f"{role}-{nets[0]}-to-{nets[1]}")
+    for role, places, nets in (
+        ("client", (1, 2, 3), ("o2ib", "o2ib1")),
+        ("router", (2, 1, 3), ("o2ib", "o2ib1")),
+        ("server", (2, 3, 1), ("o2ib", "o2ib1")),
+        ("client", (1, 2, 3), ("o2ib", "tcp")),
+        ("router", (2, 1, 3), ("o2ib", "tcp")),
+        ("server", (2, 3, 1), ("tcp", "o2ib")))])
+def test_routed_traffic(lab, places, nets):
+    client, router, server = (lab[number] for number in places)
+    near, far = (nets[0], "eth1"), (nets[1], "eth2")
+    router.run("modprobe lnet tiny_router_buffers=512 "
+               "small_router_buffers=4096 large_router_buffers=256")
+    lnet.start(router, [near, far])
+    router.run("lnetctl set routing 1")
+    for node, own, remote in (client, near, far), (server, far, near):
+        lnet.start(node, [own])
+        node.run(f"lnetctl route add --net {remote[0]} "
+                 f"--gateway {nid(router, *own)}")
+    for node in client, server:
+        until(lambda: "state: up" in node.run("lnetctl route show -v").stdout,
+              "the route is down")
+
+    assert lnet.ping(client, nid(server, *far))
+    lst.prove(client, nid(client, *near), server, nid(server, *far), TESTS,
+              loops=1)
+    routed = lnet.ask(router, "stats show")["statistics"]["route_length"]
+    assert routed > 8 << 20
