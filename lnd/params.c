@@ -90,6 +90,26 @@ static int set_mtu(const char *text, const struct kernel_param *param)
 	return param_set_int(text, param);
 }
 
+static const char *const writers[] = { [O2IB_WRITER_RW] = "rw", [O2IB_WRITER_DIRECT] = "direct" };
+
+static int set_writer(const char *text, const struct kernel_param *param)
+{
+	int choice = sysfs_match_string(writers, text);
+
+	if (choice < 0) {
+		pr_err("writer must be rw or direct\n");
+		return -EINVAL;
+	}
+	WRITE_ONCE(o2ib_params.writer, choice);
+	return 0;
+}
+
+static int get_writer(char *text, const struct kernel_param *param)
+{
+	return scnprintf(text, PAGE_SIZE, "%s\n", writers[READ_ONCE(o2ib_params.writer)]);
+}
+
+static const struct kernel_param_ops writer_ops = { .set = set_writer, .get = get_writer };
 static const struct kernel_param_ops ranged_ops = { .set = set_ranged, .get = get_ranged };
 static const struct kernel_param_ops mtu_ops = { .set = set_mtu, .get = param_get_int };
 
@@ -129,6 +149,15 @@ PLAIN(require_privileged_port, int, 0644, "Non-zero to refuse source ports from 
 PLAIN(use_privileged_port, int, 0644, "Non-zero to connect from a port under 1024");
 RANGED_PARAM(tos, int, 0444, -1, 255, REFUSE, "Type of service; -1 for none");
 RANGED_PARAM(pool_idle, int, 0644, 1, DAY, CLAMP, "Seconds for which a pool keeps unused regions");
+RANGED_PARAM(max_send_sge, int, 0444, 0, INT_MAX, REFUSE,
+	     "Use no more gather entries than this; 0 for the device's limit");
+RANGED_PARAM(max_region_pages, int, 0444, 0, INT_MAX, REFUSE,
+	     "Put no more pages than this in a region; 0 for the device's limit");
+PLAIN(use_fastreg_gaps, int, 0444, "Non-zero to make every region gap-capable, where the device can");
+
+module_param_cb(writer, &writer_ops, NULL, 0644);
+__MODULE_PARM_TYPE(writer, "string");
+MODULE_PARM_DESC(writer, "How host memory is written: rw, by the RDMA core; or direct");
 
 module_param_cb(ib_mtu, &mtu_ops, &o2ib_params.ib_mtu, 0444);
 __MODULE_PARM_TYPE(ib_mtu, "int");
@@ -136,7 +165,6 @@ MODULE_PARM_DESC(ib_mtu, "Path MTU to force: 256, 512, 1024, 2048 or 4096; 0 for
 
 PLAIN(nscheds, int, 0444, "No effect: the RDMA core polls completions");
 PLAIN(ntx, int, 0444, "No effect: descriptors are allocated as needed");
-PLAIN(use_fastreg_gaps, int, 0444, "No effect");
 PLAIN(map_on_demand, int, 0444, "No effect: sinks are always registered");
 PLAIN(fmr_pool_size, int, 0444, "No effect: pools grow as needed");
 PLAIN(fmr_flush_trigger, int, 0444, "No effect: there is no FMR");

@@ -7,6 +7,8 @@
 #define O2IB_PEER_CREDITS_MIN	8
 #define O2IB_DEFAULT_TIMEOUT	50
 
+enum o2ib_writer_choice { O2IB_WRITER_RW, O2IB_WRITER_DIRECT };
+
 /* The writable ones change at any time: read them with READ_ONCE(). */
 struct o2ib_params {
 	int service;
@@ -37,6 +39,9 @@ struct o2ib_params {
 	unsigned int wrq_sge;
 	int tos;
 	int pool_idle;
+	int writer;
+	int max_send_sge;
+	int max_region_pages;
 };
 
 extern struct o2ib_params o2ib_params;

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The "lab" fixture and mark. See docs/lab.md."""
+import os
 import signal
 from collections.abc import Iterator
 from typing import Any
@@ -41,6 +42,7 @@ def lab(request: pytest.FixtureRequest, lab_pool: Pool,
 
 
 def pytest_configure() -> None:
+    os.environ["O2IB_TEST_MODULES"] = "1"
     # So that these too take the guests down.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) == signal.SIG_DFL:

@@ -118,6 +118,8 @@ TRACE_EVENT(o2ib_fastreg_fail,
 		__field(s32, error)
 		__field(u32, status)
 		__field(u32, vendor_err)
+		__field(u32, misfit)
+		__field(u32, gap_at)
 	),
 	TP_fast_assign(
 		O2IB_CONN_ASSIGN(rec);
@@ -129,12 +131,37 @@ TRACE_EVENT(o2ib_fastreg_fail,
 		__entry->error = rec->error;
 		__entry->status = rec->status;
 		__entry->vendor_err = rec->vendor_err;
+		__entry->misfit = rec->misfit;
+		__entry->gap_at = rec->gap_at;
 	),
-	TP_printk(O2IB_CONN_FORMAT " length=%u offset=%u asked=%u mapped=%u key=0x%x error=%d status=%s vendor_err=%u",
+	TP_printk(O2IB_CONN_FORMAT " length=%u offset=%u asked=%u mapped=%u key=0x%x error=%d status=%s vendor_err=%u misfit=%s gap_at=%u",
 		  O2IB_CONN_ARGS, __entry->length, __entry->offset,
 		  __entry->asked, __entry->mapped, __entry->key, __entry->error,
 		  o2ib_show(O2IB_WC_STATUSES, __entry->status),
-		  __entry->vendor_err)
+		  __entry->vendor_err, o2ib_show(O2IB_MISFITS, __entry->misfit),
+		  __entry->gap_at)
+);
+
+TRACE_EVENT(o2ib_sink_copy,
+	TP_PROTO(const struct o2ib_rec_copy *rec),
+	TP_ARGS(rec),
+	TP_STRUCT__entry(
+		O2IB_CONN_FIELDS
+		__field(u32, length)
+		__field(u32, pages)
+		__field(u32, misfit)
+		__field(u32, gap_at)
+	),
+	TP_fast_assign(
+		O2IB_CONN_ASSIGN(rec);
+		__entry->length = rec->length;
+		__entry->pages = rec->pages;
+		__entry->misfit = rec->misfit;
+		__entry->gap_at = rec->gap_at;
+	),
+	TP_printk(O2IB_CONN_FORMAT " length=%u pages=%u misfit=%s gap_at=%u",
+		  O2IB_CONN_ARGS, __entry->length, __entry->pages,
+		  o2ib_show(O2IB_MISFITS, __entry->misfit), __entry->gap_at)
 );
 
 TRACE_EVENT(o2ib_conn_reject,

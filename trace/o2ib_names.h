@@ -60,7 +60,9 @@
 	X(O2IB_FAULT_MSG_SIZE,	  17, "message_size")			\
 	X(O2IB_FAULT_PORT,	  18, "unprivileged_port")		\
 	X(O2IB_FAULT_RESTARTED,	  19, "peer_restarted")			\
-	X(O2IB_FAULT_CONN_LIMIT,  20, "too_many_connections")
+	X(O2IB_FAULT_CONN_LIMIT,  20, "too_many_connections")		\
+	X(O2IB_FAULT_KEY,	  21, "wrong_key_invalidated")		\
+	X(O2IB_FAULT_UNWRITTEN,	  22, "reply_not_written")
 
 /* The work request that a completion ends. */
 #define O2IB_OPCODES(X)							\
@@ -89,6 +91,12 @@
 	X(O2IB_WC_FATAL_ERR,	      19, "FATAL_ERR")			\
 	X(O2IB_WC_RESP_TIMEOUT_ERR,   20, "RESP_TIMEOUT_ERR")		\
 	X(O2IB_WC_GENERAL_ERR,	      21, "GENERAL_ERR")
+
+/* Why a sink cannot be registered as it is. */
+#define O2IB_MISFITS(X)							\
+	X(O2IB_MISFIT_NONE,	0, "none")				\
+	X(O2IB_MISFIT_GAP,	1, "gap")				\
+	X(O2IB_MISFIT_PAGES,	2, "too_many_pages")
 
 /* Why a connection, or an attempt at one, ended. The first cause is kept. */
 #define O2IB_CAUSES(X)							\
@@ -120,6 +128,7 @@ enum o2ib_reject_reason { O2IB_REJECT_REASONS(O2IB_AS_ENUM) };
 enum o2ib_fault { O2IB_FAULTS(O2IB_AS_ENUM) };
 enum o2ib_opcode { O2IB_OPCODES(O2IB_AS_ENUM) };
 enum o2ib_wc_status { O2IB_WC_STATUSES(O2IB_AS_ENUM) };
+enum o2ib_misfit { O2IB_MISFITS(O2IB_AS_ENUM) };
 enum o2ib_cause { O2IB_CAUSES(O2IB_AS_ENUM) };
 
 static inline const char *o2ib_msg_type_name(unsigned int code)

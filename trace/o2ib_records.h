@@ -72,6 +72,17 @@ struct o2ib_rec_fastreg {
 	__s32 error;
 	__u32 status;		/* enum o2ib_wc_status */
 	__u32 vendor_err;
+	__u32 misfit;		/* enum o2ib_misfit */
+	__u32 gap_at;		/* bytes before the first gap */
+};
+
+/* o2ib_sink_copy: a sink is filled through pages of the driver's own. */
+struct o2ib_rec_copy {
+	struct o2ib_rec_conn conn;
+	__u32 length;
+	__u32 pages;		/* that a region would have needed */
+	__u32 misfit;		/* enum o2ib_misfit */
+	__u32 gap_at;
 };
 
 /* What one end offers or allows; 0 where that is not known. */

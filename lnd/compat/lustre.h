@@ -45,13 +45,13 @@ static inline void compat_notify_down(struct lnet_ni *ni, u64 nid4, time64_t whe
 #endif
 }
 
-/* 2.15 marks only outgoing messages. */
-static inline bool compat_is_gpu(struct lnet_msg *msg)
+/* 2.15 does not mark buffers, so the GPU's driver is asked. */
+static inline bool compat_is_gpu(struct lnet_libmd *md)
 {
 #ifdef O2IB_HAVE_MD_IS_GPU
-	return lnet_md_is_gpu(msg->msg_md);
+	return lnet_md_is_gpu(md);
 #else
-	return msg->msg_rdma_force;
+	return md && md->md_niov && lnet_is_rdma_only_page(md->md_kiov[0].bv_page);
 #endif
 }
 

@@ -13,8 +13,10 @@
 
 #ifdef O2IB_LNET_UNDER_LINUX
 #include <linux/lnet/lib-lnet.h>
+#include <linux/lnet/lnet_rdma.h>
 #else
 #include <lnet/lib-lnet.h>
+#include <lnet/lnet_rdma.h>
 #endif
 
 #endif

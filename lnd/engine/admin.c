@@ -3,7 +3,6 @@
 #include "conn.h"
 #include "events.h"
 #include "iface.h"
-#include "op.h"
 #include "peer.h"
 
 /* An idle peer is kept only for what it has learnt, and is not shown. */
@@ -114,7 +113,6 @@ int o2ib_delete_peer(struct o2ib_iface *iface, u64 nid)
 {
 	struct o2ib_peer *peer;
 	int err = -ENOENT;
-	LIST_HEAD(failed);
 
 	mutex_lock(&iface->lock);
 	list_for_each_entry(peer, &iface->peers, node) {
@@ -122,9 +120,8 @@ int o2ib_delete_peer(struct o2ib_iface *iface, u64 nid)
 			continue;
 		if (is_active(peer))
 			err = 0;
-		o2ib_peer_drop(peer, O2IB_CAUSE_DELETED, -EIO, &failed);
+		o2ib_peer_drop(peer, O2IB_CAUSE_DELETED, -EIO);
 	}
 	mutex_unlock(&iface->lock);
-	o2ib_ops_finish(iface, &failed);
 	return err;
 }

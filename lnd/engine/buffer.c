@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/highmem.h>
+#include <linux/memremap.h>
 
 #include "buffer.h"
 #include "lnd/proto/plan.h"
@@ -25,6 +26,17 @@ static bool next_piece(struct o2ib_cursor *cursor, u32 *left, struct bio_vec *pi
 	return true;
 }
 
+/* Whether the CPU may touch it. A buffer is all of one kind. */
+bool o2ib_buf_is_host(const struct o2ib_buf *buf)
+{
+	return !buf->mapper && !(buf->nvec && is_pci_p2pdma_page(buf->vec->bv_page));
+}
+
+bool o2ib_buf_is_small(const struct o2ib_buf *buf)
+{
+	return !buf->len || (buf->len <= O2IB_IMMEDIATE_MAX && o2ib_buf_is_host(buf));
+}
+
 int o2ib_buf_read(const struct o2ib_buf *buf, void *to)
 {
 	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
@@ -47,7 +59,7 @@ int o2ib_buf_write(const struct o2ib_buf *buf, const void *from)
 	return left ? -EFAULT : 0;
 }
 
-/* List the next @len bytes, at least 1, in @table. Free with sg_free_table(). */
+/* List the next @len bytes, at least 1, in @table. Free with o2ib_list_free(). */
 int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table)
 {
 	struct o2ib_cursor ahead = *cursor;

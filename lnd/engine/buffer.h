@@ -18,9 +18,17 @@ static inline struct o2ib_cursor o2ib_cursor_at(const struct o2ib_buf *buf)
 	return (struct o2ib_cursor) { buf->vec, buf->nvec, buf->offset };
 }
 
+bool o2ib_buf_is_host(const struct o2ib_buf *buf);
+
 /* Each returns -EFAULT if the page list ends too soon. */
 int o2ib_buf_read(const struct o2ib_buf *buf, void *to);
 int o2ib_buf_write(const struct o2ib_buf *buf, const void *from);
 int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table);
+
+static inline void o2ib_list_free(struct sg_table *table)
+{
+	sg_free_table(table);
+	table->sgl = NULL;
+}
 
 #endif

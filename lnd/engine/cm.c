@@ -78,6 +78,7 @@ void o2ib_cm_hello(struct o2ib_conn *conn, u8 type, void *bytes,
 {
 	struct o2ib_msg msg = {
 		.type = type,
+		.credits = o2ib_features_byte(conn->dialled ? O2IB_FEATURES : conn->features),
 		.terms = conn->terms,
 		.src = conn->iface->self,
 		.dst = conn->remote,

@@ -73,15 +73,17 @@ void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc)
 	}
 }
 
-/* Post whatever can now go, unlock, and report the operations that ended. */
+/* Soft-iWARP refuses posts once the peer has closed, which is no local fault. */
+void o2ib_conn_post_failed(struct o2ib_conn *conn, int err)
+{
+	o2ib_conn_end(conn, err == -ENOTCONN ? O2IB_CAUSE_TRANSPORT : O2IB_CAUSE_LOCAL_ERROR, err);
+}
+
+/* Post whatever can now go, and unlock. */
 void o2ib_conn_unlock(struct o2ib_conn *conn)
 {
-	LIST_HEAD(finished);
-
 	o2ib_send_pump(conn);
-	list_splice_init(&conn->finished, &finished);
 	mutex_unlock(&conn->lock);
-	o2ib_ops_finish(conn->iface, &finished);
 }
 
 static void regions_available(struct work_struct *work)
@@ -105,11 +107,12 @@ static void open_conn(struct o2ib_conn *conn)
 	conn->last_heard = jiffies;
 	WRITE_ONCE(conn->open, true);
 	o2ib_watch_now(conn);
-	mutex_unlock(&conn->lock);
-
 	o2ib_trace_open(conn);
-	o2ib_peer_conn_opened(conn);
 	o2ib_recv_early(conn);
+	o2ib_conn_unlock(conn);
+
+	o2ib_count(conn->iface, O2IB_COUNT_CONNECTIONS, 1);
+	o2ib_peer_conn_opened(conn);
 }
 
 static void start(struct o2ib_conn *conn)
@@ -141,6 +144,10 @@ static void live(struct work_struct *work)
 			steps[signal](conn);
 
 	if (o2ib_conn_cause(conn) && !conn->gone) {
+		/* A peer can connect, send and close before this work has run. */
+		if (o2ib_conn_cause(conn) == O2IB_CAUSE_PEER_CLOSED && conn->handshaking &&
+		    (conn->established || !conn->dialled))
+			open_conn(conn);
 		conn->gone = true;
 		o2ib_teardown(conn);
 		o2ib_conn_put(conn);
@@ -168,22 +175,22 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 	if (!conn)
 		return NULL;
 	kref_init(&conn->ref);
-	refcount_inc(&iface->users);
+	o2ib_iface_get(iface);
 	conn->iface = iface;
 	conn->id = atomic_inc_return(&last_id);
 	conn->dialled = !request;
 	conn->started = jiffies;
 	conn->remote = *remote;
 	conn->terms = *terms;
-	conn->holding = true;
 
 	mutex_init(&conn->lock);
 	INIT_WORK(&conn->work, live);
+	INIT_WORK(&conn->deliver, o2ib_recv_deliver);
 	INIT_WORK(&conn->waiter.work, regions_available);
 	INIT_LIST_HEAD(&conn->waiter.node);
 	INIT_LIST_HEAD(&conn->early);
 	INIT_LIST_HEAD(&conn->ops);
-	INIT_LIST_HEAD(&conn->finished);
+	INIT_LIST_HEAD(&conn->arrived);
 	for (i = 0; i < O2IB_QUEUES; i++)
 		INIT_LIST_HEAD(&conn->queue[i]);
 	o2ib_watch_init(conn);

@@ -59,8 +59,10 @@ struct o2ib_rx {
 	struct ib_cqe cqe;
 	struct o2ib_dma_msg dma;
 	struct o2ib_conn *conn;
-	struct list_head node;		/* in conn->early */
+	struct list_head node;		/* in conn->early or conn->arrived */
 	u32 len;
+	bool killed;			/* it invalidated @killed_key */
+	u32 killed_key;
 	struct o2ib_msg msg;
 };
 
@@ -94,6 +96,7 @@ struct o2ib_conn {
 	bool gone;
 	struct o2ib_end remote;
 	struct o2ib_terms terms;
+	u8 features;			/* that both ends have */
 	struct rdma_cm_id *cm_id;
 	struct o2ib_dev *dev;
 	struct list_head dev_node;
@@ -109,22 +112,23 @@ struct o2ib_conn {
 	struct ib_cqe write_cqe;	/* for unsignalled writes that fail */
 
 	struct delayed_work watch;
+	struct work_struct deliver;	/* holds a reference while @delivering */
 	struct o2ib_pool_waiter waiter;
 
 	/* Covers all below, and every post. Never held across a call upward. */
 	struct mutex lock;
 	bool open;			/* set once; see o2ib_conn_usable() */
 	bool flushed;			/* the QP has failed, for a cause yet unknown */
-	bool holding;			/* receives go to @early */
+	bool delivering;
 	bool keepalive_due;
-	struct list_head early;
+	struct list_head early;		/* receives from before it opened */
+	struct list_head arrived;	/* receives that the user has yet to see */
 	struct o2ib_credits credits;
 	u32 sq_free;
 	u32 next_order;
 	struct o2ib_slot *free_slot;
 	struct list_head ops;
 	struct list_head queue[O2IB_QUEUES];
-	struct list_head finished;
 	unsigned long last_sent;
 	unsigned long last_heard;
 	unsigned long noop_deadline;
@@ -159,6 +163,7 @@ void o2ib_conn_put(struct o2ib_conn *conn);
 void o2ib_conn_signal(struct o2ib_conn *conn, enum o2ib_signal signal);
 void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err);
 void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
+void o2ib_conn_post_failed(struct o2ib_conn *conn, int err);
 void o2ib_conn_unlock(struct o2ib_conn *conn);
 
 #endif

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/sizes.h>
-
 #include "conn.h"
 #include "device.h"
 #include "listener.h"
+#include "lnd/params.h"
 
 static DEFINE_MUTEX(devices_lock);
 static LIST_HEAD(devices);
@@ -129,20 +128,17 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 static bool read_limits(struct o2ib_dev *dev)
 {
 	const struct ib_device_attr *attr = &dev->ib->attrs;
-	u64 sizes = attr->page_size_cap & GENMASK_ULL(PAGE_SHIFT, ilog2(SZ_4K));
+	u32 pages = min_not_zero(attr->max_fast_reg_page_list_len,
+				 (u32)o2ib_params.max_region_pages);
 
-	if (!(attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) || !sizes)
-		return false;
-
-	/* The host's page size where the device has it, else the next below. */
-	dev->region_page_size = rounddown_pow_of_two(sizes);
-	dev->region_pages = min(O2IB_PAYLOAD_MAX / dev->region_page_size + 1,
-				attr->max_fast_reg_page_list_len);
 	dev->limits.queue = attr->max_qp_wr;
 	dev->limits.cq = attr->max_cqe;
-	dev->limits.sge = attr->max_send_sge;
+	dev->limits.sge = min_not_zero(attr->max_send_sge, o2ib_params.max_send_sge);
 	dev->max_depth = o2ib_plan_depth(&dev->limits);
-	return dev->max_depth && dev->region_pages;
+	dev->regions.gaps = attr->kernel_cap_flags & IBK_SG_GAPS_REG;
+
+	return (attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) && dev->max_depth &&
+	       o2ib_plan_regions(&dev->regions, PAGE_SIZE, attr->page_size_cap, pages);
 }
 
 static int add_device(struct ib_device *ib)

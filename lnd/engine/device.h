@@ -15,8 +15,7 @@ struct o2ib_dev {
 	struct ib_pd *pd;
 	struct o2ib_limits limits;
 	u32 max_depth;
-	u32 region_page_size;
-	u32 region_pages;
+	struct o2ib_region_limits regions;
 
 	struct ib_event_handler events;
 	bool fatal;

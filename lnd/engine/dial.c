@@ -144,6 +144,7 @@ bool o2ib_dial_finish(struct o2ib_conn *conn)
 		return false;
 	}
 	conn->terms = ack.terms;
+	conn->features = o2ib_features_of(&ack);
 	conn->remote.stamp = ack.src.stamp;
 	return true;
 }

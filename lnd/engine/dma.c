@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "device.h"
 #include "dma.h"
+#include "engine.h"
 
 int o2ib_dma_msg_create(struct o2ib_dev *dev, struct o2ib_dma_msg *msg,
 			enum dma_data_direction dir)
@@ -45,27 +46,46 @@ void o2ib_dma_msg_to_device(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 
 	ib_dma_sync_single_for_device(dev->ib, msg->addr, len, msg->dir);
 }
 
-/* An IOMMU may merge entries: @table->nents is then below ->orig_nents. */
-int o2ib_dma_map_sink(struct o2ib_dev *dev, struct sg_table *table)
+/* A software device would reach another device's memory with the CPU. */
+static bool is_reachable(struct ib_device *ib, const struct sg_table *table)
 {
-	int mapped = ib_dma_map_sg(dev->ib, table->sgl, (int)table->orig_nents,
-				   DMA_FROM_DEVICE);
+	return !is_pci_p2pdma_page(sg_page(table->sgl)) || ib_dma_pci_p2p_dma_supported(ib);
+}
 
-	if (mapped <= 0)
+/* An IOMMU may merge entries: @table->nents is then below ->orig_nents. */
+int o2ib_dma_map(struct o2ib_dev *dev, struct sg_table *table,
+		 const struct o2ib_mapper *mapper, enum dma_data_direction dir)
+{
+	int count = (int)table->orig_nents;
+
+	if (mapper)
+		count = mapper->map(dev->ib->dma_device, table->sgl, count, dir);
+	else if (is_reachable(dev->ib, table))
+		count = ib_dma_map_sg(dev->ib, table->sgl, count, dir);
+	else
+		return -EREMOTEIO;
+
+	if (count <= 0)
 		return -EIO;
-	table->nents = mapped;
+	table->nents = count;
 	return 0;
 }
 
-void o2ib_dma_unmap_sink(struct o2ib_dev *dev, struct sg_table *table)
+void o2ib_dma_unmap(struct o2ib_dev *dev, struct sg_table *table,
+		    const struct o2ib_mapper *mapper, enum dma_data_direction dir)
 {
-	ib_dma_unmap_sg(dev->ib, table->sgl, (int)table->orig_nents, DMA_FROM_DEVICE);
+	if (mapper)
+		mapper->unmap(dev->ib->dma_device, table->sgl, (int)table->orig_nents, dir);
+	else
+		ib_dma_unmap_sg(dev->ib, table->sgl, (int)table->orig_nents, dir);
 }
 
 /* rdma_rw maps the pages itself. Returns the number of work requests. */
 int o2ib_dma_map_write(struct rdma_cm_id *id, struct rdma_rw_ctx *ctx,
 		       struct sg_table *table, u64 addr, u32 key)
 {
+	if (!is_reachable(id->device, table))
+		return -EREMOTEIO;
 	return rdma_rw_ctx_init(ctx, id->qp, id->port_num, table->sgl,
 				table->orig_nents, 0, addr, key, DMA_TO_DEVICE);
 }

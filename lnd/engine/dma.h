@@ -8,6 +8,7 @@
 #include "lnd/proto/wire.h"
 
 struct o2ib_dev;
+struct o2ib_mapper;
 
 /*
  * O2IB_MSG_SIZE bytes, mapped for one direction. The memory can outlive the
@@ -26,8 +27,10 @@ void o2ib_dma_msg_free(struct o2ib_dma_msg *msg);
 void o2ib_dma_msg_to_cpu(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len);
 void o2ib_dma_msg_to_device(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len);
 
-int o2ib_dma_map_sink(struct o2ib_dev *dev, struct sg_table *table);
-void o2ib_dma_unmap_sink(struct o2ib_dev *dev, struct sg_table *table);
+int o2ib_dma_map(struct o2ib_dev *dev, struct sg_table *table,
+		 const struct o2ib_mapper *mapper, enum dma_data_direction dir);
+void o2ib_dma_unmap(struct o2ib_dev *dev, struct sg_table *table,
+		    const struct o2ib_mapper *mapper, enum dma_data_direction dir);
 
 int o2ib_dma_map_write(struct rdma_cm_id *id, struct rdma_rw_ctx *ctx,
 		       struct sg_table *table, u64 addr, u32 key);

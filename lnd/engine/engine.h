@@ -4,20 +4,33 @@
  * users, the LNet binding and the load module, see of it.
  *
  * Every function and callback runs in process context and may sleep. No lock
- * of the data path is held during a callback, so a callback may send.
+ * of the data path is held during a callback, so a callback may send. One that
+ * blocks holds up no completion, no timeout and no other message's ->done().
  */
 #ifndef O2IB_ENGINE_H
 #define O2IB_ENGINE_H
 
 #include <linux/bvec.h>
 #include <linux/cpumask.h>
+#include <linux/dma-direction.h>
 #include <linux/time64.h>
 
 #include "lnd/proto/wire.h"
 
+struct device;
 struct net;
 struct o2ib_iface;
 struct o2ib_rx;
+struct scatterlist;
+
+/* For memory that another driver maps, such as a GPU's. The CPU never touches it. */
+struct o2ib_mapper {
+	/* Returns the number of segments, or 0 or less if it cannot. */
+	int (*map)(struct device *dev, struct scatterlist *sg, int count,
+		   enum dma_data_direction dir);
+	int (*unmap)(struct device *dev, struct scatterlist *sg, int count,
+		     enum dma_data_direction dir);
+};
 
 /* @len bytes, from @offset into @vec. Each entry lies within one page. */
 struct o2ib_buf {
@@ -25,6 +38,7 @@ struct o2ib_buf {
 	u32 nvec;
 	u32 offset;
 	u32 len;
+	const struct o2ib_mapper *mapper;	/* NULL for the kernel's own mapping */
 };
 
 /* The user's name for a message. ->done() is called unless @first is NULL. */
@@ -86,6 +100,12 @@ struct o2ib_iface_config {
 void o2ib_iface_defaults(struct o2ib_iface_config *config);
 struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config);
 void o2ib_iface_destroy(struct o2ib_iface *iface);
+
+/* The device that does its DMA, or NULL. Valid under rcu_read_lock(). */
+struct device *o2ib_iface_device(struct o2ib_iface *iface);
+
+/* Whether @buf may travel inside a message, rather than by RDMA. */
+bool o2ib_buf_is_small(const struct o2ib_buf *buf);
 
 /* On 0, ->done() follows, perhaps before the call returns. */
 int o2ib_put(struct o2ib_iface *iface, u64 nid, const struct o2ib_lnet_header *header,

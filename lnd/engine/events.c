@@ -187,8 +187,7 @@ void o2ib_report_reject_sent(const struct rdma_cm_id *id, const struct o2ib_msg 
 				    o2ib_fault_name(fault));
 }
 
-void o2ib_report_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault,
-			     u8 type, u32 len)
+static void trace_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
 {
 	struct o2ib_rec_bad_message rec = {
 		.conn = conn_record(conn, sizeof(rec)),
@@ -197,32 +196,77 @@ void o2ib_report_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault
 		.type = type,
 	};
 
+	o2ib_count(conn->iface, O2IB_COUNT_BAD_MESSAGES, 1);
 	trace_o2ib_bad_message(&rec);
+}
+
+void o2ib_report_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault,
+			     u8 type, u32 len)
+{
+	trace_bad_message(conn, fault, type, len);
 	pr_warn_ratelimited("%s: bad message from %s: %s, type 0x%02x, %u bytes\n",
-			    O2IB_NID_TEXT(rec.conn.local), O2IB_NID_TEXT(rec.conn.peer),
+			    O2IB_NID_TEXT(conn->iface->self.nid), O2IB_NID_TEXT(conn->remote.nid),
 			    o2ib_fault_name(fault), type, len);
 }
 
-/* Give @err if the pages could not be mapped, or the @wc of a failed REG_MR. */
+void o2ib_report_unwritten(const struct o2ib_conn *conn, u32 len)
+{
+	trace_bad_message(conn, O2IB_FAULT_UNWRITTEN, O2IB_MSG_GET_DONE, len);
+	pr_warn_ratelimited("%s: a GET failed: %s claims a short reply of %u bytes, which stock ko2iblnd does not write; ask for the exact length, or replace its driver\n",
+			    O2IB_NID_TEXT(conn->iface->self.nid), O2IB_NID_TEXT(conn->remote.nid),
+			    len);
+}
+
+static const char *why_unregistered(const struct o2ib_rec_fastreg *rec)
+{
+	if (rec->status)
+		return o2ib_wc_status_name(rec->status);
+	if (rec->misfit == O2IB_MISFIT_GAP)
+		return "device memory with a gap, which this adapter cannot register";
+	if (rec->misfit == O2IB_MISFIT_PAGES)
+		return "more pages than the adapter's regions hold";
+	return "refused by the adapter's driver";
+}
+
+/* Give the @shape and what ib_map_mr_sg() returned, or the @wc of a failed REG_MR. */
 void o2ib_report_fastreg_fail(const struct o2ib_conn *conn, const struct o2ib_op *op,
-			      u32 mapped, int err, const struct ib_wc *wc)
+			      const struct o2ib_shape *shape, int mapped, const struct ib_wc *wc)
 {
 	struct o2ib_rec_fastreg rec = {
 		.conn = conn_record(conn, sizeof(rec)),
 		.length = op->buf.len,
-		.offset = op->pages.sgl->offset,
-		.asked = op->pages.nents,
-		.mapped = mapped,
-		.key = op->region->mr->rkey,
-		.error = err,
-		.status = wc ? wc->status : 0,
-		.vendor_err = wc ? wc->vendor_err : 0,
+		.offset = op->sink.pages.sgl->offset,
+		.asked = op->sink.pages.nents,
+		.mapped = max(mapped, 0),
+		.key = op->sink.region->mr->rkey,
 	};
 
+	if (wc) {
+		rec.status = wc->status;
+		rec.vendor_err = wc->vendor_err;
+	} else {
+		rec.error = mapped < 0 ? mapped : -EINVAL;
+		rec.misfit = o2ib_misfit_of(shape, &conn->dev->regions);
+		rec.gap_at = shape->gap_at;
+	}
+	o2ib_count(conn->iface, O2IB_COUNT_REGISTRATION_FAILURES, 1);
 	trace_o2ib_fastreg_fail(&rec);
-	pr_warn_ratelimited("%s: could not register %u bytes for %s: %u of %u entries mapped, %s\n",
+	pr_warn_ratelimited("%s: could not register %u bytes for %s, %u of %u entries mapped: %s\n",
 			    O2IB_NID_TEXT(rec.conn.local), rec.length, O2IB_NID_TEXT(rec.conn.peer),
-			    mapped, rec.asked,
-			    wc ? o2ib_wc_status_name(wc->status) :
-				 "so the buffer has a gap or too many pages for the device");
+			    rec.mapped, rec.asked, why_unregistered(&rec));
+}
+
+void o2ib_trace_copy(const struct o2ib_conn *conn, const struct o2ib_shape *shape)
+{
+	struct o2ib_rec_copy rec = {
+		.conn = conn_record(conn, sizeof(rec)),
+		.length = shape->len,
+		.pages = shape->pages,
+		.misfit = o2ib_misfit_of(shape, &conn->dev->regions),
+		.gap_at = shape->gap_at,
+	};
+
+	o2ib_count(conn->iface, O2IB_COUNT_COPIES, 1);
+	o2ib_count(conn->iface, O2IB_COUNT_COPIED_BYTES, shape->len);
+	trace_o2ib_sink_copy(&rec);
 }

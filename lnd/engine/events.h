@@ -12,6 +12,7 @@ struct ib_wc;
 struct o2ib_conn;
 struct o2ib_op;
 struct o2ib_pool;
+struct o2ib_shape;
 struct rdma_cm_id;
 
 #define O2IB_NID_TEXT_SIZE	sizeof("255.255.255.255@o2ib65535")
@@ -59,6 +60,8 @@ void o2ib_report_reject_sent(const struct rdma_cm_id *id, const struct o2ib_msg 
 void o2ib_report_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault,
 			     u8 type, u32 len);
 void o2ib_report_fastreg_fail(const struct o2ib_conn *conn, const struct o2ib_op *op,
-			      u32 mapped, int err, const struct ib_wc *wc);
+			      const struct o2ib_shape *shape, int mapped, const struct ib_wc *wc);
+void o2ib_trace_copy(const struct o2ib_conn *conn, const struct o2ib_shape *shape);
+void o2ib_report_unwritten(const struct o2ib_conn *conn, u32 len);
 
 #endif

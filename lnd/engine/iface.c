@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/rhashtable.h>
+#include <linux/wait_bit.h>
 
 #include "events.h"
 #include "iface.h"
@@ -48,17 +49,20 @@ static void configure(struct o2ib_iface *iface, const struct o2ib_iface_config *
 struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 {
 	struct o2ib_iface *iface = kzalloc(sizeof(*iface), GFP_KERNEL);
-	int err;
+	int err = -ENOMEM;
 
 	if (!iface)
 		return ERR_PTR(-ENOMEM);
 	configure(iface, config);
 	iface->last_heard = jiffies - HZ;
-	refcount_set(&iface->users, 1);
-	init_completion(&iface->unused);
 	mutex_init(&iface->lock);
 	INIT_LIST_HEAD(&iface->peers);
 
+	iface->counters = alloc_percpu(struct o2ib_counters);
+	/* Bound and high-priority, so that it shares the RDMA core's polling threads. */
+	iface->upcalls = alloc_workqueue("o2ib_upcall", WQ_HIGHPRI | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE);
+	if (!iface->counters || !iface->upcalls)
+		goto free;
 	err = o2ib_peers_init(iface);
 	if (err)
 		goto free;
@@ -70,6 +74,9 @@ struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 free_table:
 	rhashtable_destroy(&iface->table);
 free:
+	if (iface->upcalls)
+		destroy_workqueue(iface->upcalls);
+	free_percpu(iface->counters);
 	kfree(iface);
 	return ERR_PTR(err);
 }
@@ -77,8 +84,13 @@ EXPORT_SYMBOL_GPL(o2ib_iface_create);
 
 void o2ib_iface_put(struct o2ib_iface *iface)
 {
-	if (refcount_dec_and_test(&iface->users))
-		complete(&iface->unused);
+	if (atomic_dec_and_test(&iface->users))
+		wake_up_var(&iface->users);
+}
+
+struct device *o2ib_iface_device(struct o2ib_iface *iface)
+{
+	return rcu_dereference(iface->dma_device);
 }
 
 /**
@@ -93,12 +105,14 @@ void o2ib_iface_destroy(struct o2ib_iface *iface)
 	o2ib_listener_leave(iface);
 	o2ib_peers_stop(iface);
 
-	o2ib_iface_put(iface);
-	while (!wait_for_completion_timeout(&iface->unused, PATIENCE_S * HZ))
+	while (!wait_var_event_timeout(&iface->users, !atomic_read_acquire(&iface->users),
+				       PATIENCE_S * HZ))
 		pr_warn("%s: stopping waits for %u connections, still draining or with a received message not yet taken\n",
-			O2IB_NID_TEXT(iface->self.nid), refcount_read(&iface->users));
+			O2IB_NID_TEXT(iface->self.nid), atomic_read(&iface->users));
 
+	destroy_workqueue(iface->upcalls);
 	rhashtable_destroy(&iface->table);
+	free_percpu(iface->counters);
 	kfree(iface);
 }
 EXPORT_SYMBOL_GPL(o2ib_iface_destroy);
@@ -111,11 +125,11 @@ static int submit(struct o2ib_iface *iface, u64 nid, u8 type,
 
 	if (buf->len > O2IB_PAYLOAD_MAX)
 		return -EMSGSIZE;
-	op = o2ib_op_create(type, buf, token);
+	op = o2ib_op_create(iface, type, buf, token);
 	if (!op)
 		return -ENOMEM;
 	op->header = *header;
-	o2ib_peer_submit(iface, nid, op);
+	o2ib_peer_submit(nid, op);
 	return 0;
 }
 
@@ -123,7 +137,7 @@ static int submit(struct o2ib_iface *iface, u64 nid, u8 type,
 int o2ib_put(struct o2ib_iface *iface, u64 nid, const struct o2ib_lnet_header *header,
 	     const struct o2ib_buf *payload, struct o2ib_token token)
 {
-	u8 type = payload->len > O2IB_IMMEDIATE_MAX ? O2IB_MSG_PUT_REQ : O2IB_MSG_IMMEDIATE;
+	u8 type = o2ib_buf_is_small(payload) ? O2IB_MSG_IMMEDIATE : O2IB_MSG_PUT_REQ;
 
 	return submit(iface, nid, type, header, payload, token);
 }

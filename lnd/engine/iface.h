@@ -3,28 +3,36 @@
 #ifndef O2IB_IFACE_H
 #define O2IB_IFACE_H
 
-#include <linux/completion.h>
+#include <linux/atomic.h>
 #include <linux/jiffies.h>
 #include <linux/mutex.h>
-#include <linux/refcount.h>
+#include <linux/percpu.h>
 #include <linux/rhashtable-types.h>
 
 #include "engine.h"
+#include "lnd/o2ib_netlink.h"
+
+struct o2ib_counters {
+	unsigned long values[O2IB_COUNTERS];
+};
 
 struct o2ib_iface {
 	struct o2ib_iface_config config;
 	struct o2ib_end self;
 	struct rhashtable table;	/* of peers; read under RCU */
 	unsigned long last_heard;	/* from any peer, to within a second */
+	struct o2ib_counters __percpu *counters;
+	struct workqueue_struct *upcalls;	/* for ->receive() and ->done() */
 
 	/* Written by listener.c */
 	struct o2ib_listener *listener;
 	struct list_head listener_node;
+	struct device __rcu *dma_device;
 	bool up;
 	bool iwarp;
 
-	refcount_t users;		/* its owner, its peers, its connections */
-	struct completion unused;
+	/* Peers, connections and senders. A callback may send when it is 0. */
+	atomic_t users;
 
 	/*
 	 * Covers changes to @table, all below, and every peer. A message for a
@@ -35,7 +43,17 @@ struct o2ib_iface {
 	bool stopping;
 };
 
+static inline void o2ib_iface_get(struct o2ib_iface *iface)
+{
+	atomic_inc(&iface->users);
+}
+
 void o2ib_iface_put(struct o2ib_iface *iface);
+
+static inline void o2ib_count(const struct o2ib_iface *iface, enum o2ib_counter counter, u32 n)
+{
+	this_cpu_add(iface->counters->values[counter], n);
+}
 
 /* Every CPU reads this line for every message, so it is seldom written. */
 static inline void o2ib_iface_heard(struct o2ib_iface *iface)

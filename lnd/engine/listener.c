@@ -53,7 +53,7 @@ struct o2ib_iface *o2ib_listener_find(struct o2ib_listener *listener, u64 nid, b
 		if (!is_accepting(iface)) {
 			*early = true;
 		} else if (iface->self.nid == nid) {
-			refcount_inc(&iface->users);
+			o2ib_iface_get(iface);
 			found = iface;
 			break;
 		}
@@ -152,12 +152,23 @@ static bool link_is_up(const struct o2ib_listener *listener)
 	       o2ib_dev_port_up(listener->id->device, listener->id->port_num);
 }
 
-static void tell(struct o2ib_iface *iface, bool up)
+/* Tell @iface which device serves it: that of @id, if any. */
+static void follow(struct o2ib_iface *iface, const struct rdma_cm_id *id)
 {
-	struct rdma_cm_id *id = iface->listener->id;
+	struct device *device = id ? id->device->dma_device : NULL;
+	struct device *old;
 
 	if (id)
 		WRITE_ONCE(iface->iwarp, rdma_protocol_iwarp(id->device, id->port_num));
+	old = rcu_replace_pointer(iface->dma_device, get_device(device),
+				  lockdep_is_held(&listeners_lock));
+	if (old && old != device)
+		synchronize_rcu();
+	put_device(old);
+}
+
+static void tell(struct o2ib_iface *iface, bool up)
+{
 	WRITE_ONCE(iface->up, up);
 	if (iface->config.ops->link)
 		iface->config.ops->link(iface->config.owner, up);
@@ -175,6 +186,7 @@ static void refresh(struct o2ib_listener *listener)
 
 	up = link_is_up(listener);
 	list_for_each_entry(iface, &listener->ifaces, listener_node) {
+		follow(iface, listener->id);
 		if (iface->up == up)
 			continue;
 		pr_notice_ratelimited("%s: link %s\n", O2IB_NID_TEXT(iface->self.nid),
@@ -239,6 +251,7 @@ int o2ib_listener_join(struct o2ib_iface *iface)
 	listener = listener_for(iface->config.net, iface->self.nid);
 	if (!IS_ERR(listener)) {
 		iface->listener = listener;
+		follow(iface, listener->id);
 		tell(iface, link_is_up(listener));
 		spin_lock(&listener->lock);
 		list_add_tail(&iface->listener_node, &listener->ifaces);
@@ -257,11 +270,31 @@ void o2ib_listener_leave(struct o2ib_iface *iface)
 	spin_lock(&listener->lock);
 	list_del(&iface->listener_node);
 	spin_unlock(&listener->lock);
+	follow(iface, NULL);
 	if (list_empty(&listener->ifaces)) {
 		stop_listening(listener);
 		list_del(&listener->node);
 		kfree(listener);
 	}
+	mutex_unlock(&listeners_lock);
+}
+
+void o2ib_for_each_iface(struct net *net,
+			 int (*visit)(struct o2ib_iface *iface, const char *device, void *data),
+			 void *data)
+{
+	struct o2ib_listener *listener;
+	struct o2ib_iface *iface;
+
+	mutex_lock(&listeners_lock);
+	list_for_each_entry(listener, &listeners, node) {
+		if (!net_eq(listener->net, net))
+			continue;
+		list_for_each_entry(iface, &listener->ifaces, listener_node)
+			if (visit(iface, listener->id ? listener->id->device->name : NULL, data))
+				goto unlock;
+	}
+unlock:
 	mutex_unlock(&listeners_lock);
 }
 

@@ -21,13 +21,16 @@ void o2ib_ops_stop(void)
 	kmem_cache_destroy(op_cache);
 }
 
-struct o2ib_op *o2ib_op_create(u8 type, const struct o2ib_buf *buf, struct o2ib_token token)
+struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u8 type, const struct o2ib_buf *buf,
+			       struct o2ib_token token)
 {
 	struct o2ib_op *op = kmem_cache_zalloc(op_cache, GFP_NOIO);
 
 	if (!op)
 		return NULL;
 	INIT_LIST_HEAD(&op->node);
+	op->iface = iface;
+	op->born = jiffies;
 	op->type = type;
 	op->token = token;
 	if (buf)
@@ -35,9 +38,10 @@ struct o2ib_op *o2ib_op_create(u8 type, const struct o2ib_buf *buf, struct o2ib_
 	return op;
 }
 
-void o2ib_op_free(struct o2ib_op *op)
+/* Until when it may wait for a connection, however many it has been through. */
+unsigned long o2ib_op_patience(const struct o2ib_op *op)
 {
-	kmem_cache_free(op_cache, op);
+	return op->born + (unsigned long)o2ib_timeout() * HZ;
 }
 
 /* The first failure is the one reported. */
@@ -47,15 +51,47 @@ void o2ib_op_fail(struct o2ib_op *op, int status, enum o2ib_blame blame)
 		op->result = (struct o2ib_result) { .status = status, .blame = blame };
 }
 
-void o2ib_ops_fail(struct list_head *ops, int status, enum o2ib_blame blame)
+void o2ib_report(struct o2ib_iface *iface, struct o2ib_token token,
+		 const struct o2ib_result *result)
 {
-	struct o2ib_op *op;
-
-	list_for_each_entry(op, ops, node)
-		o2ib_op_fail(op, status, blame);
+	if (token.first)
+		iface->config.ops->done(iface->config.owner, token, result);
 }
 
-/* If @op has nothing left to wait for, o2ib_conn_unlock() will report it. */
+static void report(struct work_struct *work)
+{
+	struct o2ib_op *op = container_of(work, struct o2ib_op, report);
+
+	o2ib_report(op->iface, op->token, &op->result);
+	kmem_cache_free(op_cache, op);
+}
+
+/*
+ * Report and free @op, under any lock. LNet can block in one message's end
+ * until another has ended, so each gets a work item. On one CPU they run back
+ * to back in the thread that polled the completion, unless one does block.
+ */
+void o2ib_op_finish(struct o2ib_op *op)
+{
+	list_del(&op->node);
+	if (op->result.status)
+		o2ib_count(op->iface, O2IB_COUNT_FAILED, 1);
+	INIT_WORK(&op->report, report);
+	queue_work(op->iface->upcalls, &op->report);
+}
+
+/* Fail and finish each of @ops, which wait for a connection. */
+void o2ib_ops_fail(struct list_head *ops, int status, enum o2ib_blame blame)
+{
+	struct o2ib_op *op, *next;
+
+	list_for_each_entry_safe(op, next, ops, node) {
+		o2ib_op_fail(op, status, blame);
+		o2ib_op_finish(op);
+	}
+}
+
+/* Finish @op if it has nothing left to wait for. */
 void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	lockdep_assert_held(&conn->lock);
@@ -64,26 +100,7 @@ void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op)
 
 	o2ib_source_release(conn, op);
 	list_del(&op->conn_node);
-	list_add_tail(&op->node, &conn->finished);
-}
-
-void o2ib_report(struct o2ib_iface *iface, struct o2ib_token token,
-		 const struct o2ib_result *result)
-{
-	if (token.first)
-		iface->config.ops->done(iface->config.owner, token, result);
-}
-
-/* Report and free each of @ops. No lock may be held. */
-void o2ib_ops_finish(struct o2ib_iface *iface, struct list_head *ops)
-{
-	struct o2ib_op *op, *next;
-
-	list_for_each_entry_safe(op, next, ops, node) {
-		list_del(&op->node);
-		o2ib_report(iface, op->token, &op->result);
-		o2ib_op_free(op);
-	}
+	o2ib_op_finish(op);
 }
 
 /*

@@ -6,9 +6,9 @@
 #include <rdma/ib_verbs.h>
 
 #include "engine.h"
+#include "sink.h"
 
 struct o2ib_conn;
-struct o2ib_region;
 struct o2ib_source;
 
 /*
@@ -19,7 +19,10 @@ struct o2ib_source;
 struct o2ib_op {
 	struct list_head node;		/* in a queue, or empty */
 	struct list_head conn_node;
-	unsigned long deadline;
+	struct o2ib_iface *iface;
+	struct work_struct report;
+	unsigned long born;
+	unsigned long deadline;		/* of its present stage on a connection */
 	u64 posted_ns;			/* 0 unless completions are traced */
 	u32 order;			/* of arrival at the connection */
 	u8 type;			/* being sent, or last sent */
@@ -36,26 +39,22 @@ struct o2ib_op {
 	struct o2ib_lnet_header header;
 
 	struct o2ib_source *source;
-
-	/* As a sink. @pages is mapped, and the key live, while it has @region. */
-	struct o2ib_region *region;
-	struct sg_table pages;
-	struct ib_cqe reg_cqe;
-	struct ib_cqe inv_cqe;
+	struct o2ib_sink sink;
 };
 
 int o2ib_ops_start(void);
 void o2ib_ops_stop(void);
 
-struct o2ib_op *o2ib_op_create(u8 type, const struct o2ib_buf *buf, struct o2ib_token token);
-void o2ib_op_free(struct o2ib_op *op);
+struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u8 type, const struct o2ib_buf *buf,
+			       struct o2ib_token token);
 void o2ib_op_fail(struct o2ib_op *op, int status, enum o2ib_blame blame);
 void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_op_finish(struct o2ib_op *op);
+void o2ib_ops_fail(struct list_head *ops, int status, enum o2ib_blame blame);
+unsigned long o2ib_op_patience(const struct o2ib_op *op);
 
 void o2ib_report(struct o2ib_iface *iface, struct o2ib_token token,
 		 const struct o2ib_result *result);
-void o2ib_ops_finish(struct o2ib_iface *iface, struct list_head *ops);
-void o2ib_ops_fail(struct list_head *ops, int status, enum o2ib_blame blame);
 
 u64 o2ib_cookie_issue(struct o2ib_conn *conn, struct o2ib_op *op);
 struct o2ib_op *o2ib_cookie_find(struct o2ib_conn *conn, u64 cookie);

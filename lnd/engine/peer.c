@@ -9,7 +9,6 @@
 #include "peer.h"
 #include "send.h"
 #include "teardown.h"
-#include "watch.h"
 #include "work.h"
 
 static const struct rhashtable_params table_params = {
@@ -70,26 +69,27 @@ static bool submit_connected(struct o2ib_iface *iface, u64 nid, struct o2ib_op *
 }
 
 /* Takes @op over: it is sent, or waits for a connection, or fails. */
-void o2ib_peer_submit(struct o2ib_iface *iface, u64 nid, struct o2ib_op *op)
+void o2ib_peer_submit(u64 nid, struct o2ib_op *op)
 {
+	struct o2ib_iface *iface = op->iface;
 	struct o2ib_peer *peer;
-	LIST_HEAD(failed);
 
 	if (submit_connected(iface, nid, op))
 		return;
 
+	/* Once @op can end, its user may stop @iface, whose lock is still in use. */
+	o2ib_iface_get(iface);
 	mutex_lock(&iface->lock);
 	peer = o2ib_peer_get(iface, nid);
 	if (IS_ERR(peer)) {
 		o2ib_op_fail(op, (int)PTR_ERR(peer), O2IB_BLAME_LOCAL_DROPPED);
-		list_add(&op->node, &failed);
+		o2ib_op_finish(op);
 	} else {
-		op->deadline = o2ib_deadline();
 		list_add_tail(&op->node, &peer->waiting);
 		o2ib_peer_wake(peer);
 	}
 	mutex_unlock(&iface->lock);
-	o2ib_ops_finish(iface, &failed);
+	o2ib_iface_put(iface);
 }
 
 void o2ib_peer_wake(struct o2ib_peer *peer)
@@ -116,18 +116,16 @@ u32 o2ib_peer_count(const struct o2ib_peer *peer)
 	return count;
 }
 
-static void expire(struct o2ib_peer *peer, struct list_head *failed)
+static void expire(struct o2ib_peer *peer)
 {
 	struct o2ib_op *op, *next;
 
 	list_for_each_entry_safe(op, next, &peer->waiting, node) {
-		unsigned long since = op->deadline - (o2ib_deadline() - jiffies);
-
-		if (time_before(jiffies, op->deadline))
+		if (time_before(jiffies, o2ib_op_patience(op)))
 			break;
 		o2ib_op_fail(op, -ETIMEDOUT,
-			     o2ib_blame_undelivered(peer->iface, O2IB_CAUSE_NO_HANDSHAKE, since));
-		list_move_tail(&op->node, failed);
+			     o2ib_blame_undelivered(peer->iface, O2IB_CAUSE_NO_HANDSHAKE, op->born));
+		o2ib_op_finish(op);
 	}
 }
 
@@ -143,7 +141,7 @@ static void begin_round(struct o2ib_peer *peer)
 	o2ib_offer_renew(&peer->offer, config->depth);
 }
 
-static void dial(struct o2ib_peer *peer, struct list_head *failed)
+static void dial(struct o2ib_peer *peer)
 {
 	struct o2ib_end remote = { .nid = peer->nid, .stamp = peer->offer.stamp };
 
@@ -154,10 +152,8 @@ static void dial(struct o2ib_peer *peer, struct list_head *failed)
 		if (conn)
 			o2ib_peer_start(peer, conn);
 	}
-	if (list_empty(&peer->conns)) {
+	if (list_empty(&peer->conns))
 		o2ib_ops_fail(&peer->waiting, -ENOMEM, O2IB_BLAME_LOCAL_DROPPED);
-		list_splice_tail_init(&peer->waiting, failed);
-	}
 }
 
 /* Set the work's next run. Returns false if the peer is no longer needed. */
@@ -167,10 +163,10 @@ static bool plan_next(struct o2ib_peer *peer)
 	unsigned long now = jiffies;
 	unsigned long when;
 
-	if (peer->dials && (!op || time_before(peer->not_before, op->deadline)))
+	if (peer->dials && (!op || time_before(peer->not_before, o2ib_op_patience(op))))
 		when = peer->not_before;
 	else if (op)
-		when = op->deadline;
+		when = o2ib_op_patience(op);
 	else if (!list_empty(&peer->conns))
 		return true;
 	else if (time_before(now, peer->keep_until) && !peer->iface->stopping)
@@ -197,27 +193,25 @@ static void tend(struct work_struct *work)
 	struct o2ib_iface *iface = peer->iface;
 	struct o2ib_op *op, *next;
 	u64 nid = peer->nid;
-	LIST_HEAD(failed);
 	LIST_HEAD(ready);
 	bool needed;
 
 	mutex_lock(&iface->lock);
 	if (next_conn(peer))
 		list_splice_init(&peer->waiting, &ready);
-	expire(peer, &failed);
+	expire(peer);
 	if (!list_empty(&peer->waiting) && list_empty(&peer->conns) && !peer->dials)
 		begin_round(peer);
 	if (peer->dials && time_after_eq(jiffies, peer->not_before))
-		dial(peer, &failed);
+		dial(peer);
 	needed = plan_next(peer);
 	if (!needed)
 		forget(peer);
 	mutex_unlock(&iface->lock);
 
-	o2ib_ops_finish(iface, &failed);
 	list_for_each_entry_safe(op, next, &ready, node) {
 		list_del_init(&op->node);
-		o2ib_peer_submit(iface, nid, op);
+		o2ib_peer_submit(nid, op);
 	}
 	if (!needed)
 		o2ib_iface_put(iface);
@@ -250,20 +244,18 @@ struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid)
 		return ERR_PTR(-ENOMEM);
 	}
 	list_add_tail(&peer->node, &iface->peers);
-	refcount_inc(&iface->users);
+	o2ib_iface_get(iface);
 	return peer;
 }
 
-/* End all that @peer has, and forget what it learnt. Finish @failed unlocked. */
-void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err,
-		    struct list_head *failed)
+/* End all that @peer has, and forget what it learnt. */
+void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err)
 {
 	struct o2ib_conn *conn;
 
 	list_for_each_entry(conn, &peer->conns, peer_node)
 		o2ib_conn_end(conn, cause, err);
 	o2ib_ops_fail(&peer->waiting, err, O2IB_BLAME_NOBODY);
-	list_splice_tail_init(&peer->waiting, failed);
 	peer->dials = 0;
 	peer->offer.stamp = 0;
 	peer->keep_until = jiffies;
@@ -273,12 +265,10 @@ void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err,
 void o2ib_peers_stop(struct o2ib_iface *iface)
 {
 	struct o2ib_peer *peer;
-	LIST_HEAD(failed);
 
 	mutex_lock(&iface->lock);
 	iface->stopping = true;
 	list_for_each_entry(peer, &iface->peers, node)
-		o2ib_peer_drop(peer, O2IB_CAUSE_SHUTDOWN, -ESHUTDOWN, &failed);
+		o2ib_peer_drop(peer, O2IB_CAUSE_SHUTDOWN, -ESHUTDOWN);
 	mutex_unlock(&iface->lock);
-	o2ib_ops_finish(iface, &failed);
 }

@@ -29,7 +29,7 @@ struct o2ib_peer {
 	struct o2ib_offer offer;
 	u32 dials;			/* attempts wanted and not yet begun */
 	u32 retries;			/* in this round of dialling */
-	u32 setbacks;			/* since it last had an open connection */
+	u32 setbacks;			/* since it last had a connection that lasted */
 	u32 races_won;			/* in a row */
 	unsigned long not_before;	/* the next attempt */
 	unsigned long keep_until;	/* when idle, for what it has learnt */
@@ -40,15 +40,14 @@ struct o2ib_peer {
 int o2ib_peers_init(struct o2ib_iface *iface);
 void o2ib_peers_stop(struct o2ib_iface *iface);
 
-void o2ib_peer_submit(struct o2ib_iface *iface, u64 nid, struct o2ib_op *op);
+void o2ib_peer_submit(u64 nid, struct o2ib_op *op);
 
 /* For peer_conns.c and admin.c, under iface->lock */
 struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid);
 void o2ib_peer_wake(struct o2ib_peer *peer);
 void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn);
 u32 o2ib_peer_count(const struct o2ib_peer *peer);
-void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err,
-		    struct list_head *failed);
+void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err);
 
 /* In peer_conns.c */
 struct o2ib_verdict o2ib_peer_admit(struct o2ib_iface *iface, const struct o2ib_msg *req,

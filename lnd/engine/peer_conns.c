@@ -16,6 +16,7 @@
 
 #define PAUSE_FIRST_MS	8U
 #define PAUSE_MAX_MS	256U
+#define LASTING		HZ
 #define KEEP_IDLE	(300UL * HZ)
 
 static bool is_live(const struct o2ib_conn *conn)
@@ -82,6 +83,7 @@ static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *
 	if (!conn)
 		return o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_NONE);
 
+	conn->features = o2ib_features_of(req);
 	peer->races_won = 0;
 	peer->dials = 0;
 	o2ib_peer_start(peer, conn);
@@ -114,7 +116,6 @@ void o2ib_peer_conn_opened(struct o2ib_conn *conn)
 	conn->confirmed = true;
 	if (is_live(conn))
 		end_stale(peer, conn->remote.stamp, conn->terms.version);
-	peer->setbacks = 0;
 	peer->races_won = 0;
 	peer->logged = 0;
 	o2ib_peer_wake(peer);
@@ -148,16 +149,14 @@ static bool retry(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 }
 
 /* Returns true if @conn was the last hope, and the fault is not ours. */
-static bool failed(struct o2ib_peer *peer, const struct o2ib_conn *conn, struct list_head *ops)
+static bool failed(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 {
 	enum o2ib_cause cause = o2ib_conn_cause(conn);
 	bool last = list_empty(&peer->conns) && !peer->dials;
 
-	if (last && is_dialling(conn) && cause != O2IB_CAUSE_DELETED) {
+	if (last && is_dialling(conn) && cause != O2IB_CAUSE_DELETED)
 		o2ib_ops_fail(&peer->waiting, o2ib_conn_error(conn),
 			      o2ib_blame_undelivered(peer->iface, cause, conn->started));
-		list_splice_init(&peer->waiting, ops);
-	}
 	if (o2ib_cause_is_orderly(cause))
 		return false;
 
@@ -175,7 +174,6 @@ void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 	struct o2ib_peer *peer = conn->peer;
 	time64_t last_heard;
 	bool down = false;
-	LIST_HEAD(ops);
 
 	mutex_lock(&iface->lock);
 	list_del_rcu(&conn->peer_node);
@@ -184,15 +182,16 @@ void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 		peer->last_heard = ktime_get_seconds() - (long)(jiffies - conn->last_heard) / HZ;
 	if (conn->dialled && o2ib_conn_cause(conn) != O2IB_CAUSE_DELETED)
 		peer->keep_until = jiffies + KEEP_IDLE;
-	if (is_dialling(conn))
+	if (conn->confirmed && time_after(jiffies, conn->started + LASTING))
+		peer->setbacks = 0;
+	else if (conn->dialled)
 		pause_dialling(peer);
 	if (!retry(peer, conn))
-		down = failed(peer, conn, &ops);
+		down = failed(peer, conn);
 	last_heard = peer->last_heard;
 	o2ib_peer_wake(peer);
 	mutex_unlock(&iface->lock);
 
 	if (down && iface->config.ops->peer_down)
 		iface->config.ops->peer_down(iface->config.owner, conn->remote.nid, last_heard);
-	o2ib_ops_finish(iface, &ops);
 }

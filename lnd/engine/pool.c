@@ -12,17 +12,28 @@
 #define GROW_MAX	64U
 #define GROW_RETRY	(HZ / 10)
 
-static struct o2ib_region *region_create(struct o2ib_dev *dev)
+static struct o2ib_region *region_create(struct o2ib_dev *dev, bool gaps)
 {
-	struct o2ib_region *region = kmalloc(sizeof(*region), GFP_KERNEL);
+	struct o2ib_region *region = kzalloc(sizeof(*region), GFP_KERNEL);
 
 	if (!region)
 		return NULL;
-	region->mr = ib_alloc_mr(dev->pd, IB_MR_TYPE_MEM_REG, dev->region_pages);
+	region->mr = ib_alloc_mr(dev->pd, gaps ? IB_MR_TYPE_SG_GAPS : IB_MR_TYPE_MEM_REG,
+				 dev->regions.pages);
 	if (IS_ERR(region->mr)) {
 		kfree(region);
 		return NULL;
 	}
+	return region;
+}
+
+/* Gaps are too rare for a pool. Return or discard it as any other region. */
+struct o2ib_region *o2ib_region_for_gaps(struct o2ib_dev *dev)
+{
+	struct o2ib_region *region = region_create(dev, true);
+
+	if (region)
+		region->single_use = true;
 	return region;
 }
 
@@ -60,6 +71,7 @@ static u32 shortfall(struct o2ib_pool *pool)
 static void grow(struct work_struct *work)
 {
 	struct o2ib_pool *pool = container_of(work, struct o2ib_pool, grow.work);
+	bool gaps = o2ib_params.use_fastreg_gaps && pool->dev->regions.gaps;
 	unsigned int noio = memalloc_noio_save();
 	u32 wanted, made;
 	LIST_HEAD(fresh);
@@ -69,7 +81,7 @@ static void grow(struct work_struct *work)
 	spin_unlock(&pool->lock);
 
 	for (made = 0; made < wanted; made++) {
-		struct o2ib_region *region = region_create(pool->dev);
+		struct o2ib_region *region = region_create(pool->dev, gaps);
 
 		if (!region)
 			break;
@@ -174,6 +186,11 @@ struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_pool_wait
 /* For a region whose key is known to be dead. */
 void o2ib_pool_return(struct o2ib_pool *pool, struct o2ib_region *region)
 {
+	if (region->single_use) {
+		region_destroy(region);
+		return;
+	}
+
 	spin_lock(&pool->lock);
 	list_add(&region->node, &pool->free);
 	pool->in_use--;
@@ -185,7 +202,11 @@ void o2ib_pool_return(struct o2ib_pool *pool, struct o2ib_region *region)
 /* After a flush nobody knows which key the device holds, so the region goes. */
 void o2ib_pool_discard(struct o2ib_pool *pool, struct o2ib_region *region)
 {
+	bool pooled = !region->single_use;
+
 	region_destroy(region);
+	if (!pooled)
+		return;
 
 	spin_lock(&pool->lock);
 	pool->in_use--;

@@ -10,6 +10,7 @@ struct o2ib_dev;
 struct o2ib_region {
 	struct list_head node;
 	struct ib_mr *mr;
+	bool single_use;		/* it belongs to no pool */
 };
 
 /* @work is queued when a pool that was empty has regions again. */
@@ -37,6 +38,8 @@ struct o2ib_pool {
 	u32 peak;			/* of @in_use, since the last shrink */
 	u32 waits;
 };
+
+struct o2ib_region *o2ib_region_for_gaps(struct o2ib_dev *dev);
 
 struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, u32 partition);
 void o2ib_pool_destroy(struct o2ib_pool *pool);

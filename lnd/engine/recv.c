@@ -39,7 +39,7 @@ static void repost(struct o2ib_rx *rx)
 	o2ib_dma_msg_to_device(conn->dev, &rx->dma, O2IB_MSG_SIZE);
 	err = o2ib_recv_post(rx);
 	if (err)
-		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, err);
+		o2ib_conn_post_failed(conn, err);
 	else
 		o2ib_credits_reposted(&conn->credits, rx->msg.type);
 }
@@ -80,7 +80,7 @@ static enum o2ib_fault match(struct o2ib_conn *conn, const struct o2ib_msg *msg,
 
 	if (!op || op->type != question_of(msg->type))
 		return O2IB_FAULT_COOKIE;
-	if (op->region && msg->status > (s32)op->buf.len)
+	if (op->sink.region && msg->status > (s32)op->buf.len)
 		return O2IB_FAULT_COUNT;
 	*found = op;
 	return O2IB_FAULT_NONE;
@@ -95,36 +95,41 @@ static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, const struct o
 	o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
 }
 
-static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_msg *msg)
+static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_rx *rx)
 {
+	const struct o2ib_msg *msg = &rx->msg;
+
 	op->answered = true;
 	if (msg->status < 0)
 		o2ib_op_fail(op, msg->status < -MAX_ERRNO ? -EPROTO : msg->status,
 			     O2IB_BLAME_PEER_ERROR);
 	else if (msg->type == O2IB_MSG_PUT_DONE && msg->status < op->buf.len)
 		o2ib_op_fail(op, -EPROTO, O2IB_BLAME_PEER_ERROR);
-	else if (op->region)
+	else if (op->sink.region)
 		op->result.len = msg->status;
 
-	if (op->region)
+	if (rx->killed)
+		o2ib_sink_release(conn, op, O2IB_COUNT_INVALIDATED_BY_PEER);
+	else if (op->sink.region)
 		list_add_tail(&op->node, &conn->queue[O2IB_QUEUE_INVALIDATE]);
-	else
-		o2ib_op_settle(conn, op);
 }
 
-static void trace_received(struct o2ib_conn *conn, u8 type, u32 payload, u64 since_ns)
+static void note_received(struct o2ib_conn *conn, u8 type, u32 payload, u64 since_ns)
 {
+	o2ib_count(conn->iface, O2IB_COUNT_RECEIVED, o2ib_starts_message(type));
+	o2ib_count(conn->iface, O2IB_COUNT_RECEIVED_BYTES, payload);
 	o2ib_trace_completion(conn, IB_WC_SUCCESS, 0, O2IB_OP_RECV, type, payload, since_ns);
 }
 
-static void take_answer(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_msg *msg)
+static void take_answer(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_rx *rx)
 {
 	o2ib_cookie_retire(conn, op);
-	if (msg->type == O2IB_MSG_PUT_ACK)
-		put_acked(conn, op, msg);
+	if (rx->msg.type == O2IB_MSG_PUT_ACK)
+		put_acked(conn, op, &rx->msg);
 	else
-		answered(conn, op, msg);
-	trace_received(conn, msg->type, op->answered ? op->result.len : 0, op->posted_ns);
+		answered(conn, op, rx);
+	note_received(conn, rx->msg.type, op->answered ? op->result.len : 0, op->posted_ns);
+	o2ib_op_settle(conn, op);
 }
 
 /* Act on @rx, under the lock. Returns true if it is for the user. */
@@ -137,8 +142,10 @@ static bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	fault = o2ib_decode(rx->dma.bytes, rx->len, msg) ?: check(conn, msg);
 	if (!fault && question_of(msg->type))
 		fault = match(conn, msg, &op);
+	if (!fault && rx->killed && !(op && o2ib_sink_has_key(&op->sink, rx->killed_key)))
+		fault = O2IB_FAULT_KEY;
 	if (fault) {
-		trace_received(conn, O2IB_MSG_NONE, 0, 0);
+		note_received(conn, O2IB_MSG_NONE, 0, 0);
 		o2ib_refuse_message(conn, fault, msg->type, rx->len);
 		return false;
 	}
@@ -146,9 +153,9 @@ static bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	o2ib_iface_heard(conn->iface);
 
 	if (op)
-		take_answer(conn, op, msg);
+		take_answer(conn, op, rx);
 	else
-		trace_received(conn, msg->type, msg->payload_len, 0);
+		note_received(conn, msg->type, msg->payload_len, 0);
 
 	/* A request cannot be answered on a connection that is closing. */
 	if (o2ib_is_request(msg->type))
@@ -167,16 +174,10 @@ static bool still_listening(const struct o2ib_conn *conn)
 	return cause != O2IB_CAUSE_BAD_MESSAGE && cause != O2IB_CAUSE_SHUTDOWN;
 }
 
-/* Called with the lock held, which it drops. */
-static void deliver(struct o2ib_conn *conn, struct o2ib_rx *rx)
+static void announce(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
 	const struct o2ib_iface_config *config = &conn->iface->config;
-	bool upward = still_listening(conn) && take(conn, rx);
 	int err;
-
-	o2ib_conn_unlock(conn);
-	if (!upward)
-		return;
 
 	kref_get(&conn->ref);
 	err = config->ops->receive(config->owner, rx, &rx->msg);
@@ -191,6 +192,42 @@ static void deliver(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	o2ib_conn_put(conn);
 }
 
+/*
+ * Show the user what has arrived, in order. This is apart from the completions
+ * and from teardown, as LNet can block here until our own messages have ended.
+ */
+void o2ib_recv_deliver(struct work_struct *work)
+{
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, deliver);
+	struct o2ib_rx *rx, *next;
+	LIST_HEAD(batch);
+
+	mutex_lock(&conn->lock);
+	list_splice_init(&conn->arrived, &batch);
+	conn->delivering = false;
+	mutex_unlock(&conn->lock);
+
+	list_for_each_entry_safe(rx, next, &batch, node) {
+		if (still_listening(conn))
+			announce(conn, rx);
+		cond_resched();
+	}
+	o2ib_conn_put(conn);
+}
+
+static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
+{
+	lockdep_assert_held(&conn->lock);
+	if (!still_listening(conn) || !take(conn, rx))
+		return;
+	list_add_tail(&rx->node, &conn->arrived);
+	if (conn->delivering)
+		return;
+	conn->delivering = true;
+	kref_get(&conn->ref);
+	queue_work(conn->iface->upcalls, &conn->deliver);
+}
+
 void o2ib_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct o2ib_rx *rx = container_of(wc->wr_cqe, struct o2ib_rx, cqe);
@@ -203,32 +240,30 @@ void o2ib_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 	}
 	rx->len = wc->byte_len;
+	rx->killed = wc->wc_flags & IB_WC_WITH_INVALIDATE;
+	rx->killed_key = wc->ex.invalidate_rkey;
 	o2ib_dma_msg_to_cpu(conn->dev, &rx->dma, O2IB_MSG_SIZE);
 
 	mutex_lock(&conn->lock);
-	if (conn->holding) {
+	if (conn->open) {
+		arrive(conn, rx);
+	} else {
 		list_add_tail(&rx->node, &conn->early);
-		mutex_unlock(&conn->lock);
 		o2ib_conn_signal(conn, O2IB_SIGNAL_DATA);
-		return;
 	}
-	deliver(conn, rx);
+	o2ib_conn_unlock(conn);
 	cond_resched();
 }
 
-/* Deliver, in order, what came before the connection was open. */
+/* Take, in order, what came before the connection was open. */
 void o2ib_recv_early(struct o2ib_conn *conn)
 {
-	struct o2ib_rx *rx;
+	struct o2ib_rx *rx, *next;
 
-	mutex_lock(&conn->lock);
-	while ((rx = list_first_entry_or_null(&conn->early, struct o2ib_rx, node))) {
+	list_for_each_entry_safe(rx, next, &conn->early, node) {
 		list_del(&rx->node);
-		deliver(conn, rx);
-		mutex_lock(&conn->lock);
+		arrive(conn, rx);
 	}
-	conn->holding = false;
-	mutex_unlock(&conn->lock);
 }
 
 /* Returns NULL, having ended the connection, if there is no memory. */
@@ -240,7 +275,7 @@ static struct o2ib_op *answer_for(struct o2ib_rx *rx, const struct o2ib_buf *buf
 
 	if (rx->msg.type == O2IB_MSG_PUT_REQ)
 		type = buf && buf->len ? O2IB_MSG_PUT_ACK : O2IB_MSG_PUT_NAK;
-	op = o2ib_op_create(type, buf, token);
+	op = o2ib_op_create(rx->conn->iface, type, buf, token);
 	if (!op) {
 		o2ib_conn_end(rx->conn, O2IB_CAUSE_NO_RESOURCES, -ENOMEM);
 		return NULL;
@@ -259,19 +294,30 @@ static void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct 
 	struct o2ib_op *op = answer_for(rx, buf, token);
 	struct o2ib_conn *conn = rx->conn;
 
-	mutex_lock(&conn->lock);
-	if (!op || !o2ib_conn_usable(conn)) {
-		mutex_unlock(&conn->lock);
-		if (op)
-			o2ib_op_free(op);
+	if (!op) {
 		o2ib_report(conn->iface, token, &aborted);
 		return;
 	}
-	if (op->type == O2IB_MSG_GET_DONE && buf)
-		o2ib_source_prepare(conn, op, &rx->msg.desc, buf->len);
-	o2ib_send_add(conn, op);
-	repost(rx);
+
+	mutex_lock(&conn->lock);
+	if (o2ib_conn_usable(conn)) {
+		if (op->type == O2IB_MSG_GET_DONE && buf)
+			o2ib_source_prepare(conn, op, &rx->msg.desc, buf->len);
+		o2ib_send_add(conn, op);
+		repost(rx);
+	} else {
+		op->result = aborted;
+		o2ib_op_finish(op);
+	}
 	o2ib_conn_unlock(conn);
+}
+
+static int refuse_copy(struct o2ib_conn *conn, u32 len)
+{
+	pr_warn_ratelimited("%s: %u bytes from %s came inside a message, and the CPU cannot copy them to device memory; send more than %u at once\n",
+			    O2IB_NID_TEXT(conn->iface->self.nid), len,
+			    O2IB_NID_TEXT(conn->remote.nid), O2IB_IMMEDIATE_MAX);
+	return -EOPNOTSUPP;
 }
 
 static void recv_immediate(struct o2ib_rx *rx, const struct o2ib_buf *buf,
@@ -282,6 +328,8 @@ static void recv_immediate(struct o2ib_rx *rx, const struct o2ib_buf *buf,
 
 	if (result.len > rx->msg.payload_len)
 		result.status = -EMSGSIZE;
+	else if (result.len && !o2ib_buf_is_host(buf))
+		result.status = refuse_copy(conn, result.len);
 	else if (result.len)
 		result.status = o2ib_buf_write(buf, rx->msg.payload);
 

@@ -59,7 +59,7 @@ void o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 
 	conn->sq_free -= entries;
 	err = ib_post_send(conn->qp, chain, NULL);
 	if (err)
-		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, err);
+		o2ib_conn_post_failed(conn, err);
 }
 
 /* Take the free slot, whose buffer may already hold a payload, and fill it. */
@@ -108,6 +108,11 @@ static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib
 		slot->entries++;
 	*tail = &send;
 
+	/* The writes are whole when this arrives, so it can end their key too. */
+	if (op && op->source && (conn->features & O2IB_FEATURE_INVALIDATE)) {
+		send.opcode = IB_WR_SEND_WITH_INV;
+		send.ex.invalidate_rkey = op->source->key;
+	}
 	if (op) {
 		list_del_init(&op->node);
 		op->posted = true;
@@ -283,6 +288,8 @@ void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 	}
 	o2ib_dma_msg_to_cpu(conn->dev, &slot->dma, slot->len);
+	o2ib_count(conn->iface, O2IB_COUNT_SENT, o2ib_starts_message(slot->type));
+	o2ib_count(conn->iface, O2IB_COUNT_SENT_BYTES, slot->payload);
 
 	mutex_lock(&conn->lock);
 	conn->sq_free += slot->entries;

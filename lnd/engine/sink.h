@@ -5,10 +5,23 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "lnd/proto/wire.h"
+#include "canary.h"
+#include "lnd/o2ib_netlink.h"
+#include "pool.h"
 
+struct o2ib_bounce;
 struct o2ib_conn;
 struct o2ib_op;
+
+/* @pages is mapped, and the key live, while it has a @region. */
+struct o2ib_sink {
+	struct o2ib_region *region;
+	struct sg_table pages;
+	struct o2ib_bounce *bounce;	/* exposed in place of the user's buffer */
+	struct o2ib_canary canary;
+	struct ib_cqe reg_cqe;
+	struct ib_cqe inv_cqe;
+};
 
 /* Needed only until the message that carries the descriptor is posted. */
 struct o2ib_exposure {
@@ -16,10 +29,16 @@ struct o2ib_exposure {
 	u8 frag[O2IB_FRAG_SIZE];
 };
 
+static inline bool o2ib_sink_has_key(const struct o2ib_sink *sink, u32 key)
+{
+	return sink->region && sink->region->mr->rkey == key;
+}
+
 /* All need the connection's lock. */
 int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
 		     struct o2ib_exposure *exposure, struct o2ib_desc *desc);
 void o2ib_sink_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_sink_release(struct o2ib_conn *conn, struct o2ib_op *op, enum o2ib_counter how);
 void o2ib_sink_abandon(struct o2ib_conn *conn, struct o2ib_op *op);
 
 #endif

@@ -1,26 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/mm.h>
 
-#include "buffer.h"
 #include "conn.h"
 #include "events.h"
+#include "iface.h"
+#include "lnd/params.h"
 #include "op.h"
 #include "send.h"
 #include "source.h"
-
-/* An rdma_rw context has one remote address, so each run of a sink gets one. */
-struct o2ib_write {
-	struct rdma_rw_ctx ctx;
-	struct sg_table pages;
-	struct ib_cqe cqe;
-	u32 entries;
-};
-
-struct o2ib_source {
-	u32 count;
-	u32 posted;
-	struct o2ib_write writes[];
-};
 
 void o2ib_source_write_failed(struct ib_cq *cq, struct ib_wc *wc)
 {
@@ -45,51 +32,53 @@ static void run_written(struct ib_cq *cq, struct ib_wc *wc)
 	mutex_lock(&conn->lock);
 	/* Teardown may have freed the run, if the drain could not be posted. */
 	if (o2ib_conn_usable(conn))
-		conn->sq_free += container_of(wc->wr_cqe, struct o2ib_write, cqe)->entries;
+		conn->sq_free += container_of(wc->wr_cqe, struct o2ib_chain, cqe)->entries;
 	o2ib_conn_unlock(conn);
 }
 
-static int map_run(struct o2ib_conn *conn, struct o2ib_write *write,
-		   struct o2ib_cursor *cursor, struct o2ib_frag run, u32 key)
+static int map_with(struct o2ib_conn *conn, struct o2ib_source *source,
+		    const struct o2ib_buf *buf, struct o2ib_runs runs)
 {
-	int err = o2ib_cursor_list(cursor, run.len, &write->pages);
-	int entries;
+	if (!buf->mapper && READ_ONCE(o2ib_params.writer) == O2IB_WRITER_RW) {
+		int err;
 
-	if (err)
-		return err;
-	entries = o2ib_dma_map_write(conn->cm_id, &write->ctx, &write->pages, run.addr, key);
-	if (entries < 0) {
-		sg_free_table(&write->pages);
-		return entries;
+		source->writer = &o2ib_writer_rw;
+		err = source->writer->map(conn, source, buf, runs);
+		/* With ib_core.force_mr it wants regions, of which our QPs have none. */
+		if (err != -EAGAIN)
+			return err;
 	}
-	write->entries = entries;
-	write->cqe.done = run_written;
-	return 0;
+	source->writer = &o2ib_writer_direct;
+	return source->writer->map(conn, source, buf, runs);
 }
 
-static int map_runs(struct o2ib_conn *conn, struct o2ib_op *op,
-		    const struct o2ib_desc *sink, u32 len)
+static int map_source(struct o2ib_conn *conn, struct o2ib_op *op,
+		      const struct o2ib_desc *sink, u32 len)
 {
-	struct o2ib_cursor cursor = o2ib_cursor_at(&op->buf);
 	struct o2ib_runs runs = { .desc = sink, .left = len };
 	struct o2ib_runs ahead = runs;
+	struct o2ib_buf buf = op->buf;
 	struct o2ib_source *source;
 	struct o2ib_frag run;
 	u32 count = 0;
+	int err;
 
 	while (o2ib_next_run(&ahead, &run))
 		count++;
-	source = kvzalloc(struct_size(source, writes, count), GFP_KERNEL);
+	source = kvzalloc(struct_size(source, chains, count), GFP_KERNEL);
 	if (!source)
 		return -ENOMEM;
-	op->source = source;
+	source->key = sink->key;
+	source->count = count;
 
-	for (; o2ib_next_run(&runs, &run); source->count++) {
-		int err = map_run(conn, &source->writes[source->count], &cursor, run, sink->key);
-
-		if (err)
-			return err;
+	buf.len = len;
+	err = map_with(conn, source, &buf, runs);
+	if (err) {
+		kvfree(source);
+		return err;
 	}
+	o2ib_count(conn->iface, source->writer->counter, 1);
+	op->source = source;
 	return 0;
 }
 
@@ -114,27 +103,25 @@ void o2ib_source_prepare(struct o2ib_conn *conn, struct o2ib_op *op,
 
 	/* rdma_rw allocates with GFP_KERNEL, and this is the writeback path. */
 	noio = memalloc_noio_save();
-	err = map_runs(conn, op, sink, len);
+	err = map_source(conn, op, sink, len);
 	memalloc_noio_restore(noio);
-	if (err) {
-		o2ib_source_release(conn, op);
+	if (err)
 		o2ib_op_fail(op, err, O2IB_BLAME_NOBODY);
-	}
 }
 
 /* With no ib_cqe a failed request is dropped, and the first error with it. */
-static struct ib_send_wr *chain_of(struct o2ib_conn *conn, struct o2ib_write *write, bool signal)
+static struct ib_send_wr *ready(struct o2ib_conn *conn, struct o2ib_chain *chain, bool signal)
 {
-	struct ib_send_wr *first, *wr;
+	struct ib_send_wr *wr;
 
-	first = rdma_rw_ctx_wrs(&write->ctx, conn->qp, conn->cm_id->port_num, &write->cqe, NULL);
-	for (wr = first; wr; wr = wr->next) {
-		if (wr->next || !signal) {
-			wr->wr_cqe = &conn->write_cqe;
-			wr->send_flags &= ~IB_SEND_SIGNALED;
-		}
+	chain->cqe.done = run_written;
+	for (wr = chain->first; wr; wr = wr->next) {
+		bool signalled = signal && !wr->next;
+
+		wr->wr_cqe = signalled ? &chain->cqe : &conn->write_cqe;
+		wr->send_flags = signalled ? IB_SEND_SIGNALED : 0;
 	}
-	return first;
+	return chain->first;
 }
 
 /*
@@ -146,29 +133,22 @@ struct ib_send_wr *o2ib_source_post(struct o2ib_conn *conn, struct o2ib_op *op)
 	struct o2ib_source *source = op->source;
 
 	while (o2ib_conn_usable(conn)) {
-		struct o2ib_write *write = &source->writes[source->posted];
+		struct o2ib_chain *chain = &source->chains[source->posted];
 
-		if (write->entries >= conn->sq_free)
+		if (chain->entries >= conn->sq_free)
 			break;
 		if (++source->posted == source->count)
-			return chain_of(conn, write, false);
-		o2ib_send_post(conn, chain_of(conn, write, true), write->entries);
+			return ready(conn, chain, false);
+		o2ib_send_post(conn, ready(conn, chain, true), chain->entries);
 	}
 	return NULL;
 }
 
 void o2ib_source_release(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	struct o2ib_source *source = op->source;
-	u32 i;
-
-	if (!source)
+	if (!op->source)
 		return;
-	for (i = 0; i < source->count; i++) {
-		o2ib_dma_unmap_write(conn->cm_id, &source->writes[i].ctx,
-				     &source->writes[i].pages);
-		sg_free_table(&source->writes[i].pages);
-	}
-	kvfree(source);
+	op->source->writer->unmap(conn, op->source);
+	kvfree(op->source);
 	op->source = NULL;
 }

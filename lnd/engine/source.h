@@ -5,10 +5,39 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "lnd/proto/wire.h"
+#include "engine.h"
+#include "lnd/o2ib_netlink.h"
+#include "lnd/proto/plan.h"
 
 struct o2ib_conn;
 struct o2ib_op;
+
+/* The writes into one run of a sink, which are posted together. */
+struct o2ib_chain {
+	struct ib_send_wr *first;
+	u32 entries;
+	struct ib_cqe cqe;
+};
+
+struct o2ib_source {
+	const struct o2ib_writer *writer;
+	void *state;			/* the writer's */
+	u32 key;
+	u32 count;
+	u32 posted;
+	struct o2ib_chain chains[];
+};
+
+struct o2ib_writer {
+	/* Map @buf, which is as long as @runs, and fill in a chain for each run. */
+	int (*map)(struct o2ib_conn *conn, struct o2ib_source *source,
+		   const struct o2ib_buf *buf, struct o2ib_runs runs);
+	void (*unmap)(struct o2ib_conn *conn, struct o2ib_source *source);
+	enum o2ib_counter counter;
+};
+
+extern const struct o2ib_writer o2ib_writer_rw;
+extern const struct o2ib_writer o2ib_writer_direct;
 
 void o2ib_source_write_failed(struct ib_cq *cq, struct ib_wc *wc);
 

@@ -66,7 +66,8 @@ static bool can_move(const struct o2ib_conn *conn, const struct o2ib_op *op)
 	enum o2ib_cause cause = o2ib_conn_cause(conn);
 
 	return (cause == O2IB_CAUSE_OPERATOR || cause == O2IB_CAUSE_PEER_CLOSED) &&
-	       !op->posted && (op->type == O2IB_MSG_IMMEDIATE || o2ib_is_request(op->type));
+	       !op->posted && o2ib_starts_message(op->type) &&
+	       time_before(jiffies, o2ib_op_patience(op));
 }
 
 /* Nothing else can reach the operations now. Returns how many it failed. */
@@ -100,7 +101,7 @@ static void release_sources(struct o2ib_conn *conn)
 	mutex_unlock(&conn->lock);
 }
 
-/* It never waits for the peer, which may be dead. */
+/* Nothing here needs the peer, which may be dead. */
 void o2ib_teardown(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op, *next;
@@ -133,9 +134,10 @@ void o2ib_teardown(struct o2ib_conn *conn)
 		o2ib_dev_detach(conn);
 	o2ib_trace_close(conn, aborted);
 
-	o2ib_ops_finish(conn->iface, &over);
+	list_for_each_entry_safe(op, next, &over, node)
+		o2ib_op_finish(op);
 	list_for_each_entry_safe(op, next, &moving, node) {
 		list_del_init(&op->node);
-		o2ib_peer_submit(conn->iface, conn->remote.nid, op);
+		o2ib_peer_submit(conn->remote.nid, op);
 	}
 }

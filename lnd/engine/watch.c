@@ -10,7 +10,7 @@
 /* How long a flush waits for the event that explains it. */
 #define FLUSH_GRACE	(HZ / 10)
 
-unsigned long o2ib_deadline(void)
+static unsigned long fresh_deadline(void)
 {
 	return jiffies + (unsigned long)o2ib_timeout() * HZ;
 }
@@ -23,7 +23,7 @@ static void watch_at(struct o2ib_conn *conn, unsigned long when)
 	if (o2ib_conn_cause(conn) || conn->flushed)
 		return;
 	conn->watch_at = when;
-	mod_delayed_work(o2ib_control_wq, &conn->watch, time_after(when, now) ? when - now : 0);
+	mod_delayed_work(o2ib_reclaim_wq, &conn->watch, time_after(when, now) ? when - now : 0);
 }
 
 static void watch_in(struct o2ib_conn *conn, unsigned long delay)
@@ -64,7 +64,7 @@ void o2ib_watch_now(struct o2ib_conn *conn)
 /* A deadline for new work. The timer moves only if the timeout was lowered. */
 unsigned long o2ib_watch_deadline(struct o2ib_conn *conn)
 {
-	unsigned long deadline = o2ib_deadline();
+	unsigned long deadline = fresh_deadline();
 
 	if (time_before(deadline, conn->watch_at))
 		watch_at(conn, deadline);
@@ -78,7 +78,7 @@ static unsigned long earlier(unsigned long a, unsigned long b)
 
 static unsigned long first_deadline(const struct o2ib_conn *conn)
 {
-	unsigned long first = o2ib_deadline();
+	unsigned long first = fresh_deadline();
 	const struct o2ib_op *op;
 
 	list_for_each_entry(op, &conn->ops, conn_node)

@@ -8,7 +8,6 @@
 
 struct o2ib_conn;
 
-unsigned long o2ib_deadline(void);
 
 void o2ib_watch_init(struct o2ib_conn *conn);
 void o2ib_watch_attempt(struct o2ib_conn *conn);

@@ -2,6 +2,7 @@
 #include "device.h"
 #include "listener.h"
 #include "op.h"
+#include "status.h"
 #include "work.h"
 
 struct workqueue_struct *o2ib_control_wq;
@@ -26,8 +27,13 @@ int o2ib_engine_start(void)
 	err = o2ib_listeners_start();
 	if (err)
 		goto stop_devices;
+	err = o2ib_status_start();
+	if (err)
+		goto stop_listeners;
 	return 0;
 
+stop_listeners:
+	o2ib_listeners_stop();
 stop_devices:
 	o2ib_devices_stop();
 stop_ops:
@@ -42,6 +48,7 @@ free_control:
 /* Every interface has been destroyed. */
 void o2ib_engine_stop(void)
 {
+	o2ib_status_stop();
 	o2ib_listeners_stop();
 	o2ib_devices_stop();
 	destroy_workqueue(o2ib_control_wq);

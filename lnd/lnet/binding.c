@@ -12,6 +12,18 @@ static int __maybe_unused get_timeout(void)
 	return (int)o2ib_timeout();
 }
 
+/* How near this interface is to GPU number @index; LNet picks the nearest. */
+static unsigned int get_dev_prio(struct lnet_ni *ni, unsigned int index)
+{
+	unsigned int priority;
+
+	rcu_read_lock();
+	priority = lnet_get_dev_prio(ni && ni->ni_data ? o2ib_iface_device(ni->ni_data) : NULL,
+				     index);
+	rcu_read_unlock();
+	return priority;
+}
+
 /* There is no lnd_accept: it would start LNet's TCP acceptor. */
 static const struct lnet_lnd lnd = {
 	.lnd_type = O2IBLND,
@@ -20,6 +32,7 @@ static const struct lnet_lnd lnd = {
 	.lnd_ctl = o2ib_lnd_ctl,
 	.lnd_send = o2ib_lnd_send,
 	.lnd_recv = o2ib_lnd_recv,
+	.lnd_get_dev_prio = get_dev_prio,
 #ifdef O2IB_HAVE_GET_TIMEOUT
 	.lnd_get_timeout = get_timeout,
 #endif

@@ -28,37 +28,41 @@ void o2ib_lnet_done(void *owner, struct o2ib_token token, const struct o2ib_resu
 		lnet_finalize(reply, res->status);
 }
 
+static const struct o2ib_mapper gpu = { lnet_rdma_map_sg_attrs, lnet_rdma_unmap_sg };
+
+static const struct o2ib_mapper *mapper_of(const struct lnet_msg *msg)
+{
+	return compat_is_gpu(msg->msg_md) ? &gpu : NULL;
+}
+
 static struct o2ib_buf payload_of(const struct lnet_msg *msg)
 {
-	return (struct o2ib_buf) { msg->msg_kiov, msg->msg_niov, msg->msg_offset, msg->msg_len };
+	return (struct o2ib_buf) {
+		msg->msg_kiov, msg->msg_niov, msg->msg_offset, msg->msg_len, mapper_of(msg)
+	};
 }
 
-/* Neither the CPU nor the kernel's DMA mapping may be given a GPU's pages. */
-static int refuse_gpu(void)
+/* Through a router, or if it is small, a GET's answer comes as a REPLY message. */
+static bool exposes_sink(const struct lnet_msg *msg, struct o2ib_buf *sink)
 {
-	pr_err_ratelimited("a buffer in GPU memory was refused: this driver has no GPUDirect support\n");
-	return -EOPNOTSUPP;
-}
+	const struct lnet_libmd *md = msg->msg_md;
 
-/* Through a router, or if it is small, the answer comes as a REPLY message. */
-static bool exposes_sink(const struct lnet_msg *msg)
-{
-	return msg->msg_type == LNET_MSG_GET && !msg->msg_routing && !msg->msg_target_is_router &&
-	       msg->msg_md->md_length > O2IB_IMMEDIATE_MAX;
+	if (msg->msg_type != LNET_MSG_GET || msg->msg_routing || msg->msg_target_is_router)
+		return false;
+	*sink = (struct o2ib_buf) { md->md_kiov, md->md_niov, 0, md->md_length, mapper_of(msg) };
+	return !o2ib_buf_is_small(sink);
 }
 
 static int send_get(struct lnet_ni *ni, u64 nid, const struct o2ib_lnet_header *header,
-		    struct lnet_msg *msg)
+		    const struct o2ib_buf *sink, struct lnet_msg *msg)
 {
-	const struct lnet_libmd *md = msg->msg_md;
-	struct o2ib_buf sink = { md->md_kiov, md->md_niov, 0, md->md_length };
 	struct o2ib_token token = { msg, lnet_create_reply_msg(ni, msg) };
 	struct o2ib_result failure = {};
 
 	if (!token.second)
 		return -EIO;
 	/* Now that the reply exists, it must be finalized too. */
-	failure.status = o2ib_get(ni->ni_data, nid, header, &sink, token);
+	failure.status = o2ib_get(ni->ni_data, nid, header, sink, token);
 	if (failure.status)
 		o2ib_lnet_done(ni, token, &failure);
 	return 0;
@@ -66,14 +70,12 @@ static int send_get(struct lnet_ni *ni, u64 nid, const struct o2ib_lnet_header *
 
 int o2ib_lnd_send(struct lnet_ni *ni, void *unused, struct lnet_msg *msg)
 {
-	struct o2ib_buf payload = payload_of(msg);
 	struct o2ib_lnet_header header;
+	struct o2ib_buf buf;
 	u64 nid;
 
 	if (!nid_is_nid4(&msg->msg_target.nid))
 		return -EAFNOSUPPORT;
-	if (compat_is_gpu(msg))
-		return refuse_gpu();
 	if (lnet_send_error_simulation(msg, &msg->msg_health_status)) {
 		lnet_finalize(msg, -EINVAL);
 		return 0;
@@ -81,9 +83,10 @@ int o2ib_lnd_send(struct lnet_ni *ni, void *unused, struct lnet_msg *msg)
 
 	nid = lnet_nid_to_nid4(&msg->msg_target.nid);
 	lnet_hdr_to_nid4(&msg->msg_hdr, (struct lnet_hdr_nid4 *)&header);
-	if (exposes_sink(msg))
-		return send_get(ni, nid, &header, msg);
-	return o2ib_put(ni->ni_data, nid, &header, &payload, (struct o2ib_token) { msg });
+	if (exposes_sink(msg, &buf))
+		return send_get(ni, nid, &header, &buf, msg);
+	buf = payload_of(msg);
+	return o2ib_put(ni->ni_data, nid, &header, &buf, (struct o2ib_token) { msg });
 }
 
 int o2ib_lnet_receive(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *msg)
@@ -101,13 +104,15 @@ int o2ib_lnd_recv(struct lnet_ni *ni, void *rx, struct lnet_msg *msg, int delaye
 {
 	struct o2ib_buf buf = COMPAT_RECV_BUF;
 
-	if (!msg || compat_is_gpu(msg)) {
+	if (!msg) {
 		o2ib_recv(rx, NULL, (struct o2ib_token) {});
-		return msg ? refuse_gpu() : 0;
+		return 0;
 	}
 	/* For a GET_REQ, LNet has made @msg the reply, and its buffer is the source. */
 	if (o2ib_rx_type(rx) == O2IB_MSG_GET_REQ)
 		buf = payload_of(msg);
+	else
+		buf.mapper = mapper_of(msg);
 	o2ib_recv(rx, &buf, (struct o2ib_token) { msg });
 	return 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A run: the calling thread keeps a number of operations in flight. */
+#include <linux/hash.h>
 #include <linux/random.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -21,6 +22,7 @@ struct lane {
 	struct run *run;
 	struct load_pages pages;
 	u64 seed;
+	u32 remote_len;
 	u32 id;
 	unsigned long deadline;
 	bool busy;
@@ -63,12 +65,17 @@ static void give_up_answer(struct lane *lane, int err)
 		end_part(lane, err);
 }
 
+static u32 bytes_due(const struct lane *lane)
+{
+	return min(lane->pages.buf.len, lane->remote_len);
+}
+
 static void part_done(struct load_waiter *waiter, const struct o2ib_result *res)
 {
 	struct lane *lane = container_of(waiter, struct lane, waiter);
 	bool is_sink = lane->run->params->op == O2IB_LOAD_GET && !lane->id;
 
-	end_part(lane, res->status ?: is_sink && res->len != lane->pages.buf.len ? -EILSEQ : 0);
+	end_part(lane, res->status ?: is_sink && res->len != bytes_due(lane) ? -EILSEQ : 0);
 }
 
 /* An ACK or a REPLY. One that nobody awaits any more is dropped. */
@@ -79,8 +86,11 @@ void load_answer(struct o2ib_rx *rx, const struct o2ib_msg *msg)
 	int err = -(int)min_t(u32, le32_to_cpu(args->error), MAX_ERRNO);
 
 	if (lane && lane->run->params->op == O2IB_LOAD_GET && !err) {
-		if (le32_to_cpu(msg->header->length) == lane->pages.buf.len) {
-			o2ib_recv(rx, &lane->pages.buf, (struct o2ib_token) { &lane->waiter });
+		struct o2ib_buf sink = lane->pages.buf;
+
+		sink.len = bytes_due(lane);
+		if (le32_to_cpu(msg->header->length) == sink.len) {
+			o2ib_recv(rx, &sink, (struct o2ib_token) { &lane->waiter });
 			return;
 		}
 		err = -EILSEQ;
@@ -99,12 +109,12 @@ static void write_header(const struct lane *lane, struct o2ib_lnet_header *heade
 		.dst_nid = cpu_to_le64(lane->run->peer),
 		.src_nid = cpu_to_le64(lane->run->local),
 		.type = cpu_to_le32(put ? O2IB_LNET_PUT : O2IB_LNET_GET),
-		.length = cpu_to_le32(put ? params->size : 0),
+		.length = cpu_to_le32(put ? lane->pages.buf.len : 0),
 	};
 	*load_args(header) = (struct load_args) {
 		.magic = cpu_to_le32(LOAD_MAGIC),
 		.flags = cpu_to_le32(params->flags),
-		.size = cpu_to_le32(params->size),
+		.size = cpu_to_le32(put ? lane->remote_len : bytes_due(lane)),
 		.offset = cpu_to_le32(params->offset),
 		.seed = cpu_to_le64(lane->seed),
 		.id = cpu_to_le64(lane->id),
@@ -120,8 +130,7 @@ static int send(struct lane *lane)
 	bool put = run->params->op == O2IB_LOAD_PUT;
 	struct o2ib_lnet_header header;
 
-	lane->id = 0;
-	if (!put && run->params->size > O2IB_IMMEDIATE_MAX) {
+	if (!put && lane->pages.buf.len > O2IB_IMMEDIATE_MAX) {
 		write_header(lane, &header);
 		return o2ib_get(run->iface, run->peer, &header, &lane->pages.buf, token);
 	}
@@ -135,15 +144,34 @@ static int send(struct lane *lane)
 	return o2ib_put(run->iface, run->peer, &header, put ? &lane->pages.buf : &nothing, token);
 }
 
-static void begin(struct lane *lane)
+static int prepare(struct lane *lane)
 {
 	const struct o2ib_load_run *params = lane->run->params;
-	int err;
 
 	lane->seed = get_random_u64();
+	lane->remote_len = params->size;
+	if (params->flags & O2IB_LOAD_RANDOM) {
+		struct load_shape shape;
+		u32 len;
+
+		lane->seed = (params->seed * U32_MAX + lane->run->started) * GOLDEN_RATIO_64;
+		load_random_lengths(lane->seed, params->size, &len, &lane->remote_len);
+		shape = load_random_shape(~lane->seed, len);
+		load_pages_free(&lane->pages);
+		if (load_pages_alloc(&lane->pages, &shape))
+			return -ENOMEM;
+	}
 	if (params->flags & O2IB_LOAD_VERIFY)
 		(params->op == O2IB_LOAD_PUT ? load_pages_fill : load_pages_spoil)(&lane->pages,
 										    lane->seed);
+	return 0;
+}
+
+static void begin(struct lane *lane)
+{
+	int err = prepare(lane);
+
+	lane->id = 0;
 	lane->busy = true;
 	lane->error = 0;
 	/* Time for the message to wait for a connection, and then to go. */
@@ -152,7 +180,7 @@ static void begin(struct lane *lane)
 	lane->run->busy++;
 	atomic_set(&lane->parts, 1);
 
-	err = send(lane);
+	err = err ?: send(lane);
 	if (err)
 		end_part(lane, err);
 }
@@ -163,9 +191,10 @@ static void count_result(struct lane *lane)
 	int err = lane->error;
 
 	if (!err && params->op == O2IB_LOAD_GET && (params->flags & O2IB_LOAD_VERIFY) &&
-	    !load_pages_check(&lane->pages, lane->seed))
+	    !load_pages_check(&lane->pages, lane->seed, bytes_due(lane)))
 		err = -EILSEQ;
 
+	params->bytes += err ? 0 : bytes_due(lane);
 	if (!err)
 		params->done++;
 	else if (err == -EILSEQ)
@@ -227,6 +256,11 @@ static void drive(struct run *run)
 int load_run(struct o2ib_iface *iface, struct o2ib_load_run *params)
 {
 	struct run *run = kvzalloc(struct_size(run, lanes, params->concurrency), GFP_KERNEL);
+	struct load_shape shape = {
+		.len = params->size,
+		.offset = params->offset,
+		.layout = params->flags & O2IB_LOAD_GAP ? LOAD_ONE_GAP : LOAD_WHOLE,
+	};
 	int err = 0;
 	u32 i;
 
@@ -239,8 +273,7 @@ int load_run(struct o2ib_iface *iface, struct o2ib_load_run *params)
 	for (i = 0; i < params->concurrency && !err; i++) {
 		run->lanes[i].run = run;
 		run->lanes[i].waiter.done = part_done;
-		err = load_pages_alloc(&run->lanes[i].pages, params->size, params->offset,
-				       params->flags & O2IB_LOAD_GAP);
+		err = load_pages_alloc(&run->lanes[i].pages, &shape);
 	}
 	if (!err)
 		drive(run);

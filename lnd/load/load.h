@@ -8,6 +8,7 @@
 
 #include "lnd/engine/engine.h"
 #include "o2ib_load.h"
+#include "pages.h"
 
 #define LOAD_MAGIC	0x64616f6c
 
@@ -33,17 +34,9 @@ struct load_waiter {
 	void (*done)(struct load_waiter *waiter, const struct o2ib_result *res);
 };
 
-/* pages.c */
-struct load_pages {
-	struct o2ib_buf buf;
-	struct bio_vec *vec;
-};
-
-int load_pages_alloc(struct load_pages *pages, u32 size, u32 offset, bool gap);
-void load_pages_free(struct load_pages *pages);
-void load_pages_fill(struct load_pages *pages, u64 seed);
-void load_pages_spoil(struct load_pages *pages, u64 seed);
-bool load_pages_check(struct load_pages *pages, u64 seed);
+/* shapes.c */
+struct load_shape load_random_shape(u64 seed, u32 len);
+void load_random_lengths(u64 seed, u32 most, u32 *local, u32 *remote);
 
 /* server.c */
 int load_serve(struct o2ib_iface *iface, struct o2ib_rx *rx, const struct o2ib_msg *msg);

@@ -150,7 +150,7 @@ unlock:
 static bool is_valid(const struct o2ib_load_run *params)
 {
 	return params->op <= O2IB_LOAD_GET && params->size <= O2IB_LOAD_MAX_SIZE &&
-	       !(params->flags & ~(O2IB_LOAD_VERIFY | O2IB_LOAD_GAP)) &&
+	       !(params->flags & ~(O2IB_LOAD_VERIFY | O2IB_LOAD_GAP | O2IB_LOAD_RANDOM)) &&
 	       params->offset <= O2IB_LOAD_MAX_OFFSET && params->seconds <= O2IB_LOAD_MAX_SECONDS &&
 	       params->concurrency && params->concurrency <= O2IB_LOAD_MAX_CONCURRENCY;
 }

@@ -24,6 +24,7 @@
 
 #define O2IB_LOAD_VERIFY	0x1	/* check each byte, and those around */
 #define O2IB_LOAD_GAP		0x2	/* leave a hole in the local buffer */
+#define O2IB_LOAD_RANDOM	0x4	/* shapes by @seed, of up to @size bytes */
 
 struct o2ib_load_local {
 	__be32 addr;
@@ -40,6 +41,7 @@ struct o2ib_load_run {
 	__u32 offset;		/* of the buffer in its pages, at both ends */
 	__u32 concurrency;
 	__u64 count;		/* stop after this many; 0 for no limit */
+	__u64 seed;
 	__u32 seconds;		/* stop after this long; 0 for no limit */
 
 	/* Results. A run ends early at its first failure, or on a signal. */
@@ -47,6 +49,7 @@ struct o2ib_load_run {
 	__u64 done;		/* operations that succeeded */
 	__u64 failed;		/* that ended with an error */
 	__u64 corrupt;		/* that ended with wrong bytes */
+	__u64 bytes;		/* moved by those that succeeded */
 	__u64 elapsed_ns;
 };
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Answers the PUTs and GETs of a run on another node. */
+#include <linux/mm.h>
 #include <linux/slab.h>
 
 #include "load.h"
 
-/* Far above what runs can have in flight, and a bound on what a peer can pin. */
-#define SERVED_MAX	4096
+/* Peers together may pin this part of memory. */
+#define MEMORY_SHARE	4
 
 struct served {
 	struct load_waiter waiter;
@@ -13,17 +14,18 @@ struct served {
 	u64 peer;
 	struct o2ib_lnet_header header;
 	struct load_pages pages;
+	long charge;
 };
 
-static atomic_t serving;
+static atomic_long_t pinned;	/* pages */
 
 static void release(struct load_waiter *waiter, const struct o2ib_result *res)
 {
 	struct served *served = container_of(waiter, struct served, waiter);
 
 	load_pages_free(&served->pages);
+	atomic_long_sub(served->charge, &pinned);
 	kfree(served);
-	atomic_dec(&serving);
 }
 
 static bool verifies(const struct served *served)
@@ -49,12 +51,19 @@ static void answer(struct served *served, enum o2ib_lnet_type type)
 		release(&served->waiter, NULL);
 }
 
+/* A PUT fills the shorter of the two ends' buffers. */
+static u32 put_length(const struct served *served)
+{
+	return min(served->pages.buf.len, le32_to_cpu(served->header.length));
+}
+
 static void put_arrived(struct load_waiter *waiter, const struct o2ib_result *res)
 {
 	struct served *served = container_of(waiter, struct served, waiter);
 	int err = -res->status;
 
-	if (!err && verifies(served) && !load_pages_check(&served->pages, seed_of(served)))
+	if (!err && verifies(served) &&
+	    !load_pages_check(&served->pages, seed_of(served), put_length(served)))
 		err = EILSEQ;
 	load_pages_free(&served->pages);
 	load_args(&served->header)->error = cpu_to_le32(err);
@@ -64,24 +73,22 @@ static void put_arrived(struct load_waiter *waiter, const struct o2ib_result *re
 static struct served *admit(const struct o2ib_msg *msg)
 {
 	const struct load_args *args = load_args(msg->header);
-	struct served *served;
+	struct load_shape shape = { le32_to_cpu(args->size), le32_to_cpu(args->offset) };
+	struct served *served = kzalloc(sizeof(*served), GFP_KERNEL);
 
-	if (atomic_inc_return(&serving) > SERVED_MAX)
-		goto refuse;
-	served = kzalloc(sizeof(*served), GFP_KERNEL);
 	if (!served)
-		goto refuse;
-	if (load_pages_alloc(&served->pages, le32_to_cpu(args->size),
-			     le32_to_cpu(args->offset), false)) {
-		kfree(served);
-		goto refuse;
-	}
+		return NULL;
 	served->peer = msg->src.nid;
 	served->header = *msg->header;
-	return served;
+	if (le32_to_cpu(args->flags) & O2IB_LOAD_RANDOM)
+		shape = load_random_shape(seed_of(served), shape.len);
 
-refuse:
-	atomic_dec(&serving);
+	if (!load_pages_alloc(&served->pages, &shape)) {
+		served->charge = served->pages.buf.nvec + 1;
+		if (atomic_long_add_return(served->charge, &pinned) <= totalram_pages() / MEMORY_SHARE)
+			return served;
+	}
+	release(&served->waiter, NULL);
 	return NULL;
 }
 
@@ -97,8 +104,12 @@ int load_serve(struct o2ib_iface *iface, struct o2ib_rx *rx, const struct o2ib_m
 		(put ? load_pages_spoil : load_pages_fill)(&served->pages, seed_of(served));
 
 	if (put || msg->type == O2IB_MSG_GET_REQ) {
+		struct o2ib_buf buf = served->pages.buf;
+
+		if (put)
+			buf.len = put_length(served);
 		served->waiter.done = put ? put_arrived : release;
-		o2ib_recv(rx, &served->pages.buf, (struct o2ib_token) { &served->waiter });
+		o2ib_recv(rx, &buf, (struct o2ib_token) { &served->waiter });
 	} else {
 		o2ib_recv(rx, NULL, (struct o2ib_token) {});
 		answer(served, O2IB_LNET_REPLY);

@@ -25,8 +25,7 @@ void o2ib_credits_init(struct o2ib_credits *cr, const struct o2ib_terms *terms,
 
 static bool costs_credit(const struct o2ib_credits *cr, u8 type)
 {
-	return type == O2IB_MSG_IMMEDIATE || o2ib_is_request(type) ||
-	       (type == O2IB_MSG_NOOP && cr->old);
+	return o2ib_starts_message(type) || (type == O2IB_MSG_NOOP && cr->old);
 }
 
 static bool answers_request(u8 type)

@@ -32,6 +32,12 @@ static inline bool o2ib_is_request(u8 type)
 	return type == O2IB_MSG_PUT_REQ || type == O2IB_MSG_GET_REQ;
 }
 
+/* Whether it carries the header of a message of the layer above. */
+static inline bool o2ib_starts_message(u8 type)
+{
+	return type == O2IB_MSG_IMMEDIATE || o2ib_is_request(type);
+}
+
 void o2ib_credits_init(struct o2ib_credits *cr, const struct o2ib_terms *terms,
 		       u32 wanted_depth, u32 wanted_mark);
 

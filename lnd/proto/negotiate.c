@@ -1,6 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "negotiate.h"
 
+/* A hello has no credits to return, so stock sends 0 in that byte and never reads it. */
+#define FEATURES_TAG		0xa0
+#define FEATURES_TAG_MASK	0xf0
+
+u8 o2ib_features_byte(u8 features)
+{
+	return features ? FEATURES_TAG | features : 0;
+}
+
+/* Those of our features that the sender of a CONNREQ or CONNACK has too. */
+u8 o2ib_features_of(const struct o2ib_msg *hello)
+{
+	if ((hello->credits & FEATURES_TAG_MASK) != FEATURES_TAG)
+		return 0;
+	return hello->credits & O2IB_FEATURES;
+}
+
 /* The most that a node with a depth limit of @depth takes in @version. */
 struct o2ib_terms o2ib_terms_for(u16 version, u16 depth)
 {
@@ -53,6 +70,9 @@ struct o2ib_verdict o2ib_judge_request(const struct o2ib_msg *req, u64 stamp,
 	}
 	if (req->type != O2IB_MSG_CONNREQ)
 		return o2ib_verdict(O2IB_REJ_FATAL, O2IB_FAULT_TYPE);
+	/* LNet believes what the driver says of a neighbour's network. */
+	if (req->src.nid >> 32 != req->dst.nid >> 32)
+		return o2ib_verdict(O2IB_REJ_FATAL, O2IB_FAULT_NID);
 
 	fault = judge_terms(&req->terms, &rej->allowed);
 	if (fault == O2IB_FAULT_DEPTH && !old)

@@ -31,6 +31,14 @@ static inline struct o2ib_verdict o2ib_verdict(enum o2ib_reject_reason reason,
 	return (struct o2ib_verdict) { .reason = reason, .fault = fault };
 }
 
+/* What this driver does beyond stock. See "Extensions" in docs/protocol.md. */
+#define O2IB_FEATURE_WHOLE_REPLIES	0x01
+#define O2IB_FEATURE_INVALIDATE		0x02
+#define O2IB_FEATURES			(O2IB_FEATURE_WHOLE_REPLIES | O2IB_FEATURE_INVALIDATE)
+
+u8 o2ib_features_byte(u8 features);
+u8 o2ib_features_of(const struct o2ib_msg *hello);
+
 struct o2ib_terms o2ib_terms_for(u16 version, u16 depth);
 
 struct o2ib_verdict o2ib_judge_request(const struct o2ib_msg *req, u64 stamp,

@@ -11,6 +11,8 @@
 
 #define DRAIN		1
 
+#define PAGE_SIZE_MIN	4096
+
 /**
  * o2ib_plan_queues() - size a connection's queues
  * @limits: the device's
@@ -58,6 +60,63 @@ u16 o2ib_plan_depth(const struct o2ib_limits *limits)
 }
 
 /*
+ * Regions use the host's page size where the device has it, else the next
+ * below. False if the device has no size that will do.
+ */
+bool o2ib_plan_regions(struct o2ib_region_limits *limits, u32 host_page_size,
+		       u64 page_sizes, u32 most_pages)
+{
+	u32 size = host_page_size;
+
+	while (size >= PAGE_SIZE_MIN && !(page_sizes & size))
+		size /= 2;
+	limits->page_size = size;
+	limits->pages = min(O2IB_PAYLOAD_MAX / size + 1, most_pages);
+	return size >= PAGE_SIZE_MIN && most_pages;
+}
+
+/* Segments join if they touch, or if one ends and the next starts on a page boundary. */
+void o2ib_shape_add(struct o2ib_shape *shape, u32 page_size, struct o2ib_frag segment)
+{
+	u32 lead = segment.addr & (page_size - 1);
+	u32 pages = DIV_ROUND_UP(lead + segment.len, page_size);
+
+	if (shape->segments && segment.addr == shape->end)
+		pages -= !!lead;
+	else if (shape->segments && !shape->gap_at && (lead || (shape->end & (page_size - 1))))
+		shape->gap_at = shape->len;
+
+	shape->segments++;
+	shape->pages += pages;
+	shape->len += segment.len;
+	shape->end = segment.addr + segment.len;
+}
+
+enum o2ib_misfit o2ib_misfit_of(const struct o2ib_shape *shape,
+				const struct o2ib_region_limits *limits)
+{
+	if (shape->gap_at)
+		return O2IB_MISFIT_GAP;
+	return shape->pages > limits->pages ? O2IB_MISFIT_PAGES : O2IB_MISFIT_NONE;
+}
+
+/*
+ * The wire has one key for a sink, so it is one region or none. Registering
+ * whole pages around a gap would let the peer write its neighbours' bytes.
+ */
+enum o2ib_way o2ib_plan_sink(const struct o2ib_shape *shape,
+			     const struct o2ib_region_limits *limits, bool may_copy)
+{
+	if (!o2ib_misfit_of(shape, limits))
+		return O2IB_WAY_REGION;
+	if (limits->gaps && shape->segments <= limits->pages)
+		return O2IB_WAY_GAP_REGION;
+	if (may_copy && DIV_ROUND_UP(shape->len, limits->page_size) <= limits->pages)
+		return O2IB_WAY_COPY;
+	return O2IB_WAY_NONE;
+}
+
+/*
  * Find the next stretch of the sink whose addresses are contiguous. Fragments
  * that touch are merged, and empty ones skipped.
  */
@@ -76,4 +135,27 @@ bool o2ib_next_run(struct o2ib_runs *runs, struct o2ib_frag *run)
 		runs->left -= len;
 	}
 	return run->len;
+}
+
+/* Returns false when the segment, or the sink, is used up. */
+bool o2ib_next_cut(struct o2ib_cutter *cutter, struct o2ib_cut *cut)
+{
+	bool starts_run = !cutter->run.len;
+
+	if (!cutter->segment.len || (starts_run && !o2ib_next_run(&cutter->runs, &cutter->run)))
+		return false;
+
+	*cut = (struct o2ib_cut) {
+		.from = cutter->segment.addr,
+		.to = cutter->run.addr,
+		.len = min(cutter->segment.len, cutter->run.len),
+		.starts_write = starts_run || cutter->gathered == cutter->sge,
+		.starts_run = starts_run,
+	};
+	cutter->gathered = cut->starts_write ? 1 : cutter->gathered + 1;
+	cutter->segment.addr += cut->len;
+	cutter->segment.len -= cut->len;
+	cutter->run.addr += cut->len;
+	cutter->run.len -= cut->len;
+	return true;
 }

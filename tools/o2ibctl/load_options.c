@@ -26,6 +26,7 @@ static const char help[] =
 	"  --count N         stop after this many operations\n"
 	"  --verify          check every byte, and the bytes around the buffer\n"
 	"  --gap             leave a hole in the local buffer\n"
+	"  --random SEED     give each buffer its own length, up to --size, offset and gaps\n"
 	"  --net N           use network o2ibN, the same at both ends (default 999)\n"
 	"  --json            print the results as one JSON object\n"
 	"\n"
@@ -39,7 +40,7 @@ static const char help[] =
 /* Each is also a bit in the set of options that were given. */
 enum {
 	OPT_LISTEN = 1, OPT_STOP, OPT_NET, OPT_OP, OPT_SIZE, OPT_OFFSET, OPT_CONCURRENCY,
-	OPT_SECONDS, OPT_COUNT, OPT_VERIFY, OPT_GAP, OPT_JSON,
+	OPT_SECONDS, OPT_COUNT, OPT_VERIFY, OPT_GAP, OPT_RANDOM, OPT_JSON,
 };
 
 #define GIVEN(option) (1U << (option))
@@ -56,6 +57,7 @@ static const struct option long_options[] = {
 	{ "count",	 required_argument, NULL, OPT_COUNT },
 	{ "verify",	 no_argument,	    NULL, OPT_VERIFY },
 	{ "gap",	 no_argument,	    NULL, OPT_GAP },
+	{ "random",	 required_argument, NULL, OPT_RANDOM },
 	{ "json",	 no_argument,	    NULL, OPT_JSON },
 	{ "help",	 no_argument,	    NULL, 'h' },
 	{}
@@ -108,6 +110,10 @@ static void set_option(struct load_options *options, int option, const char *val
 	case OPT_GAP:
 		run->flags |= O2IB_LOAD_GAP;
 		break;
+	case OPT_RANDOM:
+		run->flags |= O2IB_LOAD_RANDOM;
+		run->seed = cli_number("--random", value, 0, UINT32_MAX);
+		break;
 	case OPT_JSON:
 		options->json = true;
 		break;
@@ -131,6 +137,8 @@ static void finish_run(struct o2ib_load_run *run, unsigned int given, const char
 		cli_usage_error("give --op put or --op get");
 	if (!(given & GIVEN(OPT_SIZE)))
 		cli_usage_error("give a --size, such as 4K or 1M");
+	if (given & GIVEN(OPT_RANDOM))
+		refuse_options(given & (GIVEN(OPT_OFFSET) | GIVEN(OPT_GAP)), "--random");
 	if (!run->seconds && !run->count)
 		run->seconds = DEFAULT_SECONDS;
 }

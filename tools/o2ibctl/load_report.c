@@ -30,9 +30,9 @@ static double seconds(const struct o2ib_load_run *run)
 	return (double)run->elapsed_ns / NSEC_PER_SEC;
 }
 
-static double operation_rate(const struct o2ib_load_run *run)
+static double rate(const struct o2ib_load_run *run, __u64 count)
 {
-	return run->elapsed_ns ? (double)run->done / seconds(run) : 0;
+	return run->elapsed_ns ? (double)count / seconds(run) : 0;
 }
 
 /* A positive errno, or 0. Being interrupted is no failure. */
@@ -48,13 +48,11 @@ static bool succeeded(const struct o2ib_load_run *run)
 
 static void print_text(const struct o2ib_load_run *run)
 {
-	__u64 bytes = run->done * run->size;
-
-	printf("%s of %u bytes, %u at a time, from %s to %s\n", op_name(run), run->size,
+	printf("%s of %s%u bytes, %u at a time, from %s to %s\n", op_name(run),
+	       run->flags & O2IB_LOAD_RANDOM ? "up to " : "", run->size,
 	       run->concurrency, local_nid(&run->local).s, peer_nid(run).s);
-	printf("  operations  %llu (%s/s)\n", run->done, format_rate(operation_rate(run)).s);
-	printf("  bytes       %llu (%s/s)\n", bytes,
-	       format_bytes(operation_rate(run) * run->size).s);
+	printf("  operations  %llu (%s/s)\n", run->done, format_rate(rate(run, run->done)).s);
+	printf("  bytes       %llu (%s/s)\n", run->bytes, format_bytes(rate(run, run->bytes)).s);
 	printf("  seconds     %.3f%s\n", seconds(run),
 	       run->error == -EINTR ? " (interrupted)" : "");
 	printf("  failed      %llu\n", run->failed);
@@ -74,11 +72,12 @@ static void print_json(const struct o2ib_load_run *run)
 	jsonout_uint(root, "concurrency", run->concurrency);
 	jsonout_bool(root, "verify", run->flags & O2IB_LOAD_VERIFY);
 	jsonout_bool(root, "gap", run->flags & O2IB_LOAD_GAP);
+	jsonout_bool(root, "random", run->flags & O2IB_LOAD_RANDOM);
 	jsonout_uint(root, "operations", run->done);
-	jsonout_uint(root, "bytes", run->done * run->size);
+	jsonout_uint(root, "bytes", run->bytes);
 	jsonout_real(root, "elapsed_seconds", seconds(run), 6);
-	jsonout_real(root, "operations_per_second", operation_rate(run), 3);
-	jsonout_real(root, "bytes_per_second", operation_rate(run) * run->size, 3);
+	jsonout_real(root, "operations_per_second", rate(run, run->done), 3);
+	jsonout_real(root, "bytes_per_second", rate(run, run->bytes), 3);
 	jsonout_uint(root, "failed", run->failed);
 	jsonout_uint(root, "corrupt", run->corrupt);
 	jsonout_bool(root, "interrupted", run->error == -EINTR);
@@ -113,8 +112,8 @@ static int explain_error(const struct o2ib_load_run *run, int error)
 {
 	struct text peer = peer_nid(run);
 
-	if (error == EINVAL && run->op == O2IB_LOAD_GET && (run->flags & O2IB_LOAD_GAP))
-		return cli_fail("the device cannot register a buffer with a gap; leave out --gap");
+	if (error == EINVAL)
+		return cli_fail("a buffer could not be registered; 'dmesg' at its end says why");
 	switch (error) {
 	case EHOSTUNREACH:
 		return cli_fail("nothing listens at %s, or there is no such host; %s", peer.s,

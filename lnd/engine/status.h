@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What "o2ibctl status" reads, over generic netlink. */
+#ifndef O2IB_STATUS_H
+#define O2IB_STATUS_H
+
+int o2ib_status_start(void);
+void o2ib_status_stop(void);
+
+#endif

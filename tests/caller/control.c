@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The file o2ib_caller in debugfs. Each line written to it starts a transfer:
+ *
+ *   PEER ID SINK GPU LEN OFFSET SKIP LAYOUT
+ *
+ * PEER is a NID, or "-" to wait for a peer that names ID. The last four are a
+ * struct load_shape, but a sender's SKIP is the one in its peer's buffer.
+ *
+ * Reading waits for them all, and gives "ID STATUS MOVED right|wrong" for each,
+ * and then "gpu MAPPINGS STILL_MAPPED".
+ */
+#include <linux/debugfs.h>
+#include <linux/module.h>
+#include <linux/seq_file.h>
+
+#include "caller.h"
+
+#define REPORT_MAX	(1 << 20)
+
+static unsigned int patience = 60;
+module_param(patience, uint, 0644);
+MODULE_PARM_DESC(patience, "Seconds for which a read waits for the transfers");
+
+static DEFINE_MUTEX(lock);
+static LIST_HEAD(transfers);
+static struct dentry *control;
+
+static int start(const char *line)
+{
+	u32 sink, gpu, skip, layout;
+	struct load_shape shape = {};
+	struct transfer *transfer;
+	struct lnet_nid peer;
+	char name[64];
+	bool waits;
+	int err;
+
+	if (sscanf(line, "%63s %llu %u %u %u %u %u %u", name, &shape.seed, &sink, &gpu,
+		   &shape.len, &shape.offset, &skip, &layout) != 8)
+		return -EINVAL;
+	waits = !strcmp(name, "-");
+	if (shape.len > LNET_MTU || skip > LNET_MTU || (!waits && libcfs_strnid(&peer, name)))
+		return -EINVAL;
+	shape.skip = waits ? skip : 0;
+	shape.layout = layout;
+
+	transfer = transfer_create(shape.seed, sink, gpu, &shape);
+	if (!transfer)
+		return -ENOMEM;
+	err = waits ? transfer_expose(transfer) : transfer_send(transfer, &peer, skip);
+	if (err)
+		transfer_destroy(transfer);
+	else
+		list_add_tail(&transfer->node, &transfers);
+	return err;
+}
+
+/* Takes one line, so the writer calls again with the rest. */
+static ssize_t take_line(struct file *file, const char __user *text, size_t len, loff_t *at)
+{
+	char line[160] = "";
+	char *end;
+	int err;
+
+	if (copy_from_user(line, text, min(len, sizeof(line) - 1)))
+		return -EFAULT;
+	end = strchr(line, '\n');
+	if (!end)
+		return -EINVAL;
+	*end = 0;
+
+	mutex_lock(&lock);
+	err = start(line);
+	mutex_unlock(&lock);
+	return err ?: end - line + 1;
+}
+
+static void end_all(struct seq_file *report, unsigned long deadline)
+{
+	struct transfer *transfer, *next;
+
+	mutex_lock(&lock);
+	list_for_each_entry_safe(transfer, next, &transfers, node) {
+		bool right = transfer_end(transfer, deadline);
+
+		if (report)
+			seq_printf(report, "%llu %d %d %s\n", transfer->id, transfer->status,
+				   transfer->moved, right ? "right" : "wrong");
+		list_del(&transfer->node);
+		transfer_destroy(transfer);
+	}
+	mutex_unlock(&lock);
+}
+
+static int show(struct seq_file *report, void *unused)
+{
+	end_all(report, jiffies + (unsigned long)patience * HZ);
+	seq_printf(report, "gpu %d %d\n", atomic_read(&gpu_mappings), atomic_read(&gpu_mapped));
+	return 0;
+}
+
+static int open_control(struct inode *inode, struct file *file)
+{
+	return single_open_size(file, show, NULL, REPORT_MAX);
+}
+
+static const struct file_operations fops = {
+	.owner = THIS_MODULE,
+	.open = open_control,
+	.read = seq_read,
+	.write = take_line,
+	.release = single_release,
+};
+
+static int __init caller_init(void)
+{
+	int err = LNetNIInit(LNET_PID_LUSTRE);
+
+	if (err < 0)
+		return err;
+	err = gpu_start();
+	if (err) {
+		LNetNIFini();
+		return err;
+	}
+	control = debugfs_create_file(KBUILD_MODNAME, 0600, NULL, NULL, &fops);
+	return 0;
+}
+
+static void __exit caller_exit(void)
+{
+	debugfs_remove(control);
+	end_all(NULL, jiffies);
+	transfers_stop();
+	gpu_stop();
+	LNetNIFini();
+}
+
+module_init(caller_init);
+module_exit(caller_exit);
+
+MODULE_DESCRIPTION("Moves test buffers of any shape through LNet");
+MODULE_LICENSE("GPL");

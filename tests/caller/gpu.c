@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A stand-in for a GPU's driver, for software RDMA devices. LNet is given
+ * shadow pages full of poison, and only a mapping leads to the real bytes. So
+ * a CPU that reads the buffer sends poison, and one that writes it is seen.
+ */
+#include <linux/xarray.h>
+
+#include "caller.h"
+
+#define POISON	0xde
+
+static DEFINE_XARRAY(real_pages);	/* by the shadow's page number */
+atomic_t gpu_mapped, gpu_mappings;
+
+static struct page *real_page(struct page *shadow)
+{
+	return shadow ? xa_load(&real_pages, page_to_pfn(shadow)) : NULL;
+}
+
+static bool is_gpu_page(struct page *page)
+{
+	return real_page(page);
+}
+
+static int map(struct device *dev, struct scatterlist *list, int count,
+	       enum dma_data_direction dir, unsigned long attrs)
+{
+	struct scatterlist *sg;
+	int i;
+
+	if (!is_gpu_page(sg_page(list)))
+		return NVFS_CPU_REQ;
+	for_each_sg(list, sg, count, i) {
+		sg_dma_address(sg) = (uintptr_t)page_address(real_page(sg_page(sg))) + sg->offset;
+		sg_dma_len(sg) = sg->length;
+	}
+	atomic_inc(&gpu_mapped);
+	atomic_inc(&gpu_mappings);
+	return count;
+}
+
+static int unmap(struct device *dev, struct scatterlist *list, int count,
+		 enum dma_data_direction dir)
+{
+	if (!is_gpu_page(sg_page(list)))
+		return 0;
+	atomic_dec(&gpu_mapped);
+	return count;
+}
+
+static unsigned int gpu_index(struct page *page)
+{
+	return is_gpu_page(page) ? 0 : UINT_MAX;
+}
+
+static unsigned int priority(struct device *dev, unsigned int index)
+{
+	return 0;
+}
+
+static struct nvfs_dma_rw_ops ops = {
+	.ft_bmap = nvfs_ft_prep_sglist | nvfs_ft_map_sglist | nvfs_ft_is_gpu_page |
+		   nvfs_ft_device_priority,
+	.nvfs_dma_map_sg_attrs = map,
+	.nvfs_dma_unmap_sg = unmap,
+	.nvfs_is_gpu_page = is_gpu_page,
+	.nvfs_gpu_index = gpu_index,
+	.nvfs_device_priority = priority,
+};
+
+int gpu_start(void)
+{
+	return REGISTER_FUNC(&ops);
+}
+
+void gpu_stop(void)
+{
+	UNREGISTER_FUNC();
+	xa_destroy(&real_pages);
+}
+
+void gpu_shadow_destroy(struct bio_vec *shadow, u32 count)
+{
+	u32 i;
+
+	for (i = 0; i < count && shadow[i].bv_page; i++) {
+		xa_erase(&real_pages, page_to_pfn(shadow[i].bv_page));
+		__free_page(shadow[i].bv_page);
+	}
+	kfree(shadow);
+}
+
+struct bio_vec *gpu_shadow_create(const struct load_pages *pages)
+{
+	struct bio_vec *shadow = kcalloc(pages->buf.nvec, sizeof(*shadow), GFP_KERNEL);
+	u32 i;
+
+	for (i = 0; shadow && i < pages->buf.nvec; i++) {
+		struct page *page = alloc_page(GFP_KERNEL);
+
+		shadow[i] = pages->vec[i];
+		shadow[i].bv_page = page;
+		if (!page ||
+		    xa_insert(&real_pages, page_to_pfn(page), pages->vec[i].bv_page, GFP_KERNEL)) {
+			gpu_shadow_destroy(shadow, pages->buf.nvec);
+			return NULL;
+		}
+		memset(page_address(page), POISON, PAGE_SIZE);
+	}
+	return shadow;
+}
+
+bool gpu_shadow_untouched(const struct bio_vec *shadow, u32 count)
+{
+	u32 i;
+
+	for (i = 0; i < count; i++)
+		if (memchr_inv(page_address(shadow[i].bv_page), POISON, PAGE_SIZE))
+			return false;
+	return true;
+}
