@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from labkit import CommandFailed, CommandTimeout, Lab, LabError, Node
+from labkit.checkup import reset
 from labkit.console import complaint
-from labkit.pool import Pool
+from labkit.pool import Pool, Unavailable, resolve
 
 TESTS = Path(__file__).resolve().parent
 
@@ -115,6 +116,26 @@ def test_stock_node(lab: Lab) -> None:
                "lnetctl lnet configure && "
                "lnetctl net add --net o2ib --if eth1")
     assert lab[2].run("lctl list_nids").stdout == "192.0.2.2@o2ib\n"
+
+
+@pytest.mark.lab(ppc64le=[2], lustre=False)
+def test_ppc64le_node(lab: Lab) -> None:
+    node = lab[2]
+    assert cli("run", "2", "uname", "-m").stdout == b"ppc64le\n"
+    assert node.spawn("stty size", tty=(30, 100, "vt100")).wait().stdout == \
+        "30 100\r\n"
+    node.run("modprobe ko2iblnd && o2ibctl load --listen eth1 && "
+             "tc qdisc add dev eth1 root netem delay 1ms")
+    node.link("eth1", up=False)
+    wait_until(node, "grep -q 0 /sys/class/net/eth1/carrier")
+    reset(node)
+    wait_until(node, "grep -q 1 /sys/class/net/eth1/carrier")
+    node.run("! lsmod | grep ko2iblnd && ! tc qdisc show | grep netem")
+
+
+def test_ppc64le_node_needs_its_own_tree() -> None:
+    with pytest.raises(Unavailable, match="no Lustre 0.1 tree .*powerpc64le"):
+        resolve(nodes=1, ppc64le=[1], lustre="0.1")
 
 
 @pytest.mark.parametrize("line, bad", [

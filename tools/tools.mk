@@ -6,11 +6,14 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
 
-TOOLS_OBJ := build/obj
+TOOLS_BUILD := build
+TOOLS_BIN := $(TOOLS_BUILD)/bin
+TOOLS_OBJ := $(TOOLS_BUILD)/obj
 TOOLS_SKELETON := $(TOOLS_OBJ)/bpf/o2ibtop.skel.h
 
-TOOLS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror \
-		-Itools -Ibpf -Itrace -Ilnd/load -isystem $(TOOLS_OBJ)/bpf
+# On POWER, __u64 is long long only on request.
+TOOLS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -Wall -Wextra -Werror \
+		-I. -Itools -Ibpf -Itrace -Ilnd/load -isystem $(TOOLS_OBJ)/bpf -isystem /usr/include/libnl3
 # The BPF target has no asm/ headers of its own, so it borrows the host's.
 BPF_CFLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Itrace \
 	      -idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
@@ -18,14 +21,14 @@ BPF_CFLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Itrace \
 tool_objects = $(patsubst %.c,$(TOOLS_OBJ)/%.o,$(wildcard tools/$(1)/*.c tools/common/*.c))
 
 .PHONY: tools
-tools: build/bin/o2ibtop build/bin/o2ibctl
+tools: $(TOOLS_BIN)/o2ibtop $(TOOLS_BIN)/o2ibctl
 
-build/bin/o2ibtop: TOOL_LIBS := -lbpf -lncursesw -ltinfo -ljson-c
-build/bin/o2ibtop: $(call tool_objects,o2ibtop)
-build/bin/o2ibctl: TOOL_LIBS := -ljson-c
-build/bin/o2ibctl: $(call tool_objects,o2ibctl)
+$(TOOLS_BIN)/o2ibtop: TOOL_LIBS := -lbpf -lncursesw -ltinfo -ljson-c
+$(TOOLS_BIN)/o2ibtop: $(call tool_objects,o2ibtop)
+$(TOOLS_BIN)/o2ibctl: TOOL_LIBS := -ljson-c -lnl-genl-3 -lnl-3
+$(TOOLS_BIN)/o2ibctl: $(call tool_objects,o2ibctl)
 
-build/bin/o2ibtop build/bin/o2ibctl:
+$(TOOLS_BIN)/o2ibtop $(TOOLS_BIN)/o2ibctl:
 	@echo "  LINK    $@"
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)

@@ -50,8 +50,7 @@ class Checkup:
         if node.running and not complaint(node.console()[self._seen[node]:]):
             try:
                 reset(node)
-                if self._lab.config.kernel == "debug" \
-                        and (report := leaks(node)):
+                if node.kernel == "debug" and (report := leaks(node)):
                     problems.append(f"{node} leaked memory:\n{report[:SHOWN]}")
             except (LabError, OSError) as error:
                 problems.append(f"{node} could not be reset: {error}")

@@ -1,13 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a lab is made of."""
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from .arch import PPC64LE, X86, Arch
 from .host import LabError
 
 KERNELS = ("6.12", "6.1", "debug")
 SUBNETS = {1: "192.0.2", 2: "198.51.100"}
 LIMITS = {"nodes": (1, 16), "cpus": (1, 8), "links": (1, 2),
           "memory": (256, 1 << 20)}
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a node's modules and tools are built for."""
+    arch: Arch
+    kernel: str
+    lustre: str | None
 
 
 @dataclass(frozen=True)
@@ -18,20 +28,43 @@ class Config:
     links: int = 1
     memory: int = 2048
     stock: tuple[int, ...] = ()
+    ppc64le: tuple[int, ...] = ()
     # A tree's path. None is the build's default, and "" is no Lustre.
     lustre: str | None = None
+    ppc64le_lustre: str | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "stock", tuple(sorted(set(self.stock))))
         if self.kernel not in KERNELS:
             raise LabError(f"kernel must be one of {', '.join(KERNELS)}")
         for name, (low, high) in LIMITS.items():
             if not low <= getattr(self, name) <= high:
                 raise LabError(f"{name} must be from {low} to {high}")
-        for number in self.stock:
-            if not 1 <= number <= self.nodes:
-                raise LabError(f"stock node {number} is not one of the "
-                               f"{self.nodes} nodes")
+        for name in "stock", "ppc64le":
+            numbers = tuple(sorted(set(getattr(self, name))))
+            object.__setattr__(self, name, numbers)
+            for number in numbers:
+                if not 1 <= number <= self.nodes:
+                    raise LabError(f"{name} node {number} is not one of the "
+                                   f"{self.nodes} nodes")
+
+    def target(self, number: int) -> Target:
+        if number not in self.ppc64le:
+            return Target(X86, self.kernel, self.lustre)
+        tree = self.ppc64le_lustre
+        if tree is None and self.lustre == "":
+            tree = ""
+        return Target(PPC64LE, "6.12-ppc64le", tree)
+
+    def targets(self) -> dict[Target, list[int]]:
+        """Each with the numbers of its nodes."""
+        found: dict[Target, list[int]] = {}
+        for number in range(1, self.nodes + 1):
+            found.setdefault(self.target(number), []).append(number)
+        return found
+
+    def with_tree(self, arch: Arch, tree: Path | None) -> "Config":
+        name = {X86: "lustre", PPC64LE: "ppc64le_lustre"}[arch]
+        return replace(self, **{name: str(tree or "")})
 
 
 def address(node: int, link: int = 1) -> str:

@@ -19,7 +19,8 @@ CACHE = Path(
 
 PACKAGES = {"qemu-system-x86_64": "qemu-system-x86", "depmod": "kmod",
             "busybox": "busybox-static", "strip": "binutils",
-            "rdma": "iproute2"}
+            "rdma": "iproute2", "qemu-system-ppc64": "qemu-system-ppc",
+            "powerpc64le-linux-gnu-gcc": "gcc-powerpc64le-linux-gnu"}
 
 
 class LabError(Exception):
@@ -83,11 +84,13 @@ def cached(name: str, fill: Callable[[Path], object]) -> Path:
     return folder
 
 
-def helper(name: str) -> Path:
+def helper(name: str, compiler: tuple[str, ...] = ("gcc",)) -> Path:
     """One of the lab's C programs, compiled on first use."""
     source = KIT / f"{name}.c"
-    return cached(f"{name}-{digest(source.read_bytes())}", lambda folder: call(
-        "gcc", "-O2", "-Wall", "-Wextra", "-o", folder / name, source)) / name
+    key = digest(source.read_bytes(), compiler)
+    return cached(f"{name}-{key}", lambda folder: call(
+        *compiler, "-O2", "-Wall", "-Wextra", "-o", folder / name,
+        source)) / name
 
 
 @contextlib.contextmanager

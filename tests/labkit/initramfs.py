@@ -3,10 +3,12 @@
 import os
 import shlex
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
+from .arch import Arch
 from .config import SUBNETS, Config, address
-from .host import CACHE, CHECKOUT, KIT, helper, program
+from .host import CACHE, CHECKOUT, KIT
 from .kernel import Kernel
 from .lustre import Contents
 
@@ -14,6 +16,8 @@ from .lustre import Contents
 PRIVATE = ("dev", "proc", "sys", "tmp", "run", "mnt", "lib", "sbin", "host",
            "lab", "shared")
 COVERED = ("/tmp", "/run", "/mnt", "/var/tmp", "/dev/shm")
+# What a guest of another architecture cannot take from the host.
+PROGRAMS = ("/etc", "/usr/bin", "/usr/lib", "/usr/lib64")
 
 
 class Archive:
@@ -49,14 +53,14 @@ class Archive:
         path.write_bytes(out)
 
 
-def minimal(init: bytes) -> Archive:
+def minimal(arch: Arch, init: bytes) -> Archive:
     archive = Archive()
-    archive.file("lab/busybox", Path(program("busybox")).read_bytes())
+    archive.file("lab/busybox", arch.busybox.read_bytes())
     archive.file("init", init)
     return archive
 
 
-def _mirror_host(archive: Archive) -> list[str]:
+def _mirror_host(archive: Archive, root: Path) -> list[str]:
     """Add the host's top level, and return the folders to be bound."""
     bound = []
     for name in PRIVATE:
@@ -69,34 +73,39 @@ def _mirror_host(archive: Archive) -> list[str]:
         elif path.is_dir() and os.access(path, os.X_OK):
             archive.folder(path.name)
             bound.append(str(path))
-    for name in os.listdir("/lib"):
+    for name in os.listdir(root / "lib"):
         if name != "modules":
             archive.link(f"lib/{name}", f"/usr/lib/{name}")
-    for name in os.listdir("/usr/sbin"):
-        archive.link(f"sbin/{name}", f"/host/usr/sbin/{name}")
+    for path in (root / "usr/sbin").iterdir():
+        archive.link(f"sbin/{path.name}", f"/host{path}")
     return bound
 
 
-def _expose(folders: list[str]) -> str:
-    return "".join(f"expose {shlex.quote(name)}\n" for name in folders)
+def _expose(folders: Iterable[str], root: str = "") -> str:
+    return "".join(shlex.join(("expose", root + name, name)) + "\n"
+                   for name in folders)
 
 
 def write(path: Path, config: Config, number: int, kernel: Kernel,
           modules: Path, lustre: Contents | None) -> None:
-    archive = minimal((KIT / "guest-init").read_bytes())
-    archive.file("lab/agent", helper("agent").read_bytes())
+    arch, tree = config.target(number).arch, config.target(number).lustre
+    archive = minimal(arch, (KIT / "guest-init").read_bytes())
+    for name in "agent", "unconfigure":
+        archive.file(f"lab/{name}", arch.helper(name).read_bytes())
     archive.file("lab/reset", (KIT / "guest-reset").read_bytes())
     for index, module in enumerate(kernel.boot_modules()):
         archive.file(f"lab/boot/{index:02}-{module.name}", module.read_bytes())
-    settings = _expose(_mirror_host(archive))
+    settings = _expose(_mirror_host(archive, arch.root))
+    if arch.foreign:
+        settings += _expose(PROGRAMS, str(arch.root))
     archive.link(f"lib/modules/{kernel.release}", modules)
 
     values = {"export LAB_NODE": number, "links": config.links,
-              "checkout": CHECKOUT}
+              "checkout": CHECKOUT, "tools": CHECKOUT / arch.build / "bin"}
     values |= {f"address{link}": address(number, link) for link in SUBNETS}
     needed = [CACHE, path.parent]
-    if lustre and config.lustre:
-        needed.append(Path(config.lustre).resolve())
+    if lustre and tree:
+        needed.append(Path(tree).resolve())
         # mount.lustre looks for its plugins there.
         values["export LUSTRE"] = f"{needed[-1]}/lustre"
         # lnetctl calls this for each new interface, to rewrite the routes.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import host, initramfs, modules
-from .config import Config
+from .config import Config, Target
 from .daemon import Daemon
 from .host import LabError
 from .kernel import get_kernel
@@ -32,30 +32,39 @@ def _stop(state: Path) -> None:
         daemon.kill()
 
 
-def _prepare(state: Path, config: Config) -> None:
-    """Write everything that the guests boot from."""
-    kernel = get_kernel(config.kernel)
-    built, tree = modules.locate(config)
-    config = dataclasses.replace(config, lustre=str(tree or ""))
+def _prepare_nodes(state: Path, config: Config, target: Target,
+                   numbers: list[int]) -> Path | None:
+    """Write what these nodes boot from, and return their Lustre tree."""
+    kernel = get_kernel(target.kernel)
+    built, tree = modules.locate(target)
     contents = Contents(tree) if tree else None
-    if config.stock and not (contents and STOCK in contents.modules):
-        raise LabError("a stock node needs a Lustre tree with ko2iblnd built "
-                       f"for {kernel.release}")
+    folder = state / target.kernel
+    ours = modules.snapshot_ours(built, folder / "built", target.arch)
+    lustre = modules.snapshot_lustre(contents.modules, kernel, target.arch) \
+        if contents else []
+    layouts: dict[bool, Path] = {}
+    for number in numbers:
+        stock = number in config.stock
+        if stock and not (contents and STOCK in contents.modules):
+            raise LabError("a stock node needs a Lustre tree with ko2iblnd "
+                           f"built for {kernel.release}")
+        if stock not in layouts:
+            layouts[stock] = modules.lay_out(
+                folder / ("stock" if stock else "ours"), kernel, ours, lustre,
+                stock)
+        initramfs.write(state / f"node{number}.initramfs",
+                        config.with_tree(target.arch, tree), number, kernel,
+                        layouts[stock], contents)
+    return tree
+
+
+def _prepare(state: Path, config: Config) -> None:
     shutil.rmtree(state, ignore_errors=True)
     state.mkdir(mode=0o700)
     (state / "shared").mkdir()
-    ours = modules.snapshot_ours(built, state / "built")
-    lustre = modules.snapshot_lustre(contents.modules, kernel) \
-        if contents else []
-    layouts: dict[bool, Path] = {}
-    for number in range(1, config.nodes + 1):
-        stock = number in config.stock
-        if stock not in layouts:
-            layouts[stock] = modules.lay_out(
-                state / ("stock" if stock else "ours"), kernel, ours, lustre,
-                stock)
-        initramfs.write(state / f"node{number}.initramfs", config, number,
-                        kernel, layouts[stock], contents)
+    for target, numbers in config.targets().items():
+        config = config.with_tree(
+            target.arch, _prepare_nodes(state, config, target, numbers))
     (state / "config.json").write_text(json.dumps(dataclasses.asdict(config)))
 
 
@@ -91,8 +100,8 @@ class Lab:
         with host.locked(state.with_suffix(".lock")):
             if any(daemon.pid() for daemon in _daemons(state)):
                 raise LabError("a lab is already up; run 'tests/lab down'")
-            host.program("qemu-system-x86_64")
-            host.program("rdma")
+            for target in config.targets():
+                target.arch.require()
             if build:
                 modules.build(config)
             _prepare(state, config)

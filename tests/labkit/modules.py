@@ -1,46 +1,57 @@
 # SPDX-License-Identifier: GPL-2.0
 """Builds the project, and lays out /lib/modules for the guests."""
 import os
+import shlex
 from pathlib import Path
 
-from .config import Config
+from .arch import Arch
+from .config import Config, Target
 from .host import LabError, cached, call, digest
 from .kernel import Kernel, get_kernel
 from .lustre import STOCK
 
 
-def _make(config: Config, *words: str) -> str:
-    variables = [f"KDIR={get_kernel(config.kernel).kdir}"]
-    if config.lustre is not None:
-        variables.append(f"LUSTRE={config.lustre}")
+def _make(target: Target, *words: str) -> str:
+    # Debian's headers name their own compiler, a cross compiler too.
+    variables = [f"KDIR={get_kernel(target.kernel).kdir}"]
+    if target.lustre is not None:
+        variables.append(f"LUSTRE={target.lustre}")
     return call("make", "-s", *words, *variables)
 
 
 def build(config: Config) -> None:
-    if os.environ.get("O2IB_LAB_NO_BUILD") != "1":
-        _make(config, f"-j{len(os.sched_getaffinity(0))}", "modules", "tools")
+    if os.environ.get("O2IB_LAB_NO_BUILD") == "1":
+        return
+    jobs = f"-j{len(os.sched_getaffinity(0))}"
+    for target in config.targets():
+        arch = target.arch
+        _make(target, jobs, "modules")
+        # On its own, since Kbuild would inherit the compiler.
+        cross = [f"CC={shlex.join(arch.compiler)}"] if arch.foreign else []
+        _make(target, jobs, *arch.tools, f"TOOLS_BUILD={arch.build}", *cross)
 
 
-def locate(config: Config) -> tuple[Path, Path | None]:
+def locate(target: Target) -> tuple[Path, Path | None]:
     """The folder of our modules, and the Lustre tree they are built for."""
     paths = dict(line.split("=", 1)
-                 for line in _make(config, "module-paths").splitlines())
+                 for line in _make(target, "module-paths").splitlines())
     tree = Path(paths["lustre"]) if paths["lustre"] else None
     return Path(paths["modules"]), tree
 
 
-def _copy(modules: dict[str, Path], folder: Path) -> None:
+def _copy(modules: dict[str, Path], folder: Path, arch: Arch) -> None:
     for name, path in modules.items():
-        call("strip", "--strip-debug", "-o", folder / name, path)
+        call(f"{arch.prefix}strip", "--strip-debug", "-o", folder / name, path)
 
 
-def snapshot_ours(built: Path, folder: Path) -> list[Path]:
-    folder.mkdir()
-    _copy({path.name: path for path in built.rglob("*.ko")}, folder)
+def snapshot_ours(built: Path, folder: Path, arch: Arch) -> list[Path]:
+    folder.mkdir(parents=True)
+    _copy({path.name: path for path in built.rglob("*.ko")}, folder, arch)
     return sorted(folder.iterdir())
 
 
-def snapshot_lustre(modules: dict[str, Path], kernel: Kernel) -> list[Path]:
+def snapshot_lustre(modules: dict[str, Path], kernel: Kernel,
+                    arch: Arch) -> list[Path]:
     if "lnet.ko" not in modules:
         raise LabError("the Lustre tree has no lnet.ko; is it built?")
     magic = call("modinfo", "-F", "vermagic", modules["lnet.ko"]).split()[0]
@@ -49,8 +60,9 @@ def snapshot_lustre(modules: dict[str, Path], kernel: Kernel) -> list[Path]:
                        f"not {kernel.release}")
     key = digest(sorted((str(path), path.stat().st_mtime_ns)
                         for path in modules.values()))
-    return sorted(cached(f"lustre-{key}",
-                         lambda folder: _copy(modules, folder)).iterdir())
+    copies = cached(f"lustre-{key}",
+                    lambda folder: _copy(modules, folder, arch))
+    return sorted(copies.iterdir())
 
 
 def lay_out(root: Path, kernel: Kernel, ours: list[Path], lustre: list[Path],

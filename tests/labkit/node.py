@@ -32,6 +32,7 @@ class Node:
     def __init__(self, folder: Path, config: Config, number: int) -> None:
         self.number = number
         self.stock = number in config.stock
+        self.kernel = config.target(number).kernel
         self.address = address(number)
         self.addresses = {f"eth{link}": address(number, link)
                           for link in range(1, config.links + 1)}
@@ -79,7 +80,7 @@ class Node:
                 cables += socket.recv_fds(control, 1, 1)[1]
                 stack.callback(os.close, cables[-1])
             argv = qemu.command_line(
-                self._config, self.number, get_kernel(self._config.kernel),
+                self._config, self.number, get_kernel(self.kernel),
                 self._folder / "shared", cables)
             try:
                 self._qemu.start(

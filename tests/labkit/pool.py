@@ -6,7 +6,7 @@ from typing import Any
 
 from . import modules
 from .checkup import Checkup
-from .config import Config
+from .config import Config, Target
 from .host import LabError
 from .kernel import get_kernel
 from .lab import Lab
@@ -20,15 +20,17 @@ class Unavailable(LabError):
 def resolve(lustre: bool | str | None = None, **needs: Any) -> Config:
     """The Config for the arguments of a "lab" mark."""
     config = Config(**needs)
-    if lustre is False:
-        return Config(lustre="", **needs)
     wanted = lustre if isinstance(lustre, str) else ""
-    release = get_kernel(config.kernel).release
-    tree = find_tree(release, wanted)
-    if not tree and (lustre or config.stock):
-        name = f"Lustre {wanted}".strip()
-        raise Unavailable(f"no {name} tree is built for {release}")
-    return Config(lustre=str(tree or ""), **needs)
+    for target, numbers in config.targets().items():
+        target.arch.require()
+        release = get_kernel(target.kernel).release
+        tree = None if lustre is False else find_tree(release, wanted)
+        stock = lustre is not False and set(numbers) & set(config.stock)
+        if not tree and (lustre or stock):
+            name = f"Lustre {wanted}".strip()
+            raise Unavailable(f"no {name} tree is built for {release}")
+        config = config.with_tree(target.arch, tree)
+    return config
 
 
 def order(lustre: bool | str | None = None, **needs: Any) -> str:
@@ -42,7 +44,7 @@ class Pool:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._lab: Lab | None = None
-        self._built: set[tuple[str, str | None]] = set()
+        self._built: set[Target] = set()
         self._failed: dict[Config, LabError] = {}
         self._lock = (folder / "pool.lock").open("w")
         try:
@@ -58,14 +60,13 @@ class Pool:
                 and all(node.running for node in self._lab):
             return self._lab
         self.discard()
-        build = (config.kernel, config.lustre)
-        if build not in self._built:
+        if not self._built.issuperset(config.targets()):
             try:
                 modules.build(config)
             except LabError as error:
                 self._failed[config] = error
                 raise
-            self._built.add(build)
+            self._built.update(config.targets())
         self._lab = Lab.up(config, self._folder, build=False)
         self._checkup = Checkup(self._lab)
         return self._lab

@@ -6,34 +6,32 @@ import subprocess
 from pathlib import Path
 
 from . import initramfs
+from .arch import Arch
 from .config import Config
 from .host import CHECKOUT, LabError, boot_id, cached, connect, program
 from .kernel import Kernel
 
 PORTS = 16
 
-# An emulated CPU can be off the host's for long, which upsets timer checks.
-KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 panic=-1 nokaslr no_timer_check "
-                    "tsc=reliable mitigations=off cryptomgr.notests "
-                    "printk.devkmsg=on rcupdate.rcu_cpu_stall_timeout=60 "
+KERNEL_ARGUMENTS = ("loglevel=5 panic=-1 nokaslr mitigations=off "
+                    "cryptomgr.notests printk.devkmsg=on "
+                    "rcupdate.rcu_cpu_stall_timeout=60 "
                     "watchdog_thresh=30 oops=panic")
 
 
-def _machine(image: Path, kvm: bool) -> list[str]:
-    # The default machine computes its interrupt routing in ACPI bytecode,
-    # which takes the debug kernel 25 s for each PCI device.
-    return [program("qemu-system-x86_64"), "-nodefaults", "-no-user-config",
-            "-machine", "q35,sata=off,smbus=off",
+def _machine(arch: Arch, image: Path, kvm: bool) -> list[str]:
+    return [program(arch.qemu), "-nodefaults", "-no-user-config",
+            *arch.machine,
             "-display", "none", "-no-reboot", "-kernel", str(image),
-            "-append", KERNEL_ARGUMENTS,
+            "-append", f"{arch.kernel_arguments} {KERNEL_ARGUMENTS}",
             *(("-accel", "kvm", "-cpu", "host") if kvm else ("-accel", "tcg"))]
 
 
-def _probe_kvm(kernel: Kernel, folder: Path) -> None:
+def _probe_kvm(arch: Arch, kernel: Kernel, folder: Path) -> None:
     archive = folder / "initramfs"
-    initramfs.minimal(b"#!/lab/busybox sh\necho kvm works\n"
+    initramfs.minimal(arch, b"#!/lab/busybox sh\necho kvm works\n"
                       b"/lab/busybox reboot -f\n").write(archive)
-    argv = _machine(kernel.image, True) + [
+    argv = _machine(arch, kernel.image, True) + [
         "-m", "512", "-initrd", str(archive), "-serial", "stdio"]
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL,
@@ -45,12 +43,12 @@ def _probe_kvm(kernel: Kernel, folder: Path) -> None:
     archive.unlink()
 
 
-def kvm_works(kernel: Kernel) -> bool:
+def kvm_works(arch: Arch, kernel: Kernel) -> bool:
     """Some nested hosts offer /dev/kvm, and then guests hang under it."""
-    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
+    if arch.foreign or not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return False
     answer = cached(f"kvm-{boot_id()}",
-                    lambda folder: _probe_kvm(kernel, folder))
+                    lambda folder: _probe_kvm(arch, kernel, folder))
     return (answer / "works").exists()
 
 
@@ -64,7 +62,8 @@ def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
                  cables: list[int]) -> list[str]:
     """File names are relative to the lab, to keep the sockets' short."""
     name = f"node{number}"
-    argv = _machine(kernel.image, kvm_works(kernel)) + [
+    arch = config.target(number).arch
+    argv = _machine(arch, kernel.image, kvm_works(arch, kernel)) + [
         "-name", name, "-m", str(config.memory), "-smp", str(config.cpus),
         "-initrd", f"{name}.initramfs",
         "-chardev", f"file,id=console,path={name}.console,append=on",

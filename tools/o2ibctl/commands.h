@@ -4,5 +4,6 @@
 #define O2IBCTL_COMMANDS_H
 
 int load_main(int argc, char **argv);
+int status_main(int argc, char **argv);
 
 #endif

@@ -11,6 +11,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "status", status_main, "show each local interface, and its counters" },
 	{ "load", load_main, "send test traffic through the driver, and check it" },
 };
 
