@@ -41,6 +41,13 @@ def lab(request: pytest.FixtureRequest, lab_pool: Pool,
         pytest.fail("\n".join(problems), pytrace=False)
 
 
+@pytest.fixture
+def spent_lab(lab: Lab, lab_pool: Pool) -> Lab:
+    """For a test that rewires its guests. The next test gets new ones."""
+    lab_pool.spent = True
+    return lab
+
+
 def pytest_configure() -> None:
     os.environ["O2IB_TEST_MODULES"] = "1"
     # So that these too take the guests down.

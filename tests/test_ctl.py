@@ -42,6 +42,7 @@ def test_wrong_usage_is_named_and_loads_nothing(lab):
             (f"{PUT} --count 0", "--count"),
             (f"{PUT} --net 65536", "--net"),
             (f"{PUT} --seconds", "needs a value"),
+            (f"{PUT} --random 1 --gap", "--gap"),
             (f"{PUT} --fast", "'--fast'"),
             (f"{LISTEN} --verify", "--verify"),
             (f"{LISTEN} --stop", "--listen")):
@@ -63,7 +64,7 @@ def test_run_reports_what_it_moved(lab, op, size, size_bytes):
     assert result == {
         "local_nid": "192.0.2.2@o2ib999", "peer_nid": "192.0.2.1@o2ib999",
         "op": op, "size_bytes": size_bytes, "offset_bytes": 8,
-        "concurrency": 2, "verify": True, "gap": False,
+        "concurrency": 2, "verify": True, "gap": False, "random": False,
         "operations": 5, "bytes": 5 * size_bytes,
         "operations_per_second": pytest.approx(5 / seconds, rel=0.01),
         "bytes_per_second": pytest.approx(5 * size_bytes / seconds, rel=0.01),
@@ -117,10 +118,33 @@ def test_listens_on_an_alias(lab):
         lab[1].run(f"o2ibctl load --stop; ip address del {alias}")
 
 
-def test_gap_that_the_device_cannot_register_is_explained(lab):
+def test_a_buffer_that_the_device_cannot_register_is_explained(lab):
     lab[1].run(LISTEN)
-    assert "leave out --gap" in refused(
-        lab[2], "o2ibctl load 192.0.2.1 --op get --size 64K --gap --count 1")
+    lab[2].run("modprobe ko2iblnd max_region_pages=4")
+    assert "could not be registered" in refused(
+        lab[2], "o2ibctl load 192.0.2.1 --op get --size 64K --count 1")
+    assert "more pages than" in lab[2].run("dmesg").stdout
+
+
+def test_status_counts_for_any_user(lab):
+    assert "not loaded" in refused(lab[2], "o2ibctl status")
+    assert "'now'" in refused(lab[2], "o2ibctl status now", status=2)
+    lab[2].run("modprobe ko2iblnd")
+    assert "no interface" in lab[2].run("o2ibctl status").stdout
+    lab[1].run(LISTEN)
+    lab[2].run("o2ibctl load 192.0.2.1 --op get --size 8K --count 3")
+
+    status = "setpriv --bounding-set=-all o2ibctl status"
+    interface, = report(lab[2], status)["interfaces"]
+    counted = {name: count for name, count
+               in interface.pop("counters").items() if count}
+    assert interface == {"nid": "192.0.2.2@o2ib999", "up": True,
+                         "device": "rxe0", "depth": 8}
+    assert counted == {"sent_messages": 3, "received_bytes": 3 * 8192,
+                       "connections_opened": 1, "registrations": 3,
+                       "remote_invalidations": 3}
+    assert lab[2].run(status).stdout.startswith(
+        "192.0.2.2@o2ib999: up, on rxe0, queue depth 8\n")
 
 
 def test_local_obstacles_are_explained(lab):

@@ -12,15 +12,15 @@ SEEN = {
     "o2ib_mr_pool_grow": "rxe0 grew by 8 to 16",
     "o2ib_mr_pool_shrink": " to 8",
     "o2ib_fastreg_fail":
-        "192.0.2.2: 65536 bytes, 1 of 17 entries mapped, status 0",
+        "192.0.2.2: 131072 bytes, 16 of 32 entries mapped, status 0",
     "o2ib_conn_reject": "192.0.2.2: reason 7, depth 32 against 16",
 }
 
 
 def test_each_one_liner_sees_its_event(lab):
     client, server = lab
-    load.pair(client, server, {"peer_credits": 32, "pool_idle": 1},
-              peer_credits=16)
+    load.pair(client, server, peer_credits=16, client_params={
+        "peer_credits": 32, "pool_idle": 1, "max_region_pages": 16})
     tracers = {line.split(":")[2].split()[0]: client.spawn(f"exec {line}")
                for line in ONE_LINERS.read_text().splitlines()
                if line.startswith("bpftrace")}
@@ -30,9 +30,8 @@ def test_each_one_liner_sees_its_event(lab):
         "bpftrace has not attached", timeout=180)
 
     load.run(client, server, "--op get --size 64K --concurrency 16 --count 64")
-    gap = client.run(load.command(server, "--op get --size 64K --gap"),
-                     check=False)
-    assert gap.returncode == 1
+    assert client.run(load.command(server, "--op get --size 128K"),
+                      check=False).returncode == 1
     until(lambda: len(load.resources(client, "mr")) == 8, "no shrink")
 
     for event, tracer in tracers.items():

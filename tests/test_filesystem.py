@@ -16,12 +16,12 @@ FORGET = ("sync && lctl set_param -n ldlm.namespaces.*.lru_size=clear && "
           "echo 3 > /proc/sys/vm/drop_caches")
 
 
-def serve(server):
-    if not list(Path(server.config.lustre).glob("lustre/*/osd_wbcfs.ko")):
+def serve(server, tree):
+    if not list(Path(tree).glob("lustre/*/osd_wbcfs.ko")):
         pytest.skip("this Lustre tree was built without its server")
     for kind in "MDT", "OST":
         server.run(
-            f"mkdir -p /mnt/{kind} && LUSTRE={server.config.lustre}/lustre "
+            f"mkdir -p /mnt/{kind} && LUSTRE={tree}/lustre "
             f"OSD_WBC_TGT_TYPE={kind} OSD_WBC_FSNAME=lab OSD_WBC_INDEX=0 "
             f"OSD_WBC_MGS_NID={nid(server)} OSD_WBC_PRIMARY_MDT=1 "
             f"mount -t lustre lustre-wbcfs /mnt/{kind}")
@@ -47,7 +47,7 @@ def test_no_byte_differs_even_as_connections_break(lab, client, server):
     client, server = lab[client], lab[server]
     for node in lab:
         lnet.start(node)
-    serve(server)
+    serve(server, lab.config.lustre)
     client.run("tar -cf /tmp/tree.tar lnd && mkdir -p /mnt/fs && "
                f"mount -t lustre {nid(server)}:/lab /mnt/fs", timeout=300)
     work(client, "calm")

@@ -83,6 +83,7 @@ def test_acceptor_rejects(rig):
         (dict(dst=elsewhere, **old), unread, "wrong_nid"),
         (dict(dst=stale), known(Reason.CONN_STALE), "wrong_stamp"),
         (dict(dst=stale, **old), known(Reason.CONN_STALE, 8), "wrong_stamp"),
+        (dict(src=End(rig.nid + (1 << 32), STAMP)), fatal, "wrong_nid"),
         (dict(type=Type.CONNACK), fatal, "bad_type"),
         (dict(type=Type.NOOP), fatal, "bad_type"),
         (dict(terms=Terms(17)), too_deep, "queue_depth"),
@@ -295,7 +296,7 @@ def test_initiator_connects(rig):
         assert stamp
         assert call.request == Message(
             Type.CONNREQ, End(rig.driver_nid, stamp), End(rig.nid, 0),
-            terms=Terms(16, 257, 4096))
+            terms=Terms(16, 257, 4096), credits=wire.FEATURES)
         assert call.parameters == Parameters(1023, 0, 0, 1, 5, 6)
         load.serve(call.accept())
         run.expect()

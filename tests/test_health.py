@@ -5,6 +5,7 @@ import pytest
 from helpers import lnet, lst
 from helpers.events import Events
 from helpers.lnet import nid
+from helpers.status import interfaces
 from helpers.wait import until
 
 pytestmark = pytest.mark.lab(links=2, cpus=2, lustre="2.17")
@@ -142,3 +143,60 @@ def test_each_rail_is_served_by_its_own_cpu_partition(lab):
               ["brw read size=64K check=full"], loops=8)
     assert {(event["device"], event["partition"])
             for event in events.read()} == {("rxe0", 1), ("rxe1", 0)}
+
+
+def test_two_interfaces_share_one_net(lab):
+    client, server = lab
+    for node in lab:
+        lnet.start(node, [("o2ib", "eth1,eth2")])
+    lst.prove(client, nid(client), server, nid(server),
+              ["brw write size=64K check=full"], loops=8)
+    for interface in client.addresses:
+        ni = lnet.local_ni(client, nid(client, "o2ib", interface))
+        assert ni["statistics"]["send_count"]
+
+
+def test_an_address_is_followed_to_another_device(spent_lab):
+    client, server = spent_lab
+    for node in spent_lab:
+        lnet.start(node)
+    assert lnet.ping(client, nid(server))
+    for node in spent_lab:
+        node.run(f"ip address del {node.address}/24 dev eth1 && "
+                 f"ip address add {node.address}/24 dev eth2")
+    for node in spent_lab:
+        until(lambda: [(each["device"], each["up"]) for each
+                       in interfaces(node)] == [("rxe1", True)], "not moved")
+    lst.prove(client, nid(client), server, nid(server), ["ping"])
+
+
+def test_bond_failover(spent_lab):
+    client, server = spent_lab
+    for node in spent_lab:
+        node.run("rdma link delete rxe0 && rdma link delete rxe1 && "
+                 "modprobe bonding max_bonds=0 && ip -batch - && "
+                 "rdma link add rxe0 type rxe netdev bond0", input=f"""
+            link add bond0 mtu 9000 type bond mode active-backup miimon 100
+            address flush dev eth1
+            address flush dev eth2
+            link set eth1 down
+            link set eth2 down
+            link set eth1 master bond0
+            link set eth2 master bond0
+            link set bond0 up
+            address add {node.address}/24 dev bond0
+            """)
+        lnet.start(node, [("o2ib", "bond0")], dev_failover=1)
+        await_status(node, nid(node), "up")
+    events = Events(client, "o2ib_conn_close")
+    assert lnet.ping(client, nid(server))
+
+    # The two links are not joined, so both nodes must change over.
+    for node in spent_lab:
+        node.link("eth1", up=False)
+    for node in spent_lab:
+        until(lambda: node.run("cat /sys/class/net/bond0/bonding/active_slave")
+              .stdout == "eth2\n", "the bond has not failed over")
+    events.wait("o2ib_conn_close", cause="address_moved")
+    lst.prove(server, nid(server), client, nid(client),
+              ["brw write size=64K check=full"])

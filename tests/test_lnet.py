@@ -4,6 +4,8 @@ import pytest
 
 from helpers import lnet, lst
 from helpers.lnet import nid
+from helpers.status import counters
+from helpers.wait import until
 
 
 def pairing(name, client, server, **needs):
@@ -37,3 +39,23 @@ def test_ping_and_lst_then_unload(lab, client, server):
     for node in lab:
         lnet.stop(node)
         assert "ko2iblnd " not in node.run("lsmod").stdout
+
+
+@pytest.mark.lab(lustre="2.17", kernel="debug")
+def test_a_net_is_deleted_under_load(lab):
+    """LNet holds its API mutex meanwhile, on which an upcall can block."""
+    client, server = lab
+    for node in lab:
+        lnet.start(node)
+    for victim in client, server, client:
+        assert lnet.ping(client, nid(server))
+        before = counters(client)["sent_messages"]
+        pingers = [node.spawn(f"while :; do lnetctl discover --force "
+                              f"{nid(other)}; done")
+                   for node, other in (lab, lab.nodes[::-1]) for _ in range(2)]
+        until(lambda: counters(client)["sent_messages"] > before + 10,
+              "there is no traffic")
+        victim.run("lnetctl net del --net o2ib", timeout=30)
+        for pinger in pingers:
+            pinger.kill()
+        victim.run("lnetctl net add --net o2ib --if eth1")

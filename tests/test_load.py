@@ -8,6 +8,7 @@ import pytest
 
 from helpers import load
 from helpers.events import Events
+from helpers.status import counters
 from helpers.wait import until
 
 pytestmark = pytest.mark.lab(kernel="debug")
@@ -27,7 +28,9 @@ def test_every_shape_arrives_intact(lab):
                               f"--offset {offset} --count 2")
             assert report["bytes"] == 2 * size
     for size in 3000, 70000:
-        load.run(*lab, f"--op put --size {size} --offset 2000 --gap --count 2")
+        for op in "put", "get":
+            load.run(*lab, f"--op {op} --size {size} --offset 2000 --gap "
+                     "--count 2")
 
 
 def test_only_a_bulk_sink_registers_and_only_once(lab):
@@ -49,9 +52,13 @@ def test_only_a_bulk_sink_registers_and_only_once(lab):
                     and event["msg_type"] != "NOOP")
 
             regions = 5 if node.number == sink else 0
-            wanted = +Counter(SEND=expected, LOCAL_INV=regions)
+            wanted = Counter(SEND=expected)
             until(lambda: posted() == wanted, lambda: f"{shape}: {posted()}")
             assert len(recorded.read("o2ib_mr_pool_use")) == 2 * regions
+    for node in lab:
+        counted = counters(node)
+        assert (counted["registrations"], counted["remote_invalidations"],
+                counted["local_invalidations"]) == (5, 5, 0)
 
 
 def test_a_pool_grows_silently_shrinks_and_ends_empty(lab):
@@ -85,33 +92,19 @@ def test_both_ends_dial_at_once_with_unequal_depths(lab):
                 for run in runs] == [9, 9]
 
 
-def busy(client, server, op):
-    """Start endless bulk traffic, and return once it flows."""
-    events = Events(client, "o2ib_cq_completion")
-    run = client.spawn(load.command(
-        server, f"--op {op} --size 128K --concurrency 12 --seconds 600"))
-    events.wait("o2ib_cq_completion", bytes=128 << 10)
-    return run
-
-
-def failure_of(run):
-    report = json.loads(run.wait(60, check=False).stdout)
-    assert report["failed"] and not report["corrupt"], report
-
-
 @pytest.mark.parametrize("op", ["put", "get"])
 def test_the_server_stops_or_loses_its_device_under_load(lab, op):
     client, server = lab
     load.pair(client, server, timeout=10)
 
-    run = busy(client, server, op)
+    run = load.busy(client, server, op)
     server.run("o2ibctl load --stop")
-    failure_of(run)
+    load.failure_of(run)
     server.run("o2ibctl load --listen eth1")
 
-    run = busy(client, server, op)
+    run = load.busy(client, server, op)
     server.run("rdma link delete rxe0", timeout=30)
-    failure_of(run)
+    load.failure_of(run)
     server.run("rdma link add rxe0 type rxe netdev eth1")
     until(lambda: load.resources(server, "cm_id"), "it does not listen again")
     load.run(client, server, f"--op {op} --size 128K --count 4")
@@ -120,10 +113,10 @@ def test_the_server_stops_or_loses_its_device_under_load(lab, op):
 def test_a_dead_peer_fails_its_messages_and_delays_no_unload(lab):
     client, server = lab
     load.pair(client, server, timeout=10)
-    run = busy(client, server, "put")
+    run = load.busy(client, server, "put")
     events = Events(client, "o2ib_conn_close")
     server.link("eth1", up=False)
-    failure_of(run)
+    load.failure_of(run)
     assert events.wait("o2ib_conn_close", was_open=1)["cause"] in (
         "transport_error", "timeout")
     # The connection manager alone would wait over a minute for the peer.

@@ -2,9 +2,8 @@
 """A node with 4K pages and one with 64K pages (LU-7650)."""
 import pytest
 
-from helpers import lnet, load
+from helpers import caller, lnet, load
 from helpers.events import Events
-from helpers.wait import until
 
 pytestmark = pytest.mark.lab(ppc64le=[2], lustre=False)
 MIB = 1 << 20
@@ -43,13 +42,28 @@ def test_a_mebibyte_moves_both_ways(lab, client, server, client_params,
     assert events.read()[-1] == opened
 
 
-@pytest.mark.lab(stock=[1], lustre="2.17")
-def test_stock_pings_lnet_on_64k_pages(lab):
-    stock, ours = lab
-    lnet.start(stock)
-    ours.run("modprobe lnet 'networks=o2ib(eth1)' config_on_load=1")
-    # LNet comes up in a thread of its own.
-    until(lambda: load.resources(ours, "cm_id"), "it does not listen")
+def test_random_shapes(lab):
+    load.pair(*lab)
+    load.shapes(*lab, 300)
 
-    assert lnet.ping(stock, lnet.nid(ours))
-    assert load.resources(ours, "qp")
+
+@pytest.mark.lab(stock=[1], lustre="2.17")
+@pytest.mark.parametrize("stock_dials, stock_params, our_params", [
+    pytest.param(True, DEEP, SHALLOW, id="stock-dials"),
+    pytest.param(False, SHALLOW, DEEP, id="64K-dials")])
+def test_a_mebibyte_moves_to_and_from_stock(lab, stock_dials, stock_params,
+                                            our_params):
+    stock, ours = lab
+    lnet.start(stock, **stock_params)
+    ours.run("modprobe lnet 'networks=o2ib(eth1)' && "
+             f"modprobe ko2iblnd {lnet.options(our_params)}")
+    caller.start(stock, ours)
+    events = Events(ours, "o2ib_conn_open")
+
+    client, server = (stock, ours) if stock_dials else (ours, stock)
+    caller.prove(client, server, lnet.nid(server), [
+        move for here, there in zip(OFFSETS, (0, 0, 65535, 8))
+        for move in caller.both_ways(caller.Buffer(MIB, here),
+                                     caller.Buffer(MIB, there))])
+    opened, = events.read()
+    assert (opened["dialled"], opened["depth"]) == (not stock_dials, 8)

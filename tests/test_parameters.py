@@ -34,7 +34,8 @@ def test_names_types_modes_and_values_are_those_of_stock(lab, given):
         node.run(f"modprobe ko2iblnd {lnet.options(given)}")
     ours, stock = map(parameters, lab)
     assert len(stock) == 27
-    assert ours.pop("pool_idle")
+    for added in "pool_idle", "writer", "max_send_sge", "max_region_pages":
+        assert ours.pop(added)
     assert ours == stock
 
 
@@ -77,11 +78,14 @@ def test_service_mtu_ports_and_connection_count_reach_stock(lab):
     events.wait("o2ib_conn_reject", sent=0, reason="FATAL")
 
 
-def test_stock_accepts_our_checksums(lab):
-    ours, stock = lab
+@pytest.mark.parametrize("other_sums", [
+    pytest.param(0, id="stock"),
+    pytest.param(1, id="new", marks=pytest.mark.lab(stock=[]))])
+def test_our_checksums_are_accepted(lab, other_sums):
+    ours, other = lab
     lnet.start(ours, cksum=1)
-    lnet.start(stock)
-    lst.prove(ours, nid(ours), stock, nid(stock),
+    lnet.start(other, cksum=other_sums)
+    lst.prove(ours, nid(ours), other, nid(other),
               ["ping", "brw read size=64K check=full",
                "brw write size=64K check=full"])
 

@@ -2,13 +2,27 @@
 """This driver at each place on a routed path, with stock at the others."""
 import pytest
 
-from helpers import lnet, lst
+from helpers import caller, lnet, lst
 from helpers.lnet import nid
 from helpers.wait import until
 
 pytestmark = pytest.mark.lab(nodes=3, links=2, stock=[2, 3], lustre="2.17")
 TESTS = ["ping", "brw read size=1M check=full", "brw write size=1M check=full",
          "brw write size=60K off=8 check=full"]
+
+
+def route(client, router, server, near, far):
+    """Returns the server's NID."""
+    lnet.start(router, [near, far])
+    router.run("lnetctl set routing 1")
+    for node, own, remote in (client, near, far), (server, far, near):
+        lnet.start(node, [own])
+        node.run(f"lnetctl route add --net {remote[0]} "
+                 f"--gateway {nid(router, *own)}")
+    for node in client, server:
+        until(lambda: "state: up" in node.run("lnetctl route show -v").stdout,
+              "the route is down")
+    return nid(server, *far)
 
 
 @pytest.mark.parametrize("places, nets", [
@@ -23,20 +37,21 @@ TESTS = ["ping", "brw read size=1M check=full", "brw write size=1M check=full",
 def test_routed_traffic(lab, places, nets):
     client, router, server = (lab[number] for number in places)
     near, far = (nets[0], "eth1"), (nets[1], "eth2")
-    router.run("modprobe lnet tiny_router_buffers=512 "
-               "small_router_buffers=4096 large_router_buffers=256")
-    lnet.start(router, [near, far])
-    router.run("lnetctl set routing 1")
-    for node, own, remote in (client, near, far), (server, far, near):
-        lnet.start(node, [own])
-        node.run(f"lnetctl route add --net {remote[0]} "
-                 f"--gateway {nid(router, *own)}")
-    for node in client, server:
-        until(lambda: "state: up" in node.run("lnetctl route show -v").stdout,
-              "the route is down")
+    target = route(client, router, server, near, far)
 
-    assert lnet.ping(client, nid(server, *far))
-    lst.prove(client, nid(client, *near), server, nid(server, *far), TESTS,
-              loops=1)
+    assert lnet.ping(client, target)
+    lst.prove(client, nid(client, *near), server, target, TESTS, loops=1)
     routed = lnet.ask(router, "stats show")["statistics"]["route_length"]
     assert routed > 8 << 20
+
+
+@pytest.mark.parametrize("places", [(1, 2, 3), (2, 1, 3), (2, 3, 1)],
+                         ids=["client", "router", "server"])
+def test_a_buffer_out_of_step_with_router_pages(lab, places):
+    """LU-5718."""
+    client, router, server = (lab[number] for number in places)
+    lab[1].run("modprobe ko2iblnd wrq_sge=1 max_send_sge=1")
+    target = route(client, router, server, ("o2ib", "eth1"), ("o2ib1", "eth2"))
+    caller.start(client, server)
+    caller.prove(client, server, target,
+                 caller.both_ways(caller.Buffer(1044488, 2048)))

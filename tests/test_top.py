@@ -166,7 +166,8 @@ def test_flushes_are_not_failed_completions(lab):
 def test_failed_registration_is_an_error(lab):
     listen(lab[1])
     top = Top(lab[2])
-    lab[2].run(f"! o2ibctl load {lab[1].address} --op get --size 64K --gap")
+    lab[2].run("modprobe ko2iblnd max_region_pages=4 && "
+               f"! o2ibctl load {lab[1].address} --op get --size 64K")
     assert top.stop()[-1]["overall"]["totals"]["registration_failures"] == 1
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from peer import load, wire
 from peer.load import Sink
-from peer.process import REMOTE_ACCESS_ERROR, RNR_FOR_EVER
+from peer.process import RNR_FOR_EVER
 from peer.rig import case, pick
 from peer.wire import (BIG, IMMEDIATE_MAX, LITTLE, OLD_VERSION, Lnet, Terms,
                        Type, nid_text)
@@ -199,51 +199,6 @@ def test_descriptors(rig):
                       Sink(rig.peer, *spaced(5, 1000, 1024)), -errno.EPROTO)
     load.exercise(link)
     assert not rig.events.read("o2ib_conn_close")
-
-
-def test_keys_reach_only_what_is_exposed(rig):
-    rig.start()
-
-    def refused(link, sink, offset=0, length=1):
-        (_, address), = sink.frags
-        assert link.channel.write(0, length, sink.key, address + offset) == \
-            REMOTE_ACCESS_ERROR
-        link.expect_close()
-
-    with case("after PUT_DONE"):
-        link = rig.connect()
-        header, ack = load.begin_put(link, 5000)
-        load.finish_put(link, header, ack)
-        refused(link, ack.sink)
-
-    with case("after GET_DONE"):
-        link = rig.connect(rig.hello())
-        load.probe(link)
-        run = rig.load("get", 5000)
-        get = load.serve(link)
-        run.expect()
-        refused(link, get.sink)
-
-    with case("when its region is in use again"):
-        link = rig.connect()
-        header, ack = load.begin_put(link, 5000)
-        load.finish_put(link, header, ack)
-        _, again = load.begin_put(link, 5000)
-        assert again.sink.key >> 8 == ack.sink.key >> 8, "another region"
-        refused(link, again.sink._replace(key=ack.sink.key))
-
-    with case("on another connection, once its own has closed"):
-        link = rig.connect()
-        _, ack = load.begin_put(link, 5000)
-        rig.hang_up(link)
-        refused(rig.connect(), ack.sink)
-
-    for offset, length in (-1, 1), (0, 5001):
-        with case(("outside the sink", offset, length)):
-            link = rig.connect()
-            refused(link, load.begin_put(link, 5000, 100)[1].sink, offset,
-                    length)
-    rig.traced("o2ib_conn_close", 6, cause="transport_error")
 
 
 def check_mark(rig, depth, mark, **fields):

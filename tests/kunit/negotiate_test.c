@@ -181,7 +181,21 @@ static void races_never_deadlock(struct kunit *test)
 	KUNIT_EXPECT_GT(test, rejected, 2000);
 }
 
+static void only_a_tagged_hello_has_features(struct kunit *test)
+{
+	struct o2ib_msg hello = {};
+	u32 byte;
+
+	KUNIT_EXPECT_EQ(test, o2ib_features_byte(0), 0);
+	KUNIT_EXPECT_EQ(test, o2ib_features_byte(O2IB_FEATURES), 0xa3);
+	for (byte = 0; byte <= U8_MAX; byte++) {
+		hello.credits = byte;
+		KUNIT_EXPECT_EQ(test, o2ib_features_of(&hello), byte >> 4 == 0xa ? byte & 3 : 0);
+	}
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(only_a_tagged_hello_has_features),
 	KUNIT_CASE(requests_get_the_right_verdict),
 	KUNIT_CASE(any_two_depths_meet_and_are_remembered),
 	KUNIT_CASE(rejects_are_retried_only_if_that_can_help),

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a lab is made of."""
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +30,8 @@ class Config:
     memory: int = 2048
     stock: tuple[int, ...] = ()
     ppc64le: tuple[int, ...] = ()
+    # For the kernel's command line, from which modprobe also takes options.
+    arguments: str = os.environ.get("O2IB_LAB_ARGUMENTS", "")
     # A tree's path. None is the build's default, and "" is no Lustre.
     lustre: str | None = None
     ppc64le_lustre: str | None = None

@@ -10,6 +10,9 @@ from .host import LabError, cached, call, digest
 from .kernel import Kernel, get_kernel
 from .lustre import STOCK
 
+# It uses only LNet, so a stock node has it too.
+CALLER = "o2ib_caller.ko"
+
 
 def _make(target: Target, *words: str) -> str:
     # Debian's headers name their own compiler, a cross compiler too.
@@ -72,8 +75,8 @@ def lay_out(root: Path, kernel: Kernel, ours: list[Path], lustre: list[Path],
     (folder / "extra").mkdir(parents=True)
     for path in kernel.modules.iterdir():
         (folder / path.name).symlink_to(path)
-    extra = lustre if stock else \
-        ours + [path for path in lustre if path.name != STOCK]
+    extra = lustre + [path for path in ours if path.name == CALLER] if stock \
+        else ours + [path for path in lustre if path.name != STOCK]
     for path in extra:
         (folder / "extra" / path.name).symlink_to(path)
     call("depmod", "-b", root, kernel.release)

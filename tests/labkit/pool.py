@@ -44,6 +44,7 @@ class Pool:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._lab: Lab | None = None
+        self.spent = False
         self._built: set[Target] = set()
         self._failed: dict[Config, LabError] = {}
         self._lock = (folder / "pool.lock").open("w")
@@ -74,10 +75,11 @@ class Pool:
     def release(self) -> list[str]:
         """Make the lab ready for the next test, and return what is wrong."""
         problems = self._checkup.run()
-        if problems:
+        if problems or self.spent:
             self.discard()
         return problems
 
     def discard(self) -> None:
         self._lab = None
+        self.spent = False
         Lab.stop(self._folder)

@@ -19,11 +19,13 @@ KERNEL_ARGUMENTS = ("loglevel=5 panic=-1 nokaslr mitigations=off "
                     "watchdog_thresh=30 oops=panic")
 
 
-def _machine(arch: Arch, image: Path, kvm: bool) -> list[str]:
+def _machine(arch: Arch, image: Path, kvm: bool,
+             arguments: str = "") -> list[str]:
     return [program(arch.qemu), "-nodefaults", "-no-user-config",
             *arch.machine,
             "-display", "none", "-no-reboot", "-kernel", str(image),
-            "-append", f"{arch.kernel_arguments} {KERNEL_ARGUMENTS}",
+            "-append",
+            f"{arch.kernel_arguments} {KERNEL_ARGUMENTS} {arguments}",
             *(("-accel", "kvm", "-cpu", "host") if kvm else ("-accel", "tcg"))]
 
 
@@ -63,7 +65,8 @@ def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
     """File names are relative to the lab, to keep the sockets' short."""
     name = f"node{number}"
     arch = config.target(number).arch
-    argv = _machine(arch, kernel.image, kvm_works(arch, kernel)) + [
+    argv = _machine(arch, kernel.image, kvm_works(arch, kernel),
+                    config.arguments) + [
         "-name", name, "-m", str(config.memory), "-smp", str(config.cpus),
         "-initrd", f"{name}.initramfs",
         "-chardev", f"file,id=console,path={name}.console,append=on",

@@ -54,14 +54,14 @@ class Link:
         self.credits -= self._costs_credit(message.type)
         assert self.credits >= 0, "the driver has kept all our credits"
 
-    def post(self, message: Message) -> None:
+    def post(self, message: Message, invalidate: int = 0) -> None:
         self.count_sent(message)
-        self.sent_at = self.channel.send(message)
+        self.sent_at = self.channel.send(message, invalidate)
 
-    def send(self, kind: int, **fields: Any) -> None:
+    def send(self, kind: int, invalidate: int = 0, **fields: Any) -> None:
         if not self.hoarding:
             fields.setdefault("credits", self.owed + (kind == Type.PUT_NAK))
-        self.post(self.message(kind, **fields))
+        self.post(self.message(kind, **fields), invalidate)
 
     def accept(self, data: bytes) -> Message:
         message = wire.decode(data)

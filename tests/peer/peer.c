@@ -314,9 +314,10 @@ static void do_send(void)
 {
 	struct conn *conn = take_conn();
 	char *bytes = (char *)conn->mr->addr + (size_t)(conn->sends++ % SENDS) * SEND_SIZE;
-	struct ibv_send_wr wr = { .opcode = IBV_WR_SEND };
+	struct ibv_send_wr wr = { .invalidate_rkey = take_number(UINT32_MAX) };
 	size_t len = take_bytes(bytes, SEND_SIZE);
 
+	wr.opcode = wr.invalidate_rkey ? IBV_WR_SEND_WITH_INV : IBV_WR_SEND;
 	post(conn, WORK_SEND, &wr, (struct ibv_sge) { (uintptr_t)bytes, len, conn->mr->lkey });
 }
 
@@ -372,7 +373,7 @@ static const struct command {
 	{ "accept", do_accept },	/* ID RECEIVES RNR_RETRIES HEX */
 	{ "reject", do_reject },	/* ID HEX */
 	{ "close", do_close },		/* ID */
-	{ "send", do_send },		/* ID HEX */
+	{ "send", do_send },		/* ID KEY HEX; a KEY other than 0 is invalidated */
 	{ "write", do_write },		/* ID OFFSET LENGTH KEY ADDRESS */
 	{ "expose", do_expose },	/* ADDRESS that the arena is to have: KEY */
 	{ "store", do_store },		/* HEX for the start of the arena */

@@ -168,9 +168,9 @@ class Channel:
     def close(self) -> None:
         self._ask("close")
 
-    def send(self, data: SupportsBytes) -> float:
+    def send(self, data: SupportsBytes, invalidate: int = 0) -> float:
         """Returns the time just before."""
-        return self._ask("send", _hex(data)).time
+        return self._ask("send", invalidate, _hex(data)).time
 
     def write(self, offset: int, length: int, key: int, address: int) -> int:
         """Write from the arena, and return the completion's status."""

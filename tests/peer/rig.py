@@ -148,7 +148,8 @@ class Rig:
         assert ack == Message(
             Type.CONNACK, End(hello.dst.nid, ack.src.stamp), hello.src,
             hello.version, terms=hello.terms._replace(size=wire.MESSAGE_MAX),
-            checksum=ack.checksum)
+            checksum=ack.checksum,
+            credits=hello.credits & wire.FEATURES)
         _unpadded(news.data, ack)
         link = Link(channel, hello.src, ack.src, hello.version,
                     hello.terms.depth, hello.order)

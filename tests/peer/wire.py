@@ -20,6 +20,8 @@ MESSAGE_MAX = 4096
 IMMEDIATE_MAX = 3976
 PAYLOAD_MAX = 1 << 20
 FRAGS_MAX = 257
+# In the credits byte of a hello: the tag, and each extension.
+FEATURES = 0xa3
 
 _COMMON = "IHBBIIQQQQ"
 _TERMS = "HHI"
