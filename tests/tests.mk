@@ -6,7 +6,7 @@
 # Debian's, which has the packaged modules.
 PYTHON ?= /usr/bin/python3
 
-.PHONY: demo test lint
+.PHONY: demo test soak lint
 
 demo:
 	@tests/install-packages demo
@@ -15,6 +15,12 @@ demo:
 test:
 	@tests/install-packages test
 	@exec $(PYTHON) -m pytest tests $(ARGS)
+
+soak:
+	@tests/install-packages test
+	$(PYTHON) -m pytest tests -m soak $(ARGS)
+	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=direct $(PYTHON) -m pytest tests $(ARGS)
+	O2IB_LAB_ARGUMENTS=ib_core.force_mr=1 $(PYTHON) -m pytest tests $(ARGS)
 
 lint:
 	@tests/install-packages lint

@@ -59,7 +59,7 @@ static int create_qp(struct o2ib_conn *conn)
 	struct ib_cq *cq;
 	int err;
 
-	/* Private, because the user's callbacks may sleep. */
+	/* Private, because its handlers sleep on the connection's lock. */
 	cq = ib_alloc_cq(conn->dev->ib, conn, (int)conn->queues.cq, (int)conn->vector,
 			 IB_POLL_WORKQUEUE);
 	if (IS_ERR(cq))

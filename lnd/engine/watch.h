@@ -8,7 +8,6 @@
 
 struct o2ib_conn;
 
-
 void o2ib_watch_init(struct o2ib_conn *conn);
 void o2ib_watch_attempt(struct o2ib_conn *conn);
 void o2ib_watch_handshake(struct o2ib_conn *conn);
