@@ -59,3 +59,14 @@ def test_a_net_is_deleted_under_load(lab):
         for pinger in pingers:
             pinger.kill()
         victim.run("lnetctl net add --net o2ib --if eth1")
+
+
+@pytest.mark.lab(lustre="2.17", kernel="debug")
+def test_a_nid_that_is_taken_is_refused(lab):
+    node = lab[1]
+    node.run("modprobe ko2iblnd && o2ibctl load --listen eth1 --net 0 && "
+             "lnetctl lnet configure")
+    add = "lnetctl net add --net o2ib --if eth1"
+    assert node.run(add, check=False).returncode
+    assert f"{nid(node)} is already in use" in node.run("dmesg").stdout
+    node.run(f"o2ibctl load --stop && {add}")

@@ -150,7 +150,6 @@ static void live(struct work_struct *work)
 			open_conn(conn);
 		conn->gone = true;
 		o2ib_teardown(conn);
-		o2ib_conn_put(conn);
 	}
 	memalloc_noio_restore(noio);
 	o2ib_conn_put(conn);

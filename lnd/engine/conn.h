@@ -92,6 +92,7 @@ struct o2ib_conn {
 
 	/* Owned by @work, and fixed while the connection is open */
 	struct work_struct work;
+	struct work_struct linger;	/* takes over a teardown that would block it */
 	bool handshaking;		/* CONNREQ or CONNACK has been sent */
 	bool gone;
 	struct o2ib_end remote;

@@ -39,6 +39,22 @@ static void configure(struct o2ib_iface *iface, const struct o2ib_iface_config *
 	iface->self = (struct o2ib_end) { .nid = config->nid, .stamp = new_stamp() };
 }
 
+/* Bound and high-priority, so that it shares the RDMA core's polling threads. */
+static struct workqueue_struct *upcall_queue(const char *name)
+{
+	return alloc_workqueue("%s", WQ_HIGHPRI | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE, name);
+}
+
+static void free_iface(struct o2ib_iface *iface)
+{
+	if (iface->arrivals)
+		destroy_workqueue(iface->arrivals);
+	if (iface->reports)
+		destroy_workqueue(iface->reports);
+	free_percpu(iface->counters);
+	kfree(iface);
+}
+
 /**
  * o2ib_iface_create() - start an interface, and listen on it
  * @config: copied
@@ -59,9 +75,9 @@ struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 	INIT_LIST_HEAD(&iface->peers);
 
 	iface->counters = alloc_percpu(struct o2ib_counters);
-	/* Bound and high-priority, so that it shares the RDMA core's polling threads. */
-	iface->upcalls = alloc_workqueue("o2ib_upcall", WQ_HIGHPRI | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE);
-	if (!iface->counters || !iface->upcalls)
+	iface->arrivals = upcall_queue("o2ib_arrival");
+	iface->reports = upcall_queue("o2ib_report");
+	if (!iface->counters || !iface->arrivals || !iface->reports)
 		goto free;
 	err = o2ib_peers_init(iface);
 	if (err)
@@ -74,10 +90,7 @@ struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 free_table:
 	rhashtable_destroy(&iface->table);
 free:
-	if (iface->upcalls)
-		destroy_workqueue(iface->upcalls);
-	free_percpu(iface->counters);
-	kfree(iface);
+	free_iface(iface);
 	return ERR_PTR(err);
 }
 EXPORT_SYMBOL_GPL(o2ib_iface_create);
@@ -110,10 +123,10 @@ void o2ib_iface_destroy(struct o2ib_iface *iface)
 		pr_warn("%s: stopping waits for %u connections, still draining or with a received message not yet taken\n",
 			O2IB_NID_TEXT(iface->self.nid), atomic_read(&iface->users));
 
-	destroy_workqueue(iface->upcalls);
+	/* A report may still send, which looks in the table. */
+	drain_workqueue(iface->reports);
 	rhashtable_destroy(&iface->table);
-	free_percpu(iface->counters);
-	kfree(iface);
+	free_iface(iface);
 }
 EXPORT_SYMBOL_GPL(o2ib_iface_destroy);
 

@@ -22,7 +22,9 @@ struct o2ib_iface {
 	struct rhashtable table;	/* of peers; read under RCU */
 	unsigned long last_heard;	/* from any peer, to within a second */
 	struct o2ib_counters __percpu *counters;
-	struct workqueue_struct *upcalls;	/* for ->receive() and ->done() */
+	/* Two, so that any number of blocked ->receive() holds up no ->done(). */
+	struct workqueue_struct *arrivals;
+	struct workqueue_struct *reports;
 
 	/* Written by listener.c */
 	struct o2ib_listener *listener;

@@ -77,7 +77,7 @@ void o2ib_op_finish(struct o2ib_op *op)
 	if (op->result.status)
 		o2ib_count(op->iface, O2IB_COUNT_FAILED, 1);
 	INIT_WORK(&op->report, report);
-	queue_work(op->iface->upcalls, &op->report);
+	queue_work(op->iface->reports, &op->report);
 }
 
 /* Fail and finish each of @ops, which wait for a connection. */
@@ -98,7 +98,8 @@ void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op)
 	if (op->completions || op->awaiting || !list_empty(&op->node))
 		return;
 
-	o2ib_source_release(conn, op);
+	o2ib_source_unmap(conn, op);
+	o2ib_source_free(op);
 	list_del(&op->conn_node);
 	o2ib_op_finish(op);
 }

@@ -39,7 +39,11 @@ struct o2ib_region *o2ib_region_for_gaps(struct o2ib_dev *dev)
 
 static void region_destroy(struct o2ib_region *region)
 {
+	/* A provider may allocate even here, and a connection's lock may be held. */
+	unsigned int noio = memalloc_noio_save();
+
 	ib_dereg_mr(region->mr);
+	memalloc_noio_restore(noio);
 	kfree(region);
 }
 

@@ -225,7 +225,7 @@ static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
 		return;
 	conn->delivering = true;
 	kref_get(&conn->ref);
-	queue_work(conn->iface->upcalls, &conn->deliver);
+	queue_work(conn->iface->arrivals, &conn->deliver);
 }
 
 void o2ib_recv_done(struct ib_cq *cq, struct ib_wc *wc)

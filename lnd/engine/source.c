@@ -30,9 +30,7 @@ static void run_written(struct ib_cq *cq, struct ib_wc *wc)
 	o2ib_trace_completion(conn, wc->status, 0, O2IB_OP_WRITE, O2IB_MSG_NONE, 0, 0);
 
 	mutex_lock(&conn->lock);
-	/* Teardown may have freed the run, if the drain could not be posted. */
-	if (o2ib_conn_usable(conn))
-		conn->sq_free += container_of(wc->wr_cqe, struct o2ib_chain, cqe)->entries;
+	conn->sq_free += container_of(wc->wr_cqe, struct o2ib_chain, cqe)->entries;
 	o2ib_conn_unlock(conn);
 }
 
@@ -144,11 +142,17 @@ struct ib_send_wr *o2ib_source_post(struct o2ib_conn *conn, struct o2ib_op *op)
 	return NULL;
 }
 
-void o2ib_source_release(struct o2ib_conn *conn, struct o2ib_op *op)
+void o2ib_source_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	if (!op->source)
+	if (!op->source || !op->source->state)
 		return;
 	op->source->writer->unmap(conn, op->source);
+	op->source->state = NULL;
+}
+
+/* Apart from the unmapping, since a completion in the CQ may point into it. */
+void o2ib_source_free(struct o2ib_op *op)
+{
 	kvfree(op->source);
 	op->source = NULL;
 }

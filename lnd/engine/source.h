@@ -21,7 +21,7 @@ struct o2ib_chain {
 
 struct o2ib_source {
 	const struct o2ib_writer *writer;
-	void *state;			/* the writer's */
+	void *state;			/* the writer's; NULL once unmapped */
 	u32 key;
 	u32 count;
 	u32 posted;
@@ -45,6 +45,7 @@ void o2ib_source_write_failed(struct ib_cq *cq, struct ib_wc *wc);
 void o2ib_source_prepare(struct o2ib_conn *conn, struct o2ib_op *op,
 			 const struct o2ib_desc *sink, u32 len);
 struct ib_send_wr *o2ib_source_post(struct o2ib_conn *conn, struct o2ib_op *op);
-void o2ib_source_release(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_source_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_source_free(struct o2ib_op *op);
 
 #endif

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/mm.h>
+
 #include "conn.h"
 #include "device.h"
 #include "events.h"
@@ -10,6 +12,7 @@
 #include "source.h"
 #include "teardown.h"
 #include "watch.h"
+#include "work.h"
 
 bool o2ib_cause_is_local(const struct o2ib_iface *iface, enum o2ib_cause cause)
 {
@@ -79,6 +82,7 @@ static u32 sweep(struct o2ib_conn *conn, struct list_head *over, struct list_hea
 	list_for_each_entry_safe(op, next, &conn->ops, conn_node) {
 		bool moves = can_move(conn, op);
 
+		o2ib_source_free(op);
 		o2ib_sink_abandon(conn, op);
 		if (!moves && !op->answered) {
 			abort_op(conn, op);
@@ -91,37 +95,28 @@ static u32 sweep(struct o2ib_conn *conn, struct list_head *over, struct list_hea
 }
 
 /* rdma_rw needs the QP to undo its work, and a drained QP reads no more. */
-static void release_sources(struct o2ib_conn *conn)
+static void unmap_sources(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op;
 
 	mutex_lock(&conn->lock);
 	list_for_each_entry(op, &conn->ops, conn_node)
-		o2ib_source_release(conn, op);
+		o2ib_source_unmap(conn, op);
 	mutex_unlock(&conn->lock);
 }
 
-/* Nothing here needs the peer, which may be dead. */
-void o2ib_teardown(struct o2ib_conn *conn)
+static void dismantle(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op, *next;
 	LIST_HEAD(moving);
 	LIST_HEAD(over);
 	u32 aborted;
 
-	/* Whoever takes the lock after this sees the cause, and posts nothing. */
-	mutex_lock(&conn->lock);
-	mutex_unlock(&conn->lock);
-	o2ib_peer_conn_ended(conn);
-	o2ib_watch_stop(conn);
-	if (conn->pool)
-		o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
-
 	if (conn->handshaking)
 		rdma_disconnect(conn->cm_id);
 	if (conn->qp)
 		ib_drain_qp(conn->qp);
-	release_sources(conn);
+	unmap_sources(conn);
 	o2ib_queues_destroy(conn);
 
 	mutex_lock(&conn->lock);
@@ -139,5 +134,40 @@ void o2ib_teardown(struct o2ib_conn *conn)
 	list_for_each_entry_safe(op, next, &moving, node) {
 		list_del_init(&op->node);
 		o2ib_peer_submit(conn->remote.nid, op);
+	}
+	o2ib_conn_put(conn);
+}
+
+static void linger(struct work_struct *work)
+{
+	unsigned int noio = memalloc_noio_save();
+
+	dismantle(container_of(work, struct o2ib_conn, linger));
+	memalloc_noio_restore(noio);
+}
+
+/* iWARP's CM cannot give up a TCP connect, which may take minutes to fail. */
+static bool waits_for_peer(const struct o2ib_conn *conn)
+{
+	return conn->dialled && conn->handshaking && !READ_ONCE(conn->established) &&
+	       rdma_protocol_iwarp(conn->cm_id->device, conn->cm_id->port_num);
+}
+
+/* Undoes all that @conn has made, and drops the reference of its life. */
+void o2ib_teardown(struct o2ib_conn *conn)
+{
+	/* Whoever takes the lock after this sees the cause, and posts nothing. */
+	mutex_lock(&conn->lock);
+	mutex_unlock(&conn->lock);
+	o2ib_peer_conn_ended(conn);
+	o2ib_watch_stop(conn);
+	if (conn->pool)
+		o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
+
+	if (waits_for_peer(conn)) {
+		INIT_WORK(&conn->linger, linger);
+		queue_work(o2ib_linger_wq, &conn->linger);
+	} else {
+		dismantle(conn);
 	}
 }

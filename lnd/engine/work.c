@@ -6,21 +6,31 @@
 #include "work.h"
 
 struct workqueue_struct *o2ib_control_wq;
+struct workqueue_struct *o2ib_linger_wq;
 struct workqueue_struct *o2ib_reclaim_wq;
+
+static void destroy_queues(void)
+{
+	if (o2ib_control_wq)
+		destroy_workqueue(o2ib_control_wq);
+	if (o2ib_linger_wq)
+		destroy_workqueue(o2ib_linger_wq);
+	if (o2ib_reclaim_wq)
+		destroy_workqueue(o2ib_reclaim_wq);
+}
 
 int o2ib_engine_start(void)
 {
 	int err = -ENOMEM;
 
 	o2ib_control_wq = alloc_workqueue("o2ib_control", WQ_UNBOUND, 0);
-	if (!o2ib_control_wq)
-		return err;
+	o2ib_linger_wq = alloc_workqueue("o2ib_linger", WQ_UNBOUND, 0);
 	o2ib_reclaim_wq = alloc_workqueue("o2ib_reclaim", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!o2ib_reclaim_wq)
-		goto free_control;
+	if (!o2ib_control_wq || !o2ib_linger_wq || !o2ib_reclaim_wq)
+		goto free_queues;
 	err = o2ib_ops_start();
 	if (err)
-		goto free_reclaim;
+		goto free_queues;
 	err = o2ib_devices_start();
 	if (err)
 		goto stop_ops;
@@ -38,10 +48,8 @@ stop_devices:
 	o2ib_devices_stop();
 stop_ops:
 	o2ib_ops_stop();
-free_reclaim:
-	destroy_workqueue(o2ib_reclaim_wq);
-free_control:
-	destroy_workqueue(o2ib_control_wq);
+free_queues:
+	destroy_queues();
 	return err;
 }
 
@@ -51,7 +59,6 @@ void o2ib_engine_stop(void)
 	o2ib_status_stop();
 	o2ib_listeners_stop();
 	o2ib_devices_stop();
-	destroy_workqueue(o2ib_control_wq);
-	destroy_workqueue(o2ib_reclaim_wq);
+	destroy_queues();
 	o2ib_ops_stop();
 }

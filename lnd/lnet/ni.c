@@ -143,7 +143,8 @@ int o2ib_lnd_startup(struct lnet_ni *ni)
 		       o2ib_params.service, err,
 		       err == -EADDRINUSE ? "something else has that port" :
 					    "check that an RDMA device serves the interface");
-	return err == -EEXIST ? err : -ENETDOWN;
+	/* Never -EEXIST: LNet takes that for a started NI, and uses the one that it has freed. */
+	return -ENETDOWN;
 }
 
 void o2ib_lnd_shutdown(struct lnet_ni *ni)

@@ -3,6 +3,7 @@
 # For get-kernel and get-root to source: Debian's packages, unpacked in the
 # cache and never installed.
 
+# shellcheck disable=SC2034 # for those that source this
 cache=${O2IB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ko2iblnd}
 apt=(-o APT::Sandbox::User="$(id -un)")
 

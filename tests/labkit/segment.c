@@ -61,7 +61,7 @@ static void make_pair(int *one, int *other)
 
 static void plug_in(void)
 {
-	char space[CMSG_SPACE(sizeof(int))] __attribute__((__aligned__(8))) = {};
+	_Alignas(struct cmsghdr) char space[CMSG_SPACE(sizeof(int))] = {};
 	unsigned char number;
 	struct iovec data = { &number, 1 };
 	struct msghdr message = {
