@@ -147,7 +147,7 @@ RANGED_PARAM(concurrent_sends, int, 0444, 0, 510, CLAMP,
 	     "Messages posted at once on a connection; 0 for peer_credits");
 PLAIN(require_privileged_port, int, 0644, "Non-zero to refuse source ports from 1024 up");
 PLAIN(use_privileged_port, int, 0644, "Non-zero to connect from a port under 1024");
-RANGED_PARAM(tos, int, 0444, -1, 255, REFUSE, "Type of service; -1 for none");
+RANGED_PARAM(tos, tos, 0444, -1, 255, REFUSE, "Type of service; -1 for none");
 RANGED_PARAM(pool_idle, int, 0644, 1, DAY, CLAMP, "Seconds for which a pool keeps unused regions");
 RANGED_PARAM(max_send_sge, int, 0444, 0, INT_MAX, REFUSE,
 	     "Use no more gather entries than this; 0 for the device's limit");

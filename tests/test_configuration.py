@@ -54,7 +54,8 @@ def test_show_export_and_import_match_stock(lab):
     assert "peercredits_hiw: 6" in both(lab, show)
     assert both(lab, "cat > /tmp/tuned && lnetctl import /tmp/tuned",
                 input=TUNED) is not None
-    assert "concurrent_sends: 48" in both(lab, show)
+    # Which of the others lnetctl passes on depends on its version.
+    assert "conns_per_peer: 2" in both(lab, show)
     both(lab, "lnetctl net set --net o2ib --conns-per-peer 5")
     both(lab, show)
 
@@ -82,13 +83,17 @@ def test_every_way_to_choose_an_interface(lab):
         node.run(f"ip address add 192.0.2.10{node.number}/24 dev eth1 "
                  "label eth1:a")
     try:
-        for ways in ("networks=o2ib(eth1)", "networks=o2ib",
-                     'ip2nets="o2ib(eth1) 192.0.2.*"'):
-            assert both(lab, f"modprobe lnet '{ways}' && "
-                        "modprobe ko2iblnd ipif_name=eth1 && "
-                        "lnetctl lnet configure --all && "
-                        "lctl list_nids") == "SELF@o2ib\n", ways
-            both(lab, "lnetctl lnet unconfigure && rmmod ko2iblnd lnet")
+        # Stock 2.17 makes a broken NID from ipif_name.
+        for way, nodes in (("networks=o2ib(eth1)", lab),
+                           ("networks=o2ib", [ours]),
+                           ('ip2nets="o2ib(eth1) 192.0.2.*"', lab)):
+            for node in nodes:
+                assert node.run(
+                    f"modprobe lnet '{way}' && "
+                    "modprobe ko2iblnd ipif_name=eth1 && "
+                    "lnetctl lnet configure --all && lctl list_nids"
+                ).stdout == f"{nid(node)}\n", way
+                node.run("lnetctl lnet unconfigure && rmmod ko2iblnd lnet")
 
         # LNet loads the driver by itself.
         both(lab, "modprobe lnet && lnetctl lnet configure")

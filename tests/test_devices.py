@@ -24,6 +24,7 @@ def test_ten_thousand_random_shapes(lab):
 @debug
 def test_random_shapes_by_each_writer(lab):
     load.pair(*lab)
+    lab[1].run("o2ibctl load --listen eth1")
     for writer in "rw", "direct":
         for node in lab:
             node.run(f"echo {writer} > /sys/module/ko2iblnd/parameters/writer")

@@ -2,7 +2,7 @@
 """What LNet is told about links and failures, and what it can then do."""
 import pytest
 
-from helpers import lnet, lst
+from helpers import caller, lnet, lst
 from helpers.events import Events
 from helpers.lnet import nid
 from helpers.status import interfaces
@@ -145,15 +145,24 @@ def test_each_rail_is_served_by_its_own_cpu_partition(lab):
             for event in events.read()} == {("rxe0", 1), ("rxe1", 0)}
 
 
-def test_two_interfaces_share_one_net(lab):
-    client, server = lab
-    for node in lab:
-        lnet.start(node, [("o2ib", "eth1,eth2")])
-    lst.prove(client, nid(client), server, nid(server),
-              ["brw write size=64K check=full"], loops=8)
-    for interface in client.addresses:
-        ni = lnet.local_ni(client, nid(client, "o2ib", interface))
-        assert ni["statistics"]["send_count"]
+def test_two_devices_share_one_net(spent_lab):
+    client, server = spent_lab
+    for node in spent_lab:
+        # A second device on the first link, which each must answer for alone.
+        node.run("echo 1 > /proc/sys/net/ipv4/conf/all/arp_ignore && "
+                 "echo 2 > /proc/sys/net/ipv4/conf/all/arp_announce && "
+                 "ip link add link eth1 name twin up type macvlan && "
+                 f"ip address add 192.0.2.10{node.number}/24 dev twin && "
+                 "rdma link add rxe2 type rxe netdev twin")
+        lnet.start(node, [("o2ib", "eth1,twin")])
+    client.run(f"lnetctl discover {nid(server)}")
+    caller.start(client, server)
+    caller.prove(client, server, nid(server),
+                 8 * caller.both_ways(caller.Buffer(65536)))
+    for node in spent_lab:
+        assert {each["device"] for each in interfaces(node)
+                if each["counters"]["received_bytes"] >= 65536} == \
+            {"rxe0", "rxe2"}
 
 
 def test_an_address_is_followed_to_another_device(spent_lab):
@@ -171,12 +180,14 @@ def test_an_address_is_followed_to_another_device(spent_lab):
 
 
 def test_bond_failover(spent_lab):
+    """The bond takes its active leg's hardware address, as on IPoIB."""
     client, server = spent_lab
     for node in spent_lab:
         node.run("rdma link delete rxe0 && rdma link delete rxe1 && "
                  "modprobe bonding max_bonds=0 && ip -batch - && "
                  "rdma link add rxe0 type rxe netdev bond0", input=f"""
             link add bond0 mtu 9000 type bond mode active-backup miimon 100
+            link set bond0 type bond fail_over_mac active
             address flush dev eth1
             address flush dev eth2
             link set eth1 down

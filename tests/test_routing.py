@@ -13,8 +13,10 @@ TESTS = ["ping", "brw read size=1M check=full", "brw write size=1M check=full",
 
 def route(client, router, server, near, far):
     """Returns the server's NID."""
+    # After "lnetctl set routing 1", 2.17 waits 110 s before it forwards.
+    router.run("modprobe lnet forwarding=enabled large_router_buffers=256 "
+               "small_router_buffers=4096")
     lnet.start(router, [near, far])
-    router.run("lnetctl set routing 1")
     for node, own, remote in (client, near, far), (server, far, near):
         lnet.start(node, [own])
         node.run(f"lnetctl route add --net {remote[0]} "
@@ -50,7 +52,8 @@ def test_routed_traffic(lab, places, nets):
 def test_a_buffer_out_of_step_with_router_pages(lab, places):
     """LU-5718."""
     client, router, server = (lab[number] for number in places)
-    lab[1].run("modprobe ko2iblnd wrq_sge=1 max_send_sge=1")
+    lab[1].run("echo options ko2iblnd wrq_sge=1 max_send_sge=1 "
+               "> /etc/modprobe.d/ko2iblnd.conf")
     target = route(client, router, server, ("o2ib", "eth1"), ("o2ib1", "eth2"))
     caller.start(client, server)
     caller.prove(client, server, target,

@@ -9,6 +9,7 @@
 #include "iface.h"
 #include "listener.h"
 #include "lnd/params.h"
+#include "peer.h"
 #include "work.h"
 
 /* Not every way back up is announced by an event. */
@@ -179,8 +180,13 @@ static void refresh(struct o2ib_listener *listener)
 	struct o2ib_iface *iface;
 	bool up;
 
-	if (xchg(&listener->stale, false) || (listener->id && has_moved(listener)))
+	if (xchg(&listener->stale, false))
 		stop_listening(listener);
+	if (listener->id && has_moved(listener)) {
+		stop_listening(listener);
+		list_for_each_entry(iface, &listener->ifaces, listener_node)
+			o2ib_peers_moved(iface);
+	}
 	if (!listener->id)
 		start_listening(listener);
 

@@ -248,13 +248,29 @@ struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid)
 	return peer;
 }
 
-/* End all that @peer has, and forget what it learnt. */
-void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err)
+static void end_conns(struct o2ib_peer *peer, enum o2ib_cause cause, int err)
 {
 	struct o2ib_conn *conn;
 
 	list_for_each_entry(conn, &peer->conns, peer_node)
 		o2ib_conn_end(conn, cause, err);
+}
+
+/* The address is on another device now. The CM says so only for a bond. */
+void o2ib_peers_moved(struct o2ib_iface *iface)
+{
+	struct o2ib_peer *peer;
+
+	mutex_lock(&iface->lock);
+	list_for_each_entry(peer, &iface->peers, node)
+		end_conns(peer, O2IB_CAUSE_ADDR_CHANGE, -ENETRESET);
+	mutex_unlock(&iface->lock);
+}
+
+/* End all that @peer has, and forget what it learnt. */
+void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err)
+{
+	end_conns(peer, cause, err);
 	o2ib_ops_fail(&peer->waiting, err, O2IB_BLAME_NOBODY);
 	peer->dials = 0;
 	peer->offer.stamp = 0;

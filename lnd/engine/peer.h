@@ -38,6 +38,7 @@ struct o2ib_peer {
 };
 
 int o2ib_peers_init(struct o2ib_iface *iface);
+void o2ib_peers_moved(struct o2ib_iface *iface);
 void o2ib_peers_stop(struct o2ib_iface *iface);
 
 void o2ib_peer_submit(u64 nid, struct o2ib_op *op);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The engine's two workqueues, and its start and end. */
+/* The engine's workqueues, and its start and end. */
 #ifndef O2IB_WORK_H
 #define O2IB_WORK_H
 
