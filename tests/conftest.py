@@ -11,6 +11,12 @@ from _pytest.runner import runtestprotocol
 from labkit import Lab, host
 from labkit.pool import Pool, Unavailable, order, resolve
 
+POOL = pytest.StashKey[Pool]()
+# Tests whose verdict waits for a leak scan, each with its reports.
+HELD = pytest.StashKey[list[tuple[pytest.Item, list[pytest.TestReport]]]]()
+TESTS_PER_SCAN = 16
+LEAKS_SHOWN = 10
+
 
 def needs(item: pytest.Item) -> dict[str, Any]:
     """The module's mark, overridden by the test's, then by its parameter's."""
@@ -20,10 +26,10 @@ def needs(item: pytest.Item) -> dict[str, Any]:
 
 
 @pytest.fixture(scope="session")
-def lab_pool() -> Iterator[Pool]:
-    pool = Pool(host.lab_folder() / "pytest")
+def lab_pool(request: pytest.FixtureRequest) -> Iterator[Pool]:
+    pool = request.config.stash[POOL] = Pool(host.lab_folder() / "pytest")
     yield pool
-    pool.discard()
+    pool.discard(scan=not request.session.shouldstop)
 
 
 @pytest.fixture
@@ -37,7 +43,8 @@ def lab(request: pytest.FixtureRequest, lab_pool: Pool,
     # For a test that calls tests/lab.
     monkeypatch.setenv("O2IB_LAB_DIR", str(running.folder))
     yield running
-    if not request.session.shouldstop and (problems := lab_pool.release()):
+    if not request.session.shouldstop and \
+            (problems := lab_pool.release(request.node.nodeid)):
         pytest.fail("\n".join(problems), pytrace=False)
 
 
@@ -62,11 +69,28 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
                if "lab" in item.fixturenames else "")
 
 
-def pytest_runtest_protocol(item: pytest.Item,
-                            nextitem: pytest.Item | None) -> bool:
-    """Give each test one verdict, which includes what its teardown found."""
+def condemn(verdict: pytest.TestReport, text: str) -> None:
+    if verdict.failed:
+        verdict.sections.append(("After the test", text))
+    else:
+        verdict.outcome, verdict.longrepr = "failed", text
+        vars(verdict).pop("wasxfail", None)
+
+
+def announce(item: pytest.Item, reports: list[pytest.TestReport],
+             leaks: list[tuple[str, str]]) -> None:
+    if own := [text for test, text in leaks if test == item.nodeid]:
+        condemn(reports[-2], "\n".join(own[:LEAKS_SHOWN]))
     where = {"nodeid": item.nodeid, "location": item.location}
     item.ihook.pytest_runtest_logstart(**where)
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(**where)
+
+
+def pytest_runtest_protocol(item: pytest.Item,
+                            nextitem: pytest.Item | None) -> bool:
+    """Give each test one verdict, which includes what was found after it."""
     try:
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
     except KeyboardInterrupt:
@@ -74,15 +98,16 @@ def pytest_runtest_protocol(item: pytest.Item,
         raise
     verdict, teardown = reports[-2:]
     if teardown.failed:
-        if verdict.failed:
-            verdict.sections.append(("After the test", teardown.longreprtext))
-        else:
-            verdict.outcome, verdict.longrepr = "failed", teardown.longrepr
-            vars(verdict).pop("wasxfail", None)
+        condemn(verdict, teardown.longreprtext)
         teardown.outcome, teardown.longrepr = "passed", None
-    for report in reports:
-        item.ihook.pytest_runtest_logreport(report=report)
-    item.ihook.pytest_runtest_logfinish(**where)
+
+    held = item.config.stash.setdefault(HELD, [])
+    held.append((item, reports))
+    pool = item.config.stash.get(POOL, None)
+    if pool and (verdict.failed or len(held) >= TESTS_PER_SCAN):
+        pool.scan()
+    while held and not (pool and pool.hunt.awaits(held[0][0].nodeid)):
+        announce(*held.pop(0), pool.leaks if pool else [])
     return True
 
 

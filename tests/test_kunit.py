@@ -17,9 +17,8 @@ def test_every_case_passes(lab):
     expected = cases + [f"{number}_{kind}"
                         for number, kind in enumerate(samples, 1)]
 
-    report = lab[1].run("modprobe ko2iblnd_kunit && "
-                        "cat /sys/kernel/debug/kunit/o2ib_*/results; "
-                        "rmmod ko2iblnd_kunit", timeout=300).stdout
+    report = lab[1].run("dmesg -C && modprobe ko2iblnd_kunit && dmesg -t",
+                        timeout=300).stdout
     assert "not ok" not in report, report
     passed = re.findall(r"(?m)^\s+ok \d+ (\w+)", report)
     assert sorted(passed) == sorted(expected), report

@@ -152,14 +152,23 @@ def test_complaints(line: str, bad: bool) -> None:
     assert complaint(f"before\n{line}\nafter") == (line if bad else None)
 
 
-def test_splat_fails_its_own_test(tmp_path: Path, lab_pool: Pool) -> None:
-    lab_pool.discard()
+def inner_run(folder: Path, pool: Pool, source: str) -> str:
+    """The output of another pytest, with this conftest.py, on that source."""
+    pool.discard()
     for name in ("conftest.py", "pytest.ini"):
-        shutil.copy(TESTS / name, tmp_path)
-    (tmp_path / "test_inner.py").write_text("""
+        shutil.copy(TESTS / name, folder)
+    (folder / "test_inner.py").write_text(source)
+    env = os.environ | {"PYTHONPATH": str(TESTS),
+                        "O2IB_LAB_DIR": str(folder / ("deep" * 30))}
+    return subprocess.run([sys.executable, "-m", "pytest"], cwd=folder,
+                          env=env, capture_output=True, text=True).stdout
+
+
+def test_splat_fails_its_own_test(tmp_path: Path, lab_pool: Pool) -> None:
+    output = inner_run(tmp_path, lab_pool, """
 import pytest
 from labkit import LabError
-pytestmark = pytest.mark.lab(nodes=1, lustre=False)
+pytestmark = pytest.mark.lab(nodes=1)
 
 def test_innocent(lab):
     lab[1].run("tc qdisc add dev eth1 root netem delay 1ms; sleep 999 &")
@@ -169,10 +178,20 @@ def test_guilty(lab):
     with pytest.raises(LabError, match="lost the node"):
         lab[1].run("echo c > /proc/sysrq-trigger")
 """)
-    env = os.environ | {"PYTHONPATH": str(TESTS), "O2IB_LAB_NO_BUILD": "1",
-                        "O2IB_LAB_DIR": str(tmp_path / ("deep" * 30))}
-    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path,
-                          env=env, capture_output=True, text=True)
-    assert done.stdout.endswith("\n1 passed, 1 failed, 0 skipped\n")
-    assert "FAILED test_inner.py::test_guilty" in done.stdout
-    assert "complained" in done.stdout and "Call Trace" in done.stdout
+    assert output.endswith("\n1 passed, 1 failed, 0 skipped\n")
+    assert "FAILED test_inner.py::test_guilty" in output
+    assert "complained" in output and "Call Trace" in output
+
+
+def test_leak_fails_its_own_test(tmp_path: Path, lab_pool: Pool) -> None:
+    output = inner_run(tmp_path, lab_pool, """
+import pytest
+pytestmark = pytest.mark.lab(nodes=1, kernel="debug")
+
+@pytest.mark.parametrize("module", ["veth", "o2ib_leak", "sch_netem"])
+def test_load(lab, module):
+    lab[1].run(f"modprobe {module}")
+""")
+    assert output.endswith("\n2 passed, 1 failed, 0 skipped\n"), output
+    assert "FAILED test_inner.py::test_load[o2ib_leak]" in output
+    assert "leaked memory" in output and "(size 256)" in output

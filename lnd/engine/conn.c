@@ -59,9 +59,6 @@ void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc)
 		o2ib_watch_flushed(conn);
 		break;
 	case IB_WC_LOC_LEN_ERR:
-		/* The peer sent more than a receive holds. */
-		o2ib_refuse_message(conn, O2IB_FAULT_LENGTH, O2IB_MSG_NONE, 0);
-		break;
 	case IB_WC_LOC_QP_OP_ERR:
 	case IB_WC_LOC_PROT_ERR:
 	case IB_WC_MW_BIND_ERR:

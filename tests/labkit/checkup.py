@@ -1,33 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """What follows every test: reset the nodes, and look for damage."""
-import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from .console import complaint
 from .host import LabError
 from .lab import Lab
+from .leaks import LeakHunt
 from .node import Node
 
-KMEMLEAK = "/sys/kernel/debug/kmemleak"
-# kmemleak reports no object younger than 5 s.
-LEAK_AGE = 5.2
 RESET_TIMEOUT = 180
 SHOWN = 30000
-
-
-def _scan(node: Node) -> str:
-    return node.run(f"echo scan > {KMEMLEAK} && cat {KMEMLEAK}").stdout
-
-
-def leaks(node: Node) -> str:
-    """kmemleak's report on all that was allocated until now."""
-    old_enough = time.monotonic() + LEAK_AGE
-    # A first scan only takes checksums: an object that has changed since the
-    # scan before is taken to be in use.
-    _scan(node)
-    time.sleep(max(0, old_enough - time.monotonic()))
-    # A pointer in transit can hide from one scan. A leak stays.
-    return _scan(node) and _scan(node)
 
 
 def reset(node: Node) -> None:
@@ -40,18 +23,19 @@ def reset(node: Node) -> None:
 class Checkup:
     """Each run() answers for the time since the one before, or the boot."""
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Lab, hunt: LeakHunt) -> None:
         self._lab = lab
+        self._hunt = hunt
         self._seen = {node: 0 for node in lab}
 
-    def _examine(self, node: Node) -> list[str]:
+    def _examine(self, test: str, node: Node) -> list[str]:
         problems = []
         # After a splat the reset may only hang, and the lab is replaced.
         if node.running and not complaint(node.console()[self._seen[node]:]):
             try:
                 reset(node)
-                if node.kernel == "debug" and (report := leaks(node)):
-                    problems.append(f"{node} leaked memory:\n{report[:SHOWN]}")
+                if node.kernel == "debug":
+                    self._hunt.test_ended(test, node)
             except (LabError, OSError) as error:
                 problems.append(f"{node} could not be reset: {error}")
         if node.crashed:
@@ -67,11 +51,11 @@ class Checkup:
             problems.append(f"--- console of {node} ---\n{text[-SHOWN:]}")
         return problems
 
-    def run(self) -> list[str]:
+    def run(self, test: str) -> list[str]:
         """Reset every node, and return what is wrong."""
         pool = ThreadPoolExecutor(len(self._lab))
         try:
-            return sum(pool.map(self._examine, self._lab), [])
+            return sum(pool.map(partial(self._examine, test), self._lab), [])
         finally:
             # Ctrl-C must not wait for a node that hangs.
             pool.shutdown(wait=False)

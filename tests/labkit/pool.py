@@ -10,6 +10,7 @@ from .config import Config, Target
 from .host import LabError
 from .kernel import get_kernel
 from .lab import Lab
+from .leaks import LeakHunt
 from .lustre import find_tree
 
 
@@ -45,6 +46,8 @@ class Pool:
         self._folder = folder
         self._lab: Lab | None = None
         self.spent = False
+        self.hunt = LeakHunt()
+        self.leaks: list[tuple[str, str]] = []
         self._built: set[Target] = set()
         self._failed: dict[Config, LabError] = {}
         self._lock = (folder / "pool.lock").open("w")
@@ -69,17 +72,25 @@ class Pool:
                 raise
             self._built.update(config.targets())
         self._lab = Lab.up(config, self._folder, build=False)
-        self._checkup = Checkup(self._lab)
+        self._checkup = Checkup(self._lab, self.hunt)
         return self._lab
 
-    def release(self) -> list[str]:
+    def release(self, test: str) -> list[str]:
         """Make the lab ready for the next test, and return what is wrong."""
-        problems = self._checkup.run()
+        problems = self._checkup.run(test)
         if problems or self.spent:
             self.discard()
         return problems
 
-    def discard(self) -> None:
-        self._lab = None
-        self.spent = False
-        Lab.stop(self._folder)
+    def scan(self) -> None:
+        """Add to self.leaks what the tests since the last scan have lost."""
+        self.leaks += self.hunt.scan()
+
+    def discard(self, scan: bool = True) -> None:
+        try:
+            if scan:
+                self.scan()
+        finally:
+            self._lab = None
+            self.spent = False
+            Lab.stop(self._folder)

@@ -16,7 +16,7 @@ PORTS = 16
 KERNEL_ARGUMENTS = ("loglevel=5 panic=-1 nokaslr mitigations=off "
                     "cryptomgr.notests printk.devkmsg=on "
                     "rcupdate.rcu_cpu_stall_timeout=60 "
-                    "watchdog_thresh=30 oops=panic")
+                    "watchdog_thresh=30 oops=panic kunit.enable=1")
 
 
 def _machine(arch: Arch, image: Path, kvm: bool,
