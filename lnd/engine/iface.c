@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/rhashtable.h>
-#include <linux/wait_bit.h>
 
 #include "events.h"
 #include "iface.h"
@@ -39,18 +38,14 @@ static void configure(struct o2ib_iface *iface, const struct o2ib_iface_config *
 	iface->self = (struct o2ib_end) { .nid = config->nid, .stamp = new_stamp() };
 }
 
-/* Bound and high-priority, so that it shares the RDMA core's polling threads. */
-static struct workqueue_struct *upcall_queue(const char *name)
+static void unused(struct percpu_ref *users)
 {
-	return alloc_workqueue("%s", WQ_HIGHPRI | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE, name);
+	complete(&container_of(users, struct o2ib_iface, users)->unused);
 }
 
 static void free_iface(struct o2ib_iface *iface)
 {
-	if (iface->arrivals)
-		destroy_workqueue(iface->arrivals);
-	if (iface->reports)
-		destroy_workqueue(iface->reports);
+	percpu_ref_exit(&iface->users);
 	free_percpu(iface->counters);
 	kfree(iface);
 }
@@ -71,13 +66,12 @@ struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 		return ERR_PTR(-ENOMEM);
 	configure(iface, config);
 	iface->last_heard = jiffies - HZ;
+	init_completion(&iface->unused);
 	mutex_init(&iface->lock);
 	INIT_LIST_HEAD(&iface->peers);
 
 	iface->counters = alloc_percpu(struct o2ib_counters);
-	iface->arrivals = upcall_queue("o2ib_arrival");
-	iface->reports = upcall_queue("o2ib_report");
-	if (!iface->counters || !iface->arrivals || !iface->reports)
+	if (!iface->counters || percpu_ref_init(&iface->users, unused, 0, GFP_KERNEL))
 		goto free;
 	err = o2ib_peers_init(iface);
 	if (err)
@@ -94,12 +88,6 @@ free:
 	return ERR_PTR(err);
 }
 EXPORT_SYMBOL_GPL(o2ib_iface_create);
-
-void o2ib_iface_put(struct o2ib_iface *iface)
-{
-	if (atomic_dec_and_test(&iface->users))
-		wake_up_var(&iface->users);
-}
 
 struct device *o2ib_iface_device(struct o2ib_iface *iface)
 {
@@ -118,13 +106,11 @@ void o2ib_iface_destroy(struct o2ib_iface *iface)
 	o2ib_listener_leave(iface);
 	o2ib_peers_stop(iface);
 
-	while (!wait_var_event_timeout(&iface->users, !atomic_read_acquire(&iface->users),
-				       PATIENCE_S * HZ))
-		pr_warn("%s: stopping waits for %u connections, still draining or with a received message not yet taken\n",
-			O2IB_NID_TEXT(iface->self.nid), atomic_read(&iface->users));
+	percpu_ref_kill(&iface->users);
+	while (!wait_for_completion_timeout(&iface->unused, PATIENCE_S * HZ))
+		pr_warn("%s: stopping waits for a connection to drain, or for a received message to be taken\n",
+			O2IB_NID_TEXT(iface->self.nid));
 
-	/* A report may still send, which looks in the table. */
-	drain_workqueue(iface->reports);
 	rhashtable_destroy(&iface->table);
 	free_iface(iface);
 }

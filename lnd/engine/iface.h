@@ -3,9 +3,10 @@
 #ifndef O2IB_IFACE_H
 #define O2IB_IFACE_H
 
-#include <linux/atomic.h>
+#include <linux/completion.h>
 #include <linux/jiffies.h>
 #include <linux/mutex.h>
+#include <linux/percpu-refcount.h>
 #include <linux/percpu.h>
 #include <linux/rhashtable-types.h>
 
@@ -22,9 +23,6 @@ struct o2ib_iface {
 	struct rhashtable table;	/* of peers; read under RCU */
 	unsigned long last_heard;	/* from any peer, to within a second */
 	struct o2ib_counters __percpu *counters;
-	/* Two, so that any number of blocked ->receive() holds up no ->done(). */
-	struct workqueue_struct *arrivals;
-	struct workqueue_struct *reports;
 
 	/* Written by listener.c */
 	struct o2ib_listener *listener;
@@ -33,8 +31,9 @@ struct o2ib_iface {
 	bool up;
 	bool iwarp;
 
-	/* Peers, connections and senders. A callback may send when it is 0. */
-	atomic_t users;
+	/* Its owner, and its peers, connections, operations and senders */
+	struct percpu_ref users;
+	struct completion unused;
 
 	/*
 	 * Covers changes to @table, all below, and every peer. A message for a
@@ -47,10 +46,13 @@ struct o2ib_iface {
 
 static inline void o2ib_iface_get(struct o2ib_iface *iface)
 {
-	atomic_inc(&iface->users);
+	percpu_ref_get(&iface->users);
 }
 
-void o2ib_iface_put(struct o2ib_iface *iface);
+static inline void o2ib_iface_put(struct o2ib_iface *iface)
+{
+	percpu_ref_put(&iface->users);
+}
 
 static inline void o2ib_count(const struct o2ib_iface *iface, enum o2ib_counter counter, u32 n)
 {

@@ -3,6 +3,7 @@
 #include "iface.h"
 #include "op.h"
 #include "source.h"
+#include "work.h"
 
 /* A cookie is an index into the connection's table, under a serial number. */
 #define COOKIE_INDEX_BITS	16
@@ -29,6 +30,7 @@ struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u8 type, const struct o
 	if (!op)
 		return NULL;
 	INIT_LIST_HEAD(&op->node);
+	o2ib_iface_get(iface);
 	op->iface = iface;
 	op->born = jiffies;
 	op->type = type;
@@ -63,6 +65,7 @@ static void report(struct work_struct *work)
 	struct o2ib_op *op = container_of(work, struct o2ib_op, report);
 
 	o2ib_report(op->iface, op->token, &op->result);
+	o2ib_iface_put(op->iface);
 	kmem_cache_free(op_cache, op);
 }
 
@@ -77,7 +80,7 @@ void o2ib_op_finish(struct o2ib_op *op)
 	if (op->result.status)
 		o2ib_count(op->iface, O2IB_COUNT_FAILED, 1);
 	INIT_WORK(&op->report, report);
-	queue_work(op->iface->reports, &op->report);
+	queue_work(o2ib_report_wq, &op->report);
 }
 
 /* Fail and finish each of @ops, which wait for a connection. */

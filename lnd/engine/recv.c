@@ -8,6 +8,7 @@
 #include "recv.h"
 #include "send.h"
 #include "source.h"
+#include "work.h"
 
 void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
 {
@@ -225,7 +226,7 @@ static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
 		return;
 	conn->delivering = true;
 	kref_get(&conn->ref);
-	queue_work(conn->iface->arrivals, &conn->deliver);
+	queue_work(o2ib_arrival_wq, &conn->deliver);
 }
 
 void o2ib_recv_done(struct ib_cq *cq, struct ib_wc *wc)

@@ -8,25 +8,50 @@
 struct workqueue_struct *o2ib_control_wq;
 struct workqueue_struct *o2ib_linger_wq;
 struct workqueue_struct *o2ib_reclaim_wq;
+struct workqueue_struct *o2ib_arrival_wq;
+struct workqueue_struct *o2ib_report_wq;
+
+/* Bound and high-priority, so that they share the RDMA core's polling threads. */
+#define UPCALLS	(WQ_HIGHPRI | WQ_MEM_RECLAIM)
+
+static const struct {
+	struct workqueue_struct **wq;
+	const char *name;
+	unsigned int flags;
+} queues[] = {
+	{ &o2ib_control_wq, "control", WQ_UNBOUND },
+	{ &o2ib_linger_wq, "linger", WQ_UNBOUND },
+	{ &o2ib_reclaim_wq, "reclaim", WQ_UNBOUND | WQ_MEM_RECLAIM },
+	{ &o2ib_arrival_wq, "arrival", UPCALLS },
+	{ &o2ib_report_wq, "report", UPCALLS },
+};
+
+static bool create_queues(void)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(queues); i++) {
+		*queues[i].wq = alloc_workqueue("o2ib_%s", queues[i].flags, WQ_MAX_ACTIVE,
+						queues[i].name);
+		if (!*queues[i].wq)
+			return false;
+	}
+	return true;
+}
 
 static void destroy_queues(void)
 {
-	if (o2ib_control_wq)
-		destroy_workqueue(o2ib_control_wq);
-	if (o2ib_linger_wq)
-		destroy_workqueue(o2ib_linger_wq);
-	if (o2ib_reclaim_wq)
-		destroy_workqueue(o2ib_reclaim_wq);
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(queues) && *queues[i].wq; i++)
+		destroy_workqueue(*queues[i].wq);
 }
 
 int o2ib_engine_start(void)
 {
 	int err = -ENOMEM;
 
-	o2ib_control_wq = alloc_workqueue("o2ib_control", WQ_UNBOUND, 0);
-	o2ib_linger_wq = alloc_workqueue("o2ib_linger", WQ_UNBOUND, 0);
-	o2ib_reclaim_wq = alloc_workqueue("o2ib_reclaim", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!o2ib_control_wq || !o2ib_linger_wq || !o2ib_reclaim_wq)
+	if (!create_queues())
 		goto free_queues;
 	err = o2ib_ops_start();
 	if (err)

@@ -14,6 +14,10 @@ extern struct workqueue_struct *o2ib_linger_wq;
 /* What an open connection needs to make progress during memory reclaim. */
 extern struct workqueue_struct *o2ib_reclaim_wq;
 
+/* For ->receive() and ->done(), apart so that the first cannot hold up the second. */
+extern struct workqueue_struct *o2ib_arrival_wq;
+extern struct workqueue_struct *o2ib_report_wq;
+
 int o2ib_engine_start(void);
 void o2ib_engine_stop(void);
 
