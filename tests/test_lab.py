@@ -152,6 +152,14 @@ def test_complaints(line: str, bad: bool) -> None:
     assert complaint(f"before\n{line}\nafter") == (line if bad else None)
 
 
+def test_only_lsts_own_warning_is_let_pass() -> None:
+    splat = ("--[ cut here ]--\nmemcpy: detected field-spanning write at {0}\n"
+             "WARNING: CPU: 0 PID: 9 at {0}\n").format
+    known = splat("lustre/lnet/selftest/brw_test.c:314")
+    assert not complaint(known)
+    assert complaint(known + splat("lnd/engine/send.c:10"))
+
+
 def inner_run(folder: Path, pool: Pool, source: str) -> str:
     """The output of another pytest, with this conftest.py, on that source."""
     pool.discard()

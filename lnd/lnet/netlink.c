@@ -118,6 +118,7 @@ static void store(struct lnet_ioctl_config_o2iblnd_tunables *tun, enum tunable k
 int o2ib_lnd_nl_set(int cmd, struct nlattr *attr, int key, void *data)
 {
 	struct lnet_lnd_tunables *tunables = data;
+	s64 value;
 
 	if (cmd != LNET_CMD_NETS)
 		return -EOPNOTSUPP;
@@ -130,9 +131,13 @@ int o2ib_lnd_nl_set(int cmd, struct nlattr *attr, int key, void *data)
 	}
 	if (nla_type(attr) != LN_SCALAR_ATTR_INT_VALUE)
 		return -EINVAL;
-	if (!fits(key, nla_get_s64(attr)))
+	value = nla_get_s64(attr);
+	/* 2.16's lnetctl writes "none" as unsigned. */
+	if (key == KEY_TOS && value == U32_MAX)
+		value = -1;
+	if (!fits(key, value))
 		return -ERANGE;
-	store(&tunables->lnd_tun_u.lnd_o2ib, key, nla_get_s64(attr));
+	store(&tunables->lnd_tun_u.lnd_o2ib, key, value);
 	return 0;
 }
 

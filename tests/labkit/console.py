@@ -13,9 +13,12 @@ SPLAT = re.compile("|".join((
     r"unregister_netdevice: waiting",
     # Lustre's own accounting, at unload.
     r"[Mm]emory leaked", r"\bleaked: [1-9]")))
+# Lustre 2.15's lst trips FORTIFY_SOURCE in its own code, on any driver.
+HARMLESS = re.compile(r"cut here .*\n.*field-spanning write .*"
+                      r"/lnet/selftest/brw_test\.c.*\n.*WARNING: .*")
 
 
 def complaint(text: str) -> str | None:
     """The first line of a console's text that shows a kernel bug."""
-    return next((line for line in text.splitlines() if SPLAT.search(line)),
-                None)
+    lines = HARMLESS.sub("", text).splitlines()
+    return next((line for line in lines if SPLAT.search(line)), None)
