@@ -6,6 +6,7 @@ import pytest
 
 from helpers import lnet
 from helpers.lnet import nid
+from helpers.status import interfaces
 from helpers.wait import until
 
 pytestmark = pytest.mark.lab(stock=[2], lustre="2.17")
@@ -63,7 +64,9 @@ def test_show_export_and_import_match_stock(lab):
     assert "o2ib1" in saved
     both(lab, "lnetctl net del --net o2ib && lnetctl net del --net o2ib1")
     assert "o2ib" not in both(lab, show)
-    both(lab, "lnetctl import /tmp/saved")
+    if both(lab, "lnetctl import /tmp/saved") is None:
+        # 2.17's lnetctl cannot read this line of its own.
+        both(lab, "grep -v map_on_demand /tmp/saved | lnetctl import")
     assert "peer_credits: 32" in both(lab, show)
 
 
@@ -101,6 +104,7 @@ def test_every_way_to_choose_an_interface(lab):
                     "--net o2ib3 --if eth1:a",
                     "--ip2net 'o2ib4(eth1) 192.0.2.*'"):
             assert both(lab, f"lnetctl net add {way}") is not None, way
+        assert len(interfaces(ours)) == 4
         for wrong in "o2ib2 --if eth1", "o2ib5 --if eth9", "o2ib5 --if lo":
             for node in lab:
                 assert node.run(f"lnetctl net add --net {wrong}",

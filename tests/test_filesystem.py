@@ -25,7 +25,8 @@ def serve(server, tree):
             f"OSD_WBC_TGT_TYPE={kind} OSD_WBC_FSNAME=lab OSD_WBC_INDEX=0 "
             f"OSD_WBC_MGS_NID={nid(server)} OSD_WBC_PRIMARY_MDT=1 "
             f"mount -t lustre lustre-wbcfs /mnt/{kind}")
-    server.run("lctl set_param mdt.*.identity_upcall=NONE")
+    # A bulk whose acknowledgement is lost would hold its RPC for 100 s.
+    server.run("lctl set_param mdt.*.identity_upcall=NONE bulk_timeout=10")
 
 
 def work(client, name):

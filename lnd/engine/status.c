@@ -6,6 +6,7 @@
 #include "iface.h"
 #include "listener.h"
 #include "status.h"
+#include "work.h"
 
 static struct genl_family family;
 
@@ -73,12 +74,33 @@ static struct genl_family family = {
 	.n_small_ops = ARRAY_SIZE(ops),
 };
 
-int o2ib_status_start(void)
+static DECLARE_COMPLETION(registered);
+
+static void register_family(struct work_struct *work)
 {
-	return genl_register_family(&family);
+	int err = genl_register_family(&family);
+
+	if (err)
+		pr_err("cannot register with generic netlink (%d); o2ibctl status will not work\n", err);
+	else
+		complete_all(&registered);
+}
+
+static DECLARE_WORK(register_work, register_family);
+
+/*
+ * LNet loads this module from within a generic netlink request, and no family
+ * can be registered until that is over. So loading must not depend on it.
+ */
+void o2ib_status_start(void)
+{
+	queue_work(o2ib_control_wq, &register_work);
+	wait_for_completion_timeout(&registered, HZ / 4);
 }
 
 void o2ib_status_stop(void)
 {
-	genl_unregister_family(&family);
+	cancel_work_sync(&register_work);
+	if (completion_done(&registered))
+		genl_unregister_family(&family);
 }

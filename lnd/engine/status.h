@@ -3,7 +3,7 @@
 #ifndef O2IB_STATUS_H
 #define O2IB_STATUS_H
 
-int o2ib_status_start(void);
+void o2ib_status_start(void);
 void o2ib_status_stop(void);
 
 #endif

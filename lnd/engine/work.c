@@ -62,13 +62,9 @@ int o2ib_engine_start(void)
 	err = o2ib_listeners_start();
 	if (err)
 		goto stop_devices;
-	err = o2ib_status_start();
-	if (err)
-		goto stop_listeners;
+	o2ib_status_start();
 	return 0;
 
-stop_listeners:
-	o2ib_listeners_stop();
 stop_devices:
 	o2ib_devices_stop();
 stop_ops:
