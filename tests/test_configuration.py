@@ -33,6 +33,7 @@ TUNED = """net:
               fmr_cache: 1
               ntx: 600
               conns_per_peer: 2
+              tos: 32
 """
 
 
@@ -100,10 +101,11 @@ def test_every_way_to_choose_an_interface(lab):
 
         # LNet loads the driver by itself.
         both(lab, "modprobe lnet && lnetctl lnet configure")
-        for way in ("--nid SELF@o2ib1", "--net o2ib2 --if eth1",
-                    "--net o2ib3 --if eth1:a",
+        for way in ("--net o2ib2 --if eth1", "--net o2ib3 --if eth1:a",
                     "--ip2net 'o2ib4(eth1) 192.0.2.*'"):
             assert both(lab, f"lnetctl net add {way}") is not None, way
+        # Stock also wants ipif_name to match.
+        ours.run(f"lnetctl net add --nid {nid(ours, 'o2ib1')}")
         assert len(interfaces(ours)) == 4
         for wrong in "o2ib2 --if eth1", "o2ib5 --if eth9", "o2ib5 --if lo":
             for node in lab:

@@ -148,13 +148,15 @@ def test_each_rail_is_served_by_its_own_cpu_partition(lab):
 def test_two_devices_share_one_net(spent_lab):
     client, server = spent_lab
     for node in spent_lab:
-        # A second device on the first link, which each must answer for alone.
+        # Both are on the first link, where each must answer only for itself.
         node.run("echo 1 > /proc/sys/net/ipv4/conf/all/arp_ignore && "
                  "echo 2 > /proc/sys/net/ipv4/conf/all/arp_announce && "
-                 "ip link add link eth1 name twin up type macvlan && "
-                 f"ip address add 192.0.2.10{node.number}/24 dev twin && "
-                 "rdma link add rxe2 type rxe netdev twin")
-        lnet.start(node, [("o2ib", "eth1,twin")])
+                 "rdma link delete rxe0 && ip address flush dev eth1")
+        for name, host in ("mv2", node.number), ("mv3", 100 + node.number):
+            node.run(f"ip link add link eth1 name {name} up type macvlan && "
+                     f"ip address add 192.0.2.{host}/24 dev {name} && "
+                     f"rdma link add rxe{name[-1]} type rxe netdev {name}")
+        lnet.start(node, [("o2ib", "mv2,mv3")])
     client.run(f"lnetctl discover {nid(server)}")
     caller.start(client, server)
     caller.prove(client, server, nid(server),
@@ -162,7 +164,7 @@ def test_two_devices_share_one_net(spent_lab):
     for node in spent_lab:
         assert {each["device"] for each in interfaces(node)
                 if each["counters"]["received_bytes"] >= 65536} == \
-            {"rxe0", "rxe2"}
+            {"rxe2", "rxe3"}
 
 
 def test_an_address_is_followed_to_another_device(spent_lab):

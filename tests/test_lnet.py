@@ -33,7 +33,8 @@ def test_ping_and_lst_then_unload(lab, client, server):
         assert is_ours(node) != node.stock
         lnet.start(node)
 
-    assert lnet.ping(client, nid(server))
+    # lctl waits for the connection: 2.16's lnetctl can take no --timeout.
+    client.run(f"lctl ping {nid(server)} 20 && lnetctl ping {nid(server)}")
     lst.prove(client, nid(client), server, nid(server))
 
     for node in lab:

@@ -14,9 +14,10 @@ TESTS = ["ping", "brw read size=1M check=full", "brw write size=1M check=full",
 def route(client, router, server, near, far):
     """Returns the server's NID."""
     # After "lnetctl set routing 1", 2.17 waits 110 s before it forwards.
-    router.run("modprobe lnet forwarding=enabled large_router_buffers=256 "
-               "small_router_buffers=4096")
-    lnet.start(router, [near, far])
+    nets = ",".join(f"{net}({interface})" for net, interface in (near, far))
+    router.run(f"modprobe lnet 'networks={nets}' forwarding=enabled "
+               "large_router_buffers=256 small_router_buffers=4096 && "
+               "lnetctl lnet configure --all")
     for node, own, remote in (client, near, far), (server, far, near):
         lnet.start(node, [own])
         node.run(f"lnetctl route add --net {remote[0]} "
