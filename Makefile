@@ -16,7 +16,7 @@ define HELP
 make          the modules, into build/kmod, and the tools, into build/bin
 make demo     two QEMU guests, verified traffic, and o2ibtop watching it
 make test     KUnit and the lab's scenarios; ARGS='-k NAME' picks some
-make soak     the long tests, then every test with each writer forced
+make soak     the long tests; the others again under KASAN, and by each writer
 make lint     checkpatch, sparse, W=1, clang-tidy, shellcheck and flake8
 make clean    removes build/
 

@@ -68,7 +68,7 @@ def test_show_export_and_import_match_stock(lab):
     if both(lab, "lnetctl import /tmp/saved") is None:
         # 2.17's lnetctl cannot read this line of its own.
         both(lab, "grep -v map_on_demand /tmp/saved | lnetctl import")
-    assert "peer_credits: 32" in both(lab, show)
+    assert "conns_per_peer: 5" in both(lab, show)
 
 
 def test_the_timeout_shown_is_the_one_in_force(lab):

@@ -13,6 +13,7 @@ from helpers.wait import until
 debug = pytest.mark.lab(kernel="debug")
 
 
+@pytest.mark.soak
 def test_ten_thousand_random_shapes(lab):
     load.pair(*lab)
     load.shapes(*lab, 10000)
@@ -22,6 +23,7 @@ def test_ten_thousand_random_shapes(lab):
 
 
 @debug
+@pytest.mark.soak
 def test_random_shapes_by_each_writer(lab):
     load.pair(*lab)
     lab[1].run("o2ibctl load --listen eth1")
@@ -46,8 +48,9 @@ def test_force_mr(lab):
 
 
 @pytest.mark.parametrize("pages, sge", [
-    pytest.param(511, 30, id="mlx"), pytest.param(512, 6, id="bnxt_re"),
-    pytest.param(262144, 13, id="irdma"), pytest.param(262144, 3, id="X722"),
+    *(pytest.param(pages, sge, id=name, marks=pytest.mark.soak)
+      for name, pages, sge in (("mlx", 511, 30), ("bnxt_re", 512, 6),
+                               ("irdma", 262144, 13), ("X722", 262144, 3))),
     pytest.param(256, 1, id="least")])
 def test_a_devices_limits(lab, pages, sge):
     load.pair(*lab, max_region_pages=pages, max_send_sge=sge)

@@ -39,8 +39,9 @@ def work(client, name):
 
 
 @pytest.mark.parametrize("client, server", [
-    pytest.param(client, server, id=name,
-                 marks=pytest.mark.lab(lustre="2.17", stock=stock))
+    pytest.param(client, server, id=name, marks=[
+        pytest.mark.lab(lustre="2.17", stock=stock),
+        *[pytest.mark.soak] * (name != "new-on-stock")])
     for name, client, server, stock in (("new-on-new", 1, 2, []),
                                         ("new-on-stock", 1, 2, [2]),
                                         ("stock-on-new", 2, 1, [2]))])

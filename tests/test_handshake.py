@@ -14,7 +14,6 @@ from peer.wire import (BIG, OLD_VERSION, VERSION, End, Message, Reason, Reject,
                        Terms, Type, nid_text)
 
 pytest_plugins = ["peer.rig"]
-pytestmark = pytest.mark.lab(kernel="debug")
 
 RACES_MAX = 20
 CONNS_MAX = 256
@@ -124,6 +123,7 @@ def test_acceptor_rejects(rig):
         load.probe(rig.connect(port=1023))
 
 
+@pytest.mark.lab(kernel="debug")
 def test_acceptor_out_of_resources(rig):
     rig.start()
     hello = rig.hello(terms=Terms(4))

@@ -95,6 +95,7 @@ def test_silence_is_put_on_the_network(lab):
 
 
 @pytest.mark.parametrize("side", ["local", "remote"])
+@pytest.mark.soak
 def test_lnet_resends_over_the_other_rail(lab, side):
     client, server = lab
     for node in lab:
@@ -131,6 +132,7 @@ def test_lnet_resends_over_the_other_rail(lab, side):
     until(pings_use_both_rails, "the rail is not used again", timeout=90)
 
 
+@pytest.mark.soak
 def test_each_rail_is_served_by_its_own_cpu_partition(lab):
     client, server = lab
     events = Events(client, "o2ib_mr_pool_grow")
@@ -145,6 +147,7 @@ def test_each_rail_is_served_by_its_own_cpu_partition(lab):
             for event in events.read()} == {("rxe0", 1), ("rxe1", 0)}
 
 
+@pytest.mark.soak
 def test_two_devices_share_one_net(spent_lab):
     client, server = spent_lab
     for node in spent_lab:
@@ -167,6 +170,7 @@ def test_two_devices_share_one_net(spent_lab):
             {"rxe2", "rxe3"}
 
 
+@pytest.mark.soak
 def test_an_address_is_followed_to_another_device(spent_lab):
     client, server = spent_lab
     for node in spent_lab:

@@ -18,6 +18,7 @@ def siw(spent_lab):
     return spent_lab
 
 
+@pytest.mark.soak
 def test_load(siw):
     client, server = siw
     load.pair(client, server, {"peer_credits": 32, "conns_per_peer": 2})
@@ -42,6 +43,7 @@ def test_load(siw):
 
 
 @pytest.mark.lab(lustre="2.17")
+@pytest.mark.soak
 def test_lnet_in_a_network_namespace(siw):
     """LU-12236."""
     client, server = siw

@@ -104,6 +104,7 @@ def test_kill_and_start(lab: Lab) -> None:
 
 
 @pytest.mark.lab(nodes=3, links=2)
+@pytest.mark.soak
 def test_switch_outlives_a_node(lab: Lab) -> None:
     rping(lab[1], lab[3], "eth2")
     lab[1].kill()
@@ -191,6 +192,7 @@ def test_guilty(lab):
     assert "complained" in output and "Call Trace" in output
 
 
+@pytest.mark.soak
 def test_leak_fails_its_own_test(tmp_path: Path, lab_pool: Pool) -> None:
     output = inner_run(tmp_path, lab_pool, """
 import pytest

@@ -8,9 +8,9 @@ from helpers.status import counters
 from helpers.wait import until
 
 
-def pairing(name, client, server, **needs):
-    return pytest.param(client, server, id=name,
-                        marks=pytest.mark.lab(**needs))
+def pairing(name, client, server, soak=False, **needs):
+    return pytest.param(client, server, id=name, marks=[
+        pytest.mark.lab(**needs), *[pytest.mark.soak] * soak])
 
 
 def is_ours(node):
@@ -19,9 +19,9 @@ def is_ours(node):
 
 @pytest.mark.parametrize("client, server", [
     pairing("new-to-new", 1, 2, lustre="2.17"),
-    pairing("new-to-new-debug", 1, 2, lustre="2.17", kernel="debug"),
+    pairing("new-to-new-debug", 1, 2, True, lustre="2.17", kernel="debug"),
     *(pairing(f"{name}-{version}", client, server, stock=[2], lustre=version,
-              kernel=kernel)
+              kernel=kernel, soak=client == 2 and version != "2.17")
       for version, kernel in (("2.15", "6.1"), ("2.16", "6.1"),
                               ("2.17", "6.12"), ("master", "6.12"))
       for name, client, server in (("new-to-stock", 1, 2),
@@ -33,8 +33,8 @@ def test_ping_and_lst_then_unload(lab, client, server):
         assert is_ours(node) != node.stock
         lnet.start(node)
 
-    # lctl waits for the connection: 2.16's lnetctl can take no --timeout.
-    client.run(f"lctl ping {nid(server)} 20 && lnetctl ping {nid(server)}")
+    # Discovery waits for the connection: 2.16's ping can take no --timeout.
+    client.run(f"lnetctl discover {nid(server)} && lnetctl ping {nid(server)}")
     lst.prove(client, nid(client), server, nid(server))
 
     for node in lab:
@@ -43,6 +43,7 @@ def test_ping_and_lst_then_unload(lab, client, server):
 
 
 @pytest.mark.lab(lustre="2.17", kernel="debug")
+@pytest.mark.soak
 def test_a_net_is_deleted_under_load(lab):
     """LNet holds its API mutex meanwhile, on which an upcall can block."""
     client, server = lab

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.lab(kernel="debug")
 MIB = 1 << 20
 
 
+@pytest.mark.soak
 def test_every_shape_arrives_intact(lab):
     rng = random.Random(1)
     shapes = [(0, 0), (1, 4095), (3976, 3000), (3977, 0), (4096, 1),
@@ -80,6 +81,7 @@ def test_a_pool_grows_silently_shrinks_and_ends_empty(lab):
         assert load.resources(client, kind) == []
 
 
+@pytest.mark.soak
 def test_both_ends_dial_at_once_with_unequal_depths(lab):
     load.pair(lab[1], lab[2], {"peer_credits": 255, "conns_per_peer": 2})
     for _ in range(4):
@@ -92,7 +94,8 @@ def test_both_ends_dial_at_once_with_unequal_depths(lab):
                 for run in runs] == [9, 9]
 
 
-@pytest.mark.parametrize("op", ["put", "get"])
+@pytest.mark.parametrize("op", [pytest.param("put", marks=pytest.mark.soak),
+                                "get"])
 def test_the_server_stops_or_loses_its_device_under_load(lab, op):
     client, server = lab
     load.pair(client, server, timeout=10)

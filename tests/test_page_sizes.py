@@ -21,7 +21,7 @@ def test_the_page_sizes_differ(lab):
 
 @pytest.mark.parametrize("client_params, server_params", [
     pytest.param(SHALLOW, DEEP, id="shallow"),
-    pytest.param(DEEP, SHALLOW, id="deep")])
+    pytest.param(DEEP, SHALLOW, id="deep", marks=pytest.mark.soak)])
 @pytest.mark.parametrize("client, server", [
     pytest.param(1, 2, id="4K-dials"), pytest.param(2, 1, id="64K-dials")])
 def test_a_mebibyte_moves_both_ways(lab, client, server, client_params,
@@ -42,6 +42,7 @@ def test_a_mebibyte_moves_both_ways(lab, client, server, client_params,
     assert events.read()[-1] == opened
 
 
+@pytest.mark.soak
 def test_random_shapes(lab):
     load.pair(*lab)
     load.shapes(*lab, 300)

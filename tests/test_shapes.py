@@ -29,7 +29,9 @@ def prove(source, target, moves):
 
 
 @pytest.mark.parametrize("count", [
-    10000, pytest.param(300, marks=pytest.mark.lab(kernel="debug"))])
+    500, pytest.param(10000, marks=pytest.mark.soak),
+    pytest.param(300, marks=[pytest.mark.soak,
+                             pytest.mark.lab(kernel="debug")])])
 def test_random_shapes(pair, count):
     dice = random.Random(count)
     prove(*pair, [caller.random_move(dice) for _ in range(count)])

@@ -2,8 +2,6 @@
 """Messages, bulk, credits and timeouts, against the scripted peer."""
 import errno
 
-import pytest
-
 from peer import load, wire
 from peer.load import Sink
 from peer.process import RNR_FOR_EVER
@@ -12,7 +10,6 @@ from peer.wire import (BIG, IMMEDIATE_MAX, LITTLE, OLD_VERSION, Lnet, Terms,
                        Type, nid_text)
 
 pytest_plugins = ["peer.rig"]
-pytestmark = pytest.mark.lab(kernel="debug")
 
 MIB = wire.PAYLOAD_MAX
 

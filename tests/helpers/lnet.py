@@ -22,7 +22,7 @@ def start(node, nets=(("o2ib", "eth1"),), **params):
 def stop(node):
     """Unconfigure LNet, and unload the driver."""
     node.run("{ ! lsmod | grep -q ^lnet_selftest || rmmod lnet_selftest; } && "
-             "lnetctl lnet unconfigure && rmmod ko2iblnd")
+             "lnetctl lnet unconfigure && rmmod $(modinfo -F name ko2iblnd)")
 
 
 def ask(node, command):

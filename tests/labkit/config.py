@@ -23,7 +23,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Config:
-    kernel: str = "6.12"
+    kernel: str = os.environ.get("O2IB_LAB_KERNEL", "6.12")
     nodes: int = 2
     cpus: int = 1
     links: int = 1
