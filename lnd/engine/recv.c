@@ -238,7 +238,7 @@ void o2ib_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 		o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_RECV,
 				      O2IB_MSG_NONE, 0, 0);
 		/* The peer sent more than a receive holds; Soft-RoCE gives the second. */
-		if (wc->status == IB_WC_LOC_LEN_ERR || wc->status == IB_WC_REM_INV_REQ_ERR)
+		if (wc->status == IB_WC_LOC_LEN_ERR || wc->status == IB_WC_LOC_QP_OP_ERR)
 			o2ib_refuse_message(conn, O2IB_FAULT_LENGTH, O2IB_MSG_NONE, 0);
 		else
 			o2ib_conn_failed(conn, wc);

@@ -157,7 +157,7 @@ void o2ib_seal(void *bytes, u32 len)
 {
 	struct wire_msg *wire = bytes;
 
-	wire->checksum = o2ib_checksum(bytes, len, (char)-1 != (u8)-1);
+	wire->checksum = o2ib_checksum(bytes, len, (int)(char)-1 < 0);
 }
 
 static bool checksum_holds(const void *bytes, u32 len, u32 sum)
