@@ -6,21 +6,21 @@
 #include "lustre_headers.h"
 
 #ifdef O2IB_HAVE_RECV_ITER
-#define COMPAT_RECV_BUFFER	struct iov_iter *to
+#define COMPAT_RECV_BUFFER()	struct iov_iter *to
 #define COMPAT_RECV_BUF		(to && iov_iter_count(to) ? \
 	(struct o2ib_buf) { to->bvec, to->nr_segs, to->iov_offset, iov_iter_count(to) } : \
 	(struct o2ib_buf) {})
 #else
-#define COMPAT_RECV_BUFFER \
+#define COMPAT_RECV_BUFFER() \
 	unsigned int nvec, struct bio_vec *vec, unsigned int offset, unsigned int len
 #define COMPAT_RECV_BUF		((struct o2ib_buf) { vec, nvec, offset, len })
 #endif
 
 #ifdef O2IB_HAVE_NETLINK_BACKUP
-#define COMPAT_NL_GET_TAIL	void *data, bool backup
+#define COMPAT_NL_GET_TAIL()	void *data, bool backup
 #define COMPAT_NL_GET_IS_BACKUP	backup
 #else
-#define COMPAT_NL_GET_TAIL	void *data
+#define COMPAT_NL_GET_TAIL()	void *data
 #define COMPAT_NL_GET_IS_BACKUP	false
 #endif
 

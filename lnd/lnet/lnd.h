@@ -19,7 +19,7 @@ int o2ib_lnd_ctl(struct lnet_ni *ni, unsigned int cmd, void *arg);
 /* message.c */
 int o2ib_lnd_send(struct lnet_ni *ni, void *unused, struct lnet_msg *msg);
 int o2ib_lnd_recv(struct lnet_ni *ni, void *rx, struct lnet_msg *msg, int delayed,
-		  COMPAT_RECV_BUFFER, unsigned int sent);
+		  COMPAT_RECV_BUFFER(), unsigned int sent);
 int o2ib_lnet_receive(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *msg);
 void o2ib_lnet_done(void *owner, struct o2ib_token token, const struct o2ib_result *res);
 
@@ -32,7 +32,7 @@ void o2ib_tunables_settle(struct lnet_ni *ni, struct o2ib_iface_config *config);
 /* netlink.c */
 #ifdef O2IB_HAVE_NETLINK
 extern const struct ln_key_list o2ib_lnd_keys;
-int o2ib_lnd_nl_get(int cmd, struct sk_buff *skb, int type, COMPAT_NL_GET_TAIL);
+int o2ib_lnd_nl_get(int cmd, struct sk_buff *skb, int type, COMPAT_NL_GET_TAIL());
 int o2ib_lnd_nl_set(int cmd, struct nlattr *attr, int key, void *data);
 #endif
 

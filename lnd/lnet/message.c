@@ -100,7 +100,7 @@ int o2ib_lnet_receive(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *ms
 }
 
 int o2ib_lnd_recv(struct lnet_ni *ni, void *rx, struct lnet_msg *msg, int delayed,
-		  COMPAT_RECV_BUFFER, unsigned int sent)
+		  COMPAT_RECV_BUFFER(), unsigned int sent)
 {
 	struct o2ib_buf buf = COMPAT_RECV_BUF;
 

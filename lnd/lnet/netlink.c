@@ -39,7 +39,7 @@ const struct ln_key_list o2ib_lnd_keys = {
 };
 
 /* Called under a spinlock. The order is that of the YAML, which scripts rely on. */
-int o2ib_lnd_nl_get(int cmd, struct sk_buff *skb, int type, COMPAT_NL_GET_TAIL)
+int o2ib_lnd_nl_get(int cmd, struct sk_buff *skb, int type, COMPAT_NL_GET_TAIL())
 {
 	const struct lnet_ioctl_config_o2iblnd_tunables *tun = o2ib_tunables(data);
 	u16 conns = clamp_t(u16, tun->lnd_conns_per_peer, 1, O2IB_CONNS_PER_PEER_MAX);
