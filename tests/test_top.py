@@ -203,7 +203,7 @@ def test_pipe_gets_plain_frames(lab):
     top = lab[2].spawn("exec o2ibtop --interval 0.2")
     top.read_until("REJECTS")
     load(lab[2], lab[1], "--op get --size 64K --count 4")
-    top.read_until("rxe0")
+    top.read_until("MSG_QUEUE_SIZE")
     top.send_signal(signal.SIGTERM)
     text = top.wait().stdout
     assert re.search(
