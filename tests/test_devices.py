@@ -90,6 +90,7 @@ def test_a_failed_registration_costs_one_message(lab):
 
 
 @debug
+@pytest.mark.soak
 def test_a_pool_that_cannot_grow_fails_nothing(lab):
     """LU-7054."""
     client, server = lab

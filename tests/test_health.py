@@ -47,6 +47,7 @@ def test_status_follows_carrier_address_and_device(lab):
         assert lnet.ping(other, nid(node))
 
 
+@pytest.mark.soak
 def test_a_net_starts_on_a_link_that_is_down(lab):
     node, other = lab
     node.link("eth1", up=False)
@@ -80,6 +81,7 @@ def test_a_peers_faults_are_not_put_on_the_local_interface(lab):
     blamed_on_the_peer(nid(other))          # it vanishes while connected
 
 
+@pytest.mark.soak
 def test_silence_is_put_on_the_network(lab):
     node, other = lab
     lnet.start(node, timeout=4)

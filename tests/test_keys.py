@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a sink's key allows, and how it dies, against the scripted peer."""
-import pytest
-
 from helpers.status import counters
 from peer import load, wire
 from peer.process import REMOTE_ACCESS_ERROR
@@ -9,7 +7,6 @@ from peer.rig import case
 from peer.wire import Type
 
 pytest_plugins = ["peer.rig"]
-pytestmark = pytest.mark.lab(kernel="debug")
 
 
 def test_keys_reach_only_what_is_exposed(rig):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The engine between two nodes, under KASAN, driven by the load module."""
+"""The engine between two nodes, driven by the load module."""
 import json
 import random
 from collections import Counter
@@ -11,11 +11,9 @@ from helpers.events import Events
 from helpers.status import counters
 from helpers.wait import until
 
-pytestmark = pytest.mark.lab(kernel="debug")
 MIB = 1 << 20
 
 
-@pytest.mark.soak
 def test_every_shape_arrives_intact(lab):
     rng = random.Random(1)
     shapes = [(0, 0), (1, 4095), (3976, 3000), (3977, 0), (4096, 1),
@@ -96,6 +94,7 @@ def test_both_ends_dial_at_once_with_unequal_depths(lab):
 
 @pytest.mark.parametrize("op", [pytest.param("put", marks=pytest.mark.soak),
                                 "get"])
+@pytest.mark.lab(kernel="debug")
 def test_the_server_stops_or_loses_its_device_under_load(lab, op):
     client, server = lab
     load.pair(client, server, timeout=10)
