@@ -18,15 +18,15 @@ TOOLS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -Wall -Wextr
 BPF_CFLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Itrace \
 	      -idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
 
-tool_objects = $(patsubst %.c,$(TOOLS_OBJ)/%.o,$(wildcard tools/$(1)/*.c tools/common/*.c))
+tool_objects = $(patsubst %.c,$(TOOLS_OBJ)/%.o,$(wildcard $(patsubst %,tools/%/*.c,$(1) common)))
 
 .PHONY: tools
 tools: $(TOOLS_BIN)/o2ibtop $(TOOLS_BIN)/o2ibctl
 
-$(TOOLS_BIN)/o2ibtop: TOOL_LIBS := -lbpf -lncursesw -ltinfo -ljson-c
+$(TOOLS_BIN)/o2ibtop: TOOL_LIBS := -lbpf -lncursesw -ltinfo -ljson-c -lnl-genl-3 -lnl-3 -lm
 $(TOOLS_BIN)/o2ibtop: $(call tool_objects,o2ibtop)
-$(TOOLS_BIN)/o2ibctl: TOOL_LIBS := -ljson-c -lnl-genl-3 -lnl-3
-$(TOOLS_BIN)/o2ibctl: $(call tool_objects,o2ibctl)
+$(TOOLS_BIN)/o2ibctl: TOOL_LIBS := -lbpf -lrdmacm -libverbs -ljson-c -lnl-genl-3 -lnl-3 -lz -lm
+$(TOOLS_BIN)/o2ibctl: $(call tool_objects,o2ibctl diagnosis postmortem export)
 
 $(TOOLS_BIN)/o2ibtop $(TOOLS_BIN)/o2ibctl:
 	@echo "  LINK    $@"

@@ -120,6 +120,70 @@
 	X(O2IB_CAUSE_DEVICE_GONE,     17, "device_removed")		\
 	X(O2IB_CAUSE_ADDR_CHANGE,     18, "address_moved")
 
+/* What a message is waiting for. It may pass through a stage more than once. */
+#define O2IB_STAGES(X)							\
+	X(O2IB_STAGE_CONNECTION, 0, "connection")			\
+	X(O2IB_STAGE_CREDIT,	 1, "credit")				\
+	X(O2IB_STAGE_REGION,	 2, "region")				\
+	X(O2IB_STAGE_SEND_QUEUE, 3, "send_queue")			\
+	X(O2IB_STAGE_WIRE,	 4, "wire")				\
+	X(O2IB_STAGE_PEER,	 5, "peer")				\
+	X(O2IB_STAGE_INVALIDATE, 6, "invalidate")			\
+	X(O2IB_STAGE_HANDLER,	 7, "handler")
+#define O2IB_STAGE_COUNT 8
+
+/* What a connection has run out of. */
+#define O2IB_SHORTAGES(X)						\
+	X(O2IB_SHORT_SEND_CREDIT,     0, "send_credit")			\
+	X(O2IB_SHORT_RESERVED_CREDIT, 1, "reserved_credit")		\
+	X(O2IB_SHORT_REGION,	      2, "region")
+#define O2IB_SHORTAGE_COUNT 3
+
+/* A connection's life. The first three are the steps of connecting. */
+#define O2IB_STATES(X)							\
+	X(O2IB_STATE_ADDRESS,	0, "address")				\
+	X(O2IB_STATE_ROUTE,	1, "route")				\
+	X(O2IB_STATE_HANDSHAKE,	2, "handshake")				\
+	X(O2IB_STATE_OPEN,	3, "open")				\
+	X(O2IB_STATE_CLOSING,	4, "closing")				\
+	X(O2IB_STATE_CLOSED,	5, "closed")
+
+/* Who ended a connection. */
+#define O2IB_CLOSERS(X)							\
+	X(O2IB_CLOSER_LOCAL,	0, "this_node")				\
+	X(O2IB_CLOSER_PEER,	1, "peer")				\
+	X(O2IB_CLOSER_FABRIC,	2, "fabric")
+
+/* Where the evidence puts a failure, named as the health status that LNet gets. */
+#define O2IB_BLAMES(X)							\
+	X(O2IB_BLAME_NOBODY,	    0, "OK")				\
+	X(O2IB_BLAME_LOCAL_DROPPED, 1, "LOCAL_DROPPED")			\
+	X(O2IB_BLAME_PEER_DROPPED,  2, "REMOTE_DROPPED")		\
+	X(O2IB_BLAME_PEER_ERROR,    3, "REMOTE_ERROR")			\
+	X(O2IB_BLAME_PEER_TIMEOUT,  4, "REMOTE_TIMEOUT")		\
+	X(O2IB_BLAME_NETWORK,	    5, "NETWORK_TIMEOUT")
+
+/* What has become of a local interface. All from no_device on mean "down". */
+#define O2IB_LINKS(X)							\
+	X(O2IB_LINK_STARTED,	0, "started")				\
+	X(O2IB_LINK_STOPPED,	1, "stopped")				\
+	X(O2IB_LINK_UP,		2, "up")				\
+	X(O2IB_LINK_NO_DEVICE,	3, "no_device")				\
+	X(O2IB_LINK_NO_ADDRESS,	4, "no_address")			\
+	X(O2IB_LINK_NO_CARRIER,	5, "no_carrier")			\
+	X(O2IB_LINK_PORT_DOWN,	6, "port_down")
+
+/* What has become of an RDMA device. */
+#define O2IB_DEVICE_CHANGES(X)						\
+	X(O2IB_DEVICE_ADDED,	   0, "added")				\
+	X(O2IB_DEVICE_REMOVED,	   1, "removed")			\
+	X(O2IB_DEVICE_FATAL,	   2, "fatal")				\
+	X(O2IB_DEVICE_PORT_ACTIVE, 3, "port_active")			\
+	X(O2IB_DEVICE_PORT_ERROR,  4, "port_error")
+
+/* Room for any name above. */
+#define O2IB_NAME_SIZE 24
+
 #define O2IB_AS_ENUM(symbol, value, name) symbol = (value),
 #define O2IB_AS_CHOICE(symbol, value, name) code == (value) ? (name) :
 
@@ -130,6 +194,13 @@ enum o2ib_opcode { O2IB_OPCODES(O2IB_AS_ENUM) };
 enum o2ib_wc_status { O2IB_WC_STATUSES(O2IB_AS_ENUM) };
 enum o2ib_misfit { O2IB_MISFITS(O2IB_AS_ENUM) };
 enum o2ib_cause { O2IB_CAUSES(O2IB_AS_ENUM) };
+enum o2ib_stage { O2IB_STAGES(O2IB_AS_ENUM) };
+enum o2ib_shortage { O2IB_SHORTAGES(O2IB_AS_ENUM) };
+enum o2ib_state { O2IB_STATES(O2IB_AS_ENUM) };
+enum o2ib_closer { O2IB_CLOSERS(O2IB_AS_ENUM) };
+enum o2ib_blame { O2IB_BLAMES(O2IB_AS_ENUM) };
+enum o2ib_link { O2IB_LINKS(O2IB_AS_ENUM) };
+enum o2ib_device_change { O2IB_DEVICE_CHANGES(O2IB_AS_ENUM) };
 
 static inline const char *o2ib_msg_type_name(unsigned int code)
 {
@@ -159,6 +230,46 @@ static inline const char *o2ib_wc_status_name(unsigned int code)
 static inline const char *o2ib_cause_name(unsigned int code)
 {
 	return O2IB_CAUSES(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_misfit_name(unsigned int code)
+{
+	return O2IB_MISFITS(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_stage_name(unsigned int code)
+{
+	return O2IB_STAGES(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_shortage_name(unsigned int code)
+{
+	return O2IB_SHORTAGES(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_state_name(unsigned int code)
+{
+	return O2IB_STATES(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_closer_name(unsigned int code)
+{
+	return O2IB_CLOSERS(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_blame_name(unsigned int code)
+{
+	return O2IB_BLAMES(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_link_name(unsigned int code)
+{
+	return O2IB_LINKS(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_device_change_name(unsigned int code)
+{
+	return O2IB_DEVICE_CHANGES(O2IB_AS_CHOICE) "unknown";
 }
 
 /* Whether somebody asked for the close, here or at the peer. */

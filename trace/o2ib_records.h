@@ -48,13 +48,13 @@ struct o2ib_rec_completion {
 };
 
 /*
- * o2ib_mr_pool_grow and _shrink; and o2ib_mr_pool_use, at each take and return
+ * o2ib_mr_pool_grow, _shrink and _fail; and o2ib_mr_pool_use, at each take and return
  * of a region. A pool that shrinks to size 0 is gone.
  */
 struct o2ib_rec_pool {
 	struct o2ib_rec_head head;
 	__u32 partition;
-	__u32 count;		/* regions added or removed; 0 for _use */
+	__u32 count;		/* regions added, removed or not had; 0 for _use */
 	__u32 size;		/* afterwards */
 	__u32 in_use;
 	__u32 waits;		/* times it has been found empty */
@@ -102,6 +102,8 @@ struct o2ib_rec_reject {
 	__u16 reason;		/* enum o2ib_reject_reason */
 	__u8 fault;		/* enum o2ib_fault; sent rejects only */
 	__u8 sent;		/* 1 sent, 0 received */
+	__u64 arrived;		/* sent rejects: the NID that the request reached */
+	char device[O2IB_DEVICE_NAME_SIZE];
 };
 
 /* o2ib_conn_open */
@@ -113,6 +115,36 @@ struct o2ib_rec_open {
 	__u32 recv_queue;
 	__u32 vector;
 	__u32 qp_num;
+	__u32 peer_qp_num;	/* 0 on iWARP */
+	__u32 mtu;
+	__u32 tos;
+	__u32 port;
+	__u64 local_stamp;	/* when each interface started, in microseconds */
+	__u64 peer_stamp;
+	char device[O2IB_DEVICE_NAME_SIZE];
+};
+
+/* o2ib_conn_step: one step of connecting has ended. */
+struct o2ib_rec_step {
+	struct o2ib_rec_conn conn;
+	__u64 duration_ns;
+	__u32 step;		/* enum o2ib_state */
+	__u32 cause;		/* enum o2ib_cause; none if the step succeeded */
+	__s32 error;
+	__u32 port;
+	char device[O2IB_DEVICE_NAME_SIZE];	/* empty until one is chosen */
+};
+
+/* o2ib_conn_error: a connection's first completion in error, flushes aside. */
+struct o2ib_rec_error {
+	struct o2ib_rec_conn conn;
+	__u64 silent_ns;	/* since the peer's last message */
+	__u32 opcode;		/* enum o2ib_opcode */
+	__u32 type;		/* enum o2ib_msg_type */
+	__u32 status;		/* enum o2ib_wc_status */
+	__u32 vendor_err;
+	__u32 bytes;		/* that the failed request had to carry; 0 if not known */
+	__u32 mtu;
 };
 
 /* o2ib_conn_close, for connections and for attempts */
@@ -122,6 +154,81 @@ struct o2ib_rec_close {
 	__s32 error;
 	__u32 aborted;		/* messages that it failed */
 	__u32 was_open;
+	__u64 lifetime_ns;
+	__u32 closer;		/* enum o2ib_closer */
+	__u32 first_status;	/* of o2ib_conn_error; SUCCESS if there was none */
+	__u32 flushes;
+	__u32 qp_num;
+	__u32 peer_qp_num;
+	__u32 unused;
+};
+
+/* o2ib_peer_restart */
+struct o2ib_rec_restart {
+	struct o2ib_rec_conn conn;
+	__u64 old_stamp;
+	__u64 new_stamp;
+};
+
+/* o2ib_conn_wait: a shortage that held messages up is over. */
+struct o2ib_rec_wait {
+	struct o2ib_rec_conn conn;
+	__u64 duration_ns;
+	__u32 shortage;		/* enum o2ib_shortage */
+	__u32 unused;
+};
+
+/*
+ * o2ib_msg_stage, as a message enters a stage; o2ib_msg_done and o2ib_msg_fail,
+ * as its end is reported. A received IMMEDIATE has no stages, and gives none.
+ */
+struct o2ib_rec_message {
+	struct o2ib_rec_conn conn;
+	__u64 cookie;		/* of its request, the same at both ends; 0 if small */
+	__u64 duration_ns;	/* so far: the sum of @spent_ns */
+	__u64 spent_ns[O2IB_STAGE_COUNT];
+	__u32 bytes;		/* its buffer's length */
+	__s32 error;
+	__u8 type;		/* the first that this end sends for it */
+	__u8 stage;		/* being entered; at the end, the last before the handler */
+	__u8 blame;		/* enum o2ib_blame */
+	__u8 cause;		/* enum o2ib_cause, if a connection's end failed it */
+	__u32 unused;
+};
+
+/* o2ib_timeout. Where nothing had a connection yet, conn.id and the credits are 0. */
+struct o2ib_rec_timeout {
+	struct o2ib_rec_conn conn;
+	__u64 cookie;
+	__u64 age_ns;
+	__u64 limit_ns;
+	__u64 silent_ns;	/* since the peer's last message; 0 if there was none */
+	__u32 bytes;
+	__u16 send_credits;
+	__u16 reserved_credits;
+	__u16 owed_credits;
+	__u8 type;
+	__u8 stage;
+	__u32 unused;
+};
+
+/* o2ib_link_change */
+struct o2ib_rec_link {
+	struct o2ib_rec_head head;
+	__u32 change;		/* enum o2ib_link */
+	__u64 local;
+	__u64 stamp;
+	__u32 depth;
+	__u32 port;
+	char device[O2IB_DEVICE_NAME_SIZE];
+};
+
+/* o2ib_device_change */
+struct o2ib_rec_device {
+	struct o2ib_rec_head head;
+	__u32 change;		/* enum o2ib_device_change */
+	__u32 port;
+	char device[O2IB_DEVICE_NAME_SIZE];
 };
 
 /* o2ib_bad_message */

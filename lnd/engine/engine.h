@@ -47,19 +47,9 @@ struct o2ib_token {
 	void *second;
 };
 
-/* Where the evidence puts a failure. DROPPED: another path may do better. */
-enum o2ib_blame {
-	O2IB_BLAME_NOBODY,
-	O2IB_BLAME_LOCAL_DROPPED,
-	O2IB_BLAME_PEER_DROPPED,
-	O2IB_BLAME_PEER_ERROR,
-	O2IB_BLAME_PEER_TIMEOUT,
-	O2IB_BLAME_NETWORK,
-};
-
 struct o2ib_result {
 	int status;
-	enum o2ib_blame blame;
+	enum o2ib_blame blame;	/* DROPPED: another path may do better */
 	u32 len;		/* bytes moved, never more than the buffer */
 };
 

@@ -2,6 +2,9 @@
 #include <arpa/inet.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
 
 #include "format.h"
 
@@ -21,6 +24,19 @@ struct text format_text(const char *format, ...)
 __u64 make_nid(__be32 addr, __u16 net)
 {
 	return NID_TYPE_O2IB << 48 | (__u64)net << 32 | ntohl(addr);
+}
+
+__u64 parse_nid(const char *text)
+{
+	const char *at = strstr(text, "@o2ib");
+	const char *digits = at ? at + strlen("@o2ib") : NULL;
+	__be32 addr;
+
+	if (!at || strlen(digits) > 5 || digits[strspn(digits, "0123456789")] ||
+	    strtoul(digits, NULL, 10) > 0xffff ||
+	    inet_pton(AF_INET, format_text("%.*s", (int)(at - text), text).s, &addr) != 1)
+		return 0;
+	return make_nid(addr, strtoul(digits, NULL, 10));
 }
 
 struct text format_nid(__u64 nid)
@@ -87,6 +103,17 @@ struct text format_age(double seconds)
 	if (whole < 86400)
 		return format_text("%luh", whole / 3600);
 	return format_text("%lud", whole / 86400);
+}
+
+struct text format_time(__u64 unix_ns)
+{
+	time_t seconds = (time_t)(unix_ns / NSEC_PER_SEC);
+	struct tm fields = {};
+	char date[32];
+
+	localtime_r(&seconds, &fields);
+	strftime(date, sizeof(date), "%F %T", &fields);
+	return format_text("%s.%06llu", date, unix_ns % NSEC_PER_SEC / 1000);
 }
 
 char *make_printable(char *string)

@@ -17,10 +17,13 @@ struct text format_rate(double per_second);	/* 0.5, 9999, 12.3k */
 struct text format_bytes(double bytes);		/* 12.3 MiB */
 struct text format_duration(double seconds);	/* 12.3 us */
 struct text format_age(double seconds);		/* 59s, 3m, 2h, 9d */
+struct text format_time(__u64 unix_ns);		/* 2026-01-31 23:59:59.123456, local */
 
 /* Replaces all but printable ASCII with '?', in place. Returns @string. */
 char *make_printable(char *string);
 
 __u64 make_nid(__be32 addr, __u16 net);
+/* Reads all of @text as 192.0.2.1@o2ib or 192.0.2.1@o2ib3. Returns 0 if it is neither. */
+__u64 parse_nid(const char *text);
 
 #endif

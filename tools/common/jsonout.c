@@ -36,12 +36,17 @@ struct json_object *jsonout_array(struct json_object *parent, const char *key)
 	return add(parent, key, cli_need(json_object_new_array()));
 }
 
+void jsonout_push(struct json_object *array, struct json_object *value)
+{
+	if (json_object_array_add(array, cli_need(value)))
+		cli_need(NULL);
+}
+
 struct json_object *jsonout_append(struct json_object *array)
 {
 	struct json_object *element = jsonout_new();
 
-	if (json_object_array_add(array, element))
-		cli_need(NULL);
+	jsonout_push(array, element);
 	return element;
 }
 

@@ -15,6 +15,8 @@ void jsonout_print(struct json_object *root);
 struct json_object *jsonout_object(struct json_object *parent, const char *key);
 struct json_object *jsonout_array(struct json_object *parent, const char *key);
 struct json_object *jsonout_append(struct json_object *array);
+/* Takes @value over. */
+void jsonout_push(struct json_object *array, struct json_object *value);
 
 void jsonout_bool(struct json_object *parent, const char *key, bool value);
 void jsonout_int(struct json_object *parent, const char *key, __s64 value);

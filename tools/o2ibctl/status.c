@@ -5,9 +5,9 @@
 
 #include "commands.h"
 #include "common/cli.h"
+#include "common/driver.h"
 #include "common/format.h"
 #include "common/jsonout.h"
-#include "driver.h"
 
 static const char help[] =
 	"Usage: o2ibctl status [--json]\n"
@@ -19,32 +19,13 @@ static const char help[] =
 	"Example:\n"
 	"  o2ibctl status --json | jq '.interfaces[].counters.sink_copies'\n";
 
-#define AS_NAME(symbol, name) name,
-
-static const char *const names[] = { O2IB_COUNTER_LIST(AS_NAME) };
-
-static void print_text(const struct driver_iface *iface, void *shown)
+static void print_text(const struct driver_row *iface)
 {
 	printf("%s: %s, on %s, queue depth %u\n", format_nid(iface->nid).s,
 	       iface->up ? "up" : "down", iface->device[0] ? iface->device : "no device",
 	       iface->depth);
 	for (int i = 0; i < O2IB_COUNTERS; i++)
-		printf("  %-24s%llu\n", names[i], iface->counters[i]);
-	*(bool *)shown = true;
-}
-
-static void add_json(const struct driver_iface *iface, void *array)
-{
-	struct json_object *item = jsonout_append(array);
-	struct json_object *counters;
-
-	jsonout_string(item, "nid", format_nid(iface->nid).s);
-	jsonout_bool(item, "up", iface->up);
-	jsonout_string(item, "device", iface->device[0] ? iface->device : NULL);
-	jsonout_uint(item, "depth", iface->depth);
-	counters = jsonout_object(item, "counters");
-	for (int i = 0; i < O2IB_COUNTERS; i++)
-		jsonout_uint(counters, names[i], iface->counters[i]);
+		printf("  %-24s%llu\n", driver_counter_name(i), iface->counters[i]);
 }
 
 int status_main(int argc, char **argv)
@@ -55,7 +36,9 @@ int status_main(int argc, char **argv)
 		{}
 	};
 	struct json_object *root = NULL;
-	bool shown = false;
+	struct json_object *array;
+	struct driver_table table;
+	int error;
 
 	cli_set_name("o2ibctl status");
 	while (cli_next_option(argc, argv, options, help) != -1)
@@ -63,12 +46,19 @@ int status_main(int argc, char **argv)
 	if (optind < argc)
 		cli_usage_error("unexpected argument '%s'", argv[optind]);
 
-	if (root ? driver_ifaces(add_json, jsonout_array(root, "interfaces")) :
-		   driver_ifaces(print_text, &shown))
-		return EXIT_FAILURE;
+	error = driver_read(O2IB_CMD_IFACES, &table);
+	if (error)
+		return driver_complain(error);
+	array = root ? jsonout_array(root, "interfaces") : NULL;
+	for (size_t i = 0; i < table.count; i++) {
+		if (array)
+			driver_row_json(jsonout_append(array), O2IB_CMD_IFACES, &table.rows[i]);
+		else
+			print_text(&table.rows[i]);
+	}
 	if (root)
 		jsonout_print(root);
-	else if (!shown)
+	else if (!table.count)
 		puts("ko2iblnd is loaded, and has no interface; 'lnetctl net add' makes one");
 	return cli_flush();
 }

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The driver's state and counters, read over generic netlink. */
+#ifndef TOOLS_DRIVER_H
+#define TOOLS_DRIVER_H
+
+#include "base.h"
+#include "lnd/o2ib_netlink.h"
+
+struct json_object;
+
+/* One interface, peer, connection, pool or device. */
+struct driver_row {
+	__u64 nid;			/* the local one; 0 for a pool or a device */
+	bool up;			/* this and @depth only for an interface */
+	__u32 depth;
+	char device[64];		/* printable; empty if there is none */
+	/* By the command's list in o2ib_netlink.h. O2IB_UNKNOWN if not sent. */
+	__u64 values[O2IB_CONN_VALUE_COUNT];
+	__u64 counters[O2IB_COUNTERS];	/* none for a pool or a device */
+};
+
+struct driver_table {
+	struct driver_row *rows;
+	size_t count;
+};
+
+/*
+ * Fills @table, whose rows the caller frees. Returns 0; -ENOENT if the driver is
+ * not loaded, or is stock's; or another negative errno, with no rows.
+ */
+int driver_read(enum o2ib_genl_command command, struct driver_table *table);
+/* Says in one line what that error means, and what to do. Returns EXIT_FAILURE. */
+int driver_complain(int error);
+
+const char *driver_counter_name(enum o2ib_counter counter);
+/* Adds a row to @object, under the keys that "o2ibctl --json" has. */
+void driver_row_json(struct json_object *object, enum o2ib_genl_command command,
+		     const struct driver_row *row);
+
+#endif

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What an event or a log line says, in terms that both drivers share. */
+#ifndef DIAGNOSIS_CLUE_H
+#define DIAGNOSIS_CLUE_H
+
+#include "common/base.h"
+
+struct json_object;
+
+/* As X(SYMBOL, "name"). The names are released. */
+#define CLUE_KINDS(X)								\
+	/* Of the node itself; these have no peer */				\
+	X(CLUE_STARTED,		"interface_started")				\
+	X(CLUE_STOPPED,		"interface_stopped")				\
+	X(CLUE_STOP_WAITING,	"stop_waiting")					\
+	X(CLUE_LINK_DOWN,	"link_down")					\
+	X(CLUE_LINK_UP,		"link_up")					\
+	X(CLUE_DEVICE_GONE,	"device_removed")				\
+	X(CLUE_POOL_FAILED,	"pool_growth_failed")				\
+	X(CLUE_NO_RESOURCES,	"no_resources")					\
+	X(CLUE_CRASH,		"crash")					\
+	X(CLUE_IN_RECOVERY,	"interface_in_recovery")			\
+	/* Connecting */							\
+	X(CLUE_NO_ADDRESS,	"address_unresolved")				\
+	X(CLUE_NO_ROUTE,	"route_unresolved")				\
+	X(CLUE_NO_HANDSHAKE,	"handshake_unanswered")				\
+	X(CLUE_ATTEMPT_FAILED,	"attempt_failed")				\
+	X(CLUE_OPENED,		"connection_opened")				\
+	X(CLUE_RESTARTED,	"peer_restarted")				\
+	/* Rejects; @sent says by which end */					\
+	X(CLUE_NO_LISTENER,	"rejected_no_listener")				\
+	X(CLUE_REJECT_DEPTH,	"rejected_queue_depth")				\
+	X(CLUE_REJECT_TERMS,	"rejected_terms")				\
+	X(CLUE_REJECT_PORT,	"rejected_unprivileged_port")			\
+	X(CLUE_REJECT_NID,	"rejected_wrong_nid")				\
+	X(CLUE_REJECT_EARLY,	"rejected_too_early")				\
+	X(CLUE_REJECT_RESOURCES, "rejected_no_resources")			\
+	X(CLUE_REJECT_RACE,	"rejected_race")				\
+	X(CLUE_REJECT_STALE,	"rejected_stale")				\
+	X(CLUE_REJECT_FATAL,	"rejected_fatal")				\
+	X(CLUE_REJECT_OTHER,	"rejected")					\
+	/* Errors on a connection; stock names no peer in some */		\
+	X(CLUE_RETRIES,		"retries_exceeded")				\
+	X(CLUE_NOT_READY,	"receiver_not_ready")				\
+	X(CLUE_REMOTE_ERROR,	"remote_error")					\
+	X(CLUE_LOCAL_ERROR,	"local_error")					\
+	X(CLUE_REGISTRATION,	"registration_failed")				\
+	X(CLUE_BAD_MESSAGE,	"bad_message")					\
+	X(CLUE_FLUSH,		"flushed")					\
+	/* Timeouts, by what was waited for */					\
+	X(CLUE_WAIT_CONNECTION,	"timeout_connection")				\
+	X(CLUE_WAIT_CREDIT,	"timeout_credit")				\
+	X(CLUE_WAIT_REGION,	"timeout_region")				\
+	X(CLUE_WAIT_WIRE,	"timeout_wire")					\
+	X(CLUE_WAIT_PEER,	"timeout_peer")					\
+	X(CLUE_WAIT_UNKNOWN,	"timeout")					\
+	/* Ends */								\
+	X(CLUE_CLOSED_HERE,	"closed_on_request")				\
+	X(CLUE_CLOSED_BY_PEER,	"closed_by_peer")				\
+	X(CLUE_CLOSED,		"closed_by_error")				\
+	X(CLUE_MESSAGES_FAILED,	"messages_failed")				\
+	/* Traffic that got through */						\
+	X(CLUE_DELIVERED,	"delivered")					\
+	/* From the layers above */						\
+	X(CLUE_RPC_TIMEOUT,	"request_failed")				\
+	X(CLUE_TARGET_LOST,	"target_lost")					\
+	X(CLUE_TARGET_RESTORED,	"target_restored")				\
+	X(CLUE_EVICTED,		"evicted")					\
+	/* Worth showing, and no evidence of anything */			\
+	X(CLUE_NOTE,		"note")
+
+#define CLUE_AS_SYMBOL(symbol, name) symbol,
+enum clue_kind { CLUE_KINDS(CLUE_AS_SYMBOL) CLUE_KIND_COUNT };
+
+/* A field that is not known is 0. */
+struct clue {
+	double time;		/* in seconds; clues that are judged together share a clock */
+	enum clue_kind kind;
+	__u64 local;		/* the NID of the end that saw it */
+	__u64 peer;
+	__u32 count;		/* how many times it happened, or messages failed; at least 1 */
+	bool sent;		/* a reject that @local sent */
+	bool stock;		/* stock logs no connection that opens, and no traffic */
+	__u32 offered;		/* a reject's depth or other term */
+	__u32 allowed;
+	__u32 bytes;		/* that a delivery, error or timeout had on the wire */
+	double seconds;		/* how long a delivery was on the wire, or a timeout waited */
+	__u64 stamp;		/* the peer's; of CLUE_STARTED, the interface's own */
+	__u32 conn;		/* a serial number on that node */
+	__u32 qp, peer_qp;
+	__u64 cookie;
+	char *text;		/* what was seen, printable; the clue's owner frees it */
+};
+
+const char *clue_kind_name(enum clue_kind kind);
+
+/*
+ * Reads an event of common/event.h, timed by its "unix_ns". Returns how many
+ * clues it gave: a close also gives its flushes and the messages that it failed.
+ */
+#define CLUES_PER_EVENT 3
+size_t clues_from_event(struct json_object *event, struct clue clues[CLUES_PER_EVENT]);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reading what "o2ibctl bundle" wrote: a tar archive, which gzip has compressed. */
+#ifndef POSTMORTEM_ARCHIVE_H
+#define POSTMORTEM_ARCHIVE_H
+
+#include "common/format.h"
+
+/* The members that have events. Both are of one node. */
+#define BUNDLE_RECORDING	"recording.jsonl"
+#define BUNDLE_LOG		"kernel.log"	/* as syslog, with ISO times and the host's name */
+
+/* Whether these bytes, already decompressed, begin a tar archive. Give it 512. */
+bool archive_is_one(const void *start, size_t length);
+
+/* Calls @visit for each file in it, by its last name. Returns false with the @problem. */
+bool archive_read(const void *tar, size_t size,
+		  void (*visit)(const char *name, const void *bytes, size_t size, void *data),
+		  void *data, struct text *problem);
+
+#endif
