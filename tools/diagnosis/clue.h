@@ -9,7 +9,7 @@ struct json_object;
 
 /* As X(SYMBOL, "name"). The names are released. */
 #define CLUE_KINDS(X)								\
-	/* Of the node itself; these have no peer */				\
+	/* Of the node itself; these need no peer */				\
 	X(CLUE_STARTED,		"interface_started")				\
 	X(CLUE_STOPPED,		"interface_stopped")				\
 	X(CLUE_STOP_WAITING,	"stop_waiting")					\
@@ -59,6 +59,10 @@ struct json_object;
 	X(CLUE_CLOSED_BY_PEER,	"closed_by_peer")				\
 	X(CLUE_CLOSED,		"closed_by_error")				\
 	X(CLUE_MESSAGES_FAILED,	"messages_failed")				\
+	/* Seen only on a live node */						\
+	X(CLUE_HELD,		"receives_held")				\
+	X(CLUE_SLOW_WIRE,	"slow_wire")					\
+	X(CLUE_PORT_LOSS,	"port_losing_packets")				\
 	/* Traffic that got through */						\
 	X(CLUE_DELIVERED,	"delivered")					\
 	/* From the layers above */						\
@@ -85,6 +89,7 @@ struct clue {
 	__u32 allowed;
 	__u32 bytes;		/* that a delivery, error or timeout had on the wire */
 	double seconds;		/* how long a delivery was on the wire, or a timeout waited */
+	double silent;		/* at a timeout, how long since the peer's last message */
 	__u64 stamp;		/* the peer's; of CLUE_STARTED, the interface's own */
 	__u32 conn;		/* a serial number on that node */
 	__u32 qp, peer_qp;
@@ -94,11 +99,32 @@ struct clue {
 
 const char *clue_kind_name(enum clue_kind kind);
 
+/* How directly a kind of clue points to a cause. From WEIGHT_NEGOTIATION on, it is trouble. */
+enum clue_weight {
+	WEIGHT_NONE,
+	WEIGHT_ORDERLY,		/* somebody asked for it */
+	WEIGHT_NEGOTIATION,	/* a reject that a retry gets round */
+	WEIGHT_CONSEQUENCE,	/* any fault leads to it */
+	WEIGHT_HINT,
+	WEIGHT_TIMEOUT,
+	WEIGHT_SYMPTOM,
+	WEIGHT_ERROR,		/* from here on, the clue names the fault */
+	WEIGHT_FAULT,
+	WEIGHT_LINK,
+	WEIGHT_DEVICE,
+	WEIGHT_CRASH,
+};
+
+enum clue_weight clue_weight(const struct clue *clue);
+
 /*
  * Reads an event of common/event.h, timed by its "unix_ns". Returns how many
  * clues it gave: a close also gives its flushes and the messages that it failed.
  */
 #define CLUES_PER_EVENT 3
 size_t clues_from_event(struct json_object *event, struct clue clues[CLUES_PER_EVENT]);
+
+/* An event in plain words, printable and without its NIDs. The caller frees it. */
+char *event_sentence(struct json_object *event);
 
 #endif

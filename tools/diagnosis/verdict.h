@@ -5,7 +5,42 @@
 
 #include "clue.h"
 
-#define VERDICT_CAUSES_MAX 4
+#define VERDICT_CAUSES_MAX 5
+
+/* Where several fit, a verdict names them in this order. */
+enum cause_id {
+	CAUSE_CRASH,
+	CAUSE_DEVICE_REMOVED,
+	CAUSE_LINK_DOWN,
+	CAUSE_POOL_EXHAUSTED,
+	CAUSE_NO_RESOURCES,
+	CAUSE_REGISTRATION,
+	CAUSE_LOCAL_ERROR,
+	CAUSE_REMOTE_ERROR,
+	CAUSE_NO_LISTENER,
+	CAUSE_PEER_STARTING,
+	CAUSE_REFUSED_PORT,
+	CAUSE_WRONG_NID,
+	CAUSE_INCOMPATIBLE,
+	CAUSE_PROTOCOL,
+	CAUSE_LOCAL_STALL,
+	CAUSE_NOT_READY,
+	CAUSE_PEER_STALLED,
+	CAUSE_UNREACHABLE,
+	CAUSE_PACKET_LOSS,
+	CAUSE_LARGE_FRAMES,
+	CAUSE_CONGESTION,
+	CAUSE_RESTARTED,
+	CAUSE_PEER_ERROR,
+	CAUSE_DEPTH,
+	CAUSE_TERMS,
+	CAUSE_STOPPED,
+	CAUSE_REQUESTED,
+	CAUSE_PEER_CLOSED,
+	CAUSE_ABOVE,
+	CAUSE_UNRECORDED,
+	CAUSE_COUNT
+};
 
 /* There is one of each, so pointers compare. */
 struct cause {
@@ -14,6 +49,8 @@ struct cause {
 	const char *next_step;
 	bool harmless;		/* it fails nothing by itself */
 };
+
+extern const struct cause all_causes[CAUSE_COUNT];
 
 struct verdict {
 	/* One if the evidence decides, several if it does not, none if nothing is wrong */
@@ -30,6 +67,10 @@ struct verdict {
  * the other, and what either saw of itself, from before the trouble to after.
  */
 struct verdict verdict_judge(const struct clue *const *clues, size_t count, __u64 local, __u64 peer);
+
+/* Drops a cause that the caller knows to be impossible, unless it is the only one. */
+void verdict_rule_out(struct verdict *verdict, enum cause_id id);
+bool verdict_names(const struct verdict *verdict, enum cause_id id);
 
 /* Whether such a clue can begin or prolong an incident. */
 bool clue_is_trouble(const struct clue *clue);
