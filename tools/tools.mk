@@ -27,16 +27,20 @@ $(TOOLS_BIN)/o2ibtop: TOOL_LIBS := -lbpf -lncursesw -ltinfo -ljson-c -lnl-genl-3
 $(TOOLS_BIN)/o2ibtop: $(call tool_objects,o2ibtop)
 $(TOOLS_BIN)/o2ibctl: TOOL_LIBS := -lbpf -lrdmacm -libverbs -ljson-c -lnl-genl-3 -lnl-3 -lz -lm
 $(TOOLS_BIN)/o2ibctl: $(call tool_objects,o2ibctl diagnosis postmortem export)
+$(TOOLS_BIN)/o2ibctl: $(patsubst %,$(TOOLS_OBJ)/lnd/proto/%.o,negotiate plan wire)
 
 $(TOOLS_BIN)/o2ibtop $(TOOLS_BIN)/o2ibctl:
 	@echo "  LINK    $@"
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
 
-$(TOOLS_OBJ)/tools/%.o: tools/%.c tools/tools.mk
+$(TOOLS_OBJ)/%.o: %.c tools/tools.mk
 	@echo "  CC      $<"
 	@mkdir -p $(@D)
 	@$(CC) $(TOOLS_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+# As in the kernel. A message is aligned, so its LNet header is too.
+$(TOOLS_OBJ)/lnd/proto/wire.o: TOOLS_CFLAGS += -Wno-address-of-packed-member
 
 $(TOOLS_OBJ)/tools/o2ibtop/probe.o: $(TOOLS_SKELETON)
 
@@ -51,4 +55,4 @@ $(TOOLS_SKELETON): bpf/o2ibtop.bpf.c tools/tools.mk
 	@echo '/* NOLINTEND */' >> $@.tmp
 	@mv $@.tmp $@
 
--include $(wildcard $(TOOLS_OBJ)/bpf/*.d $(TOOLS_OBJ)/tools/*/*.d)
+-include $(wildcard $(TOOLS_OBJ)/bpf/*.d $(TOOLS_OBJ)/tools/*/*.d $(TOOLS_OBJ)/lnd/*/*.d)

@@ -3,7 +3,10 @@
 #ifndef O2IBCTL_COMMANDS_H
 #define O2IBCTL_COMMANDS_H
 
+int doctor_main(int argc, char **argv);
+int export_main(int argc, char **argv);
 int load_main(int argc, char **argv);
+int ping_main(int argc, char **argv);
 int status_main(int argc, char **argv);
 
 #endif

@@ -12,6 +12,9 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "status", status_main, "show each local interface, and its counters" },
+	{ "ping", ping_main, "shake hands with a peer and ping it, with no module loaded" },
+	{ "doctor", doctor_main, "check this node, and say what to change" },
+	{ "export", export_main, "give the counters to Prometheus" },
 	{ "load", load_main, "send test traffic through the driver, and check it" },
 };
 

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "common/cli.h"
+#include "common/format.h"
+#include "common/pattern.h"
+#include "families.h"
+#include "metrics.h"
+#include "o2ib_names.h"
+
+#define COMMANDS	(O2IB_CMD_DEVICES + 1)
+
+/* What an interface's connections come to. */
+enum sum { SUM_OPEN, SUM_CONNECTING, SUM_QUEUED, SUM_OLDEST, SUM_BYTES, SUMS };
+
+struct sums {
+	__u64 of[SUMS];
+	__u64 longest_shortage[O2IB_SHORTAGE_COUNT];
+};
+
+static const struct family sum_families[SUMS] = {
+	[SUM_OPEN] = { "ni_connections", "Open connections." },
+	[SUM_CONNECTING] = { "ni_connecting", "Connections that are being made." },
+	[SUM_QUEUED] = { "ni_queued_messages", "Messages on connections, and not yet posted." },
+	[SUM_OLDEST] = { "ni_oldest_message_seconds", "Age of the oldest unfinished message." },
+	[SUM_BYTES] = { "ni_memory_bytes", "An estimate of the connections' memory." },
+};
+
+static struct labels by_nid(const struct driver_row *row)
+{
+	return labels_add((struct labels) {}, "nid", format_nid(row->nid).s);
+}
+
+static struct labels by_peer(const struct driver_row *row)
+{
+	return labels_add(by_nid(row), "peer_nid", format_nid(row->values[O2IB_PEER_NID]).s);
+}
+
+static struct labels by_device(const struct driver_row *row)
+{
+	return labels_add((struct labels) {}, "device", row->device);
+}
+
+static struct labels by_pool(const struct driver_row *row)
+{
+	return labels_add(by_device(row), "partition",
+			  format_text("%llu", row->values[O2IB_POOL_PARTITION]).s);
+}
+
+/* A sample of @row's interface, with one more label if there is a @name. */
+static void sample(FILE *to, const struct family *family, const struct driver_row *row,
+		   const char *name, const char *text, __u64 value)
+{
+	struct labels labels = name ? labels_add(by_nid(row), name, text) : by_nid(row);
+
+	page_sample(to, family, &labels, value);
+}
+
+static void write_states(FILE *to, const struct driver_table *ifaces)
+{
+	static const struct family up = { "ni_up", "Whether the interface's link is up." };
+	static const struct family info = { "ni_info", "The interface's RDMA device. Always 1." };
+
+	page_head(to, &up);
+	for (size_t i = 0; i < ifaces->count; i++)
+		sample(to, &up, &ifaces->rows[i], NULL, NULL, ifaces->rows[i].up);
+	page_head(to, &info);
+	for (size_t i = 0; i < ifaces->count; i++)
+		sample(to, &info, &ifaces->rows[i], "device", ifaces->rows[i].device, 1);
+}
+
+static void write_health(FILE *to, const struct driver_table *ifaces)
+{
+	static const struct family health = {
+		"health_reports_total", "Failures reported to LNet, by the status that it was given."
+	};
+	static const enum o2ib_counter counters[] = {
+		[O2IB_BLAME_LOCAL_DROPPED] = O2IB_COUNT_LOCAL_DROPPED,
+		[O2IB_BLAME_PEER_DROPPED] = O2IB_COUNT_PEER_DROPPED,
+		[O2IB_BLAME_PEER_ERROR] = O2IB_COUNT_PEER_ERROR,
+		[O2IB_BLAME_PEER_TIMEOUT] = O2IB_COUNT_PEER_TIMEOUT,
+		[O2IB_BLAME_NETWORK] = O2IB_COUNT_NETWORK_TIMEOUT,
+	};
+
+	page_head(to, &health);
+	for (size_t i = 0; i < ifaces->count; i++)
+		for (size_t blame = O2IB_BLAME_LOCAL_DROPPED; blame < ARRAY_SIZE(counters); blame++)
+			sample(to, &health, &ifaces->rows[i], "status", o2ib_blame_name(blame),
+			       ifaces->rows[i].counters[counters[blame]]);
+}
+
+static __u64 known(const struct driver_row *conn, enum o2ib_conn_value value)
+{
+	return conn->values[value] == O2IB_UNKNOWN ? 0 : conn->values[value];
+}
+
+static void keep_larger(__u64 *most, __u64 value)
+{
+	if (value > *most)
+		*most = value;
+}
+
+static void add_conn(struct sums *sums, const struct driver_row *conn)
+{
+	__u64 shortage = conn->values[O2IB_CONN_SHORTAGE];
+
+	sums->of[SUM_OPEN] += conn->values[O2IB_CONN_STATE] == O2IB_STATE_OPEN;
+	sums->of[SUM_CONNECTING] += conn->values[O2IB_CONN_STATE] < O2IB_STATE_OPEN;
+	sums->of[SUM_QUEUED] += known(conn, O2IB_CONN_QUEUED);
+	sums->of[SUM_BYTES] += known(conn, O2IB_CONN_BYTES) + known(conn, O2IB_CONN_QUEUE_BYTES);
+	keep_larger(&sums->of[SUM_OLDEST], known(conn, O2IB_CONN_OLDEST_AGE));
+	if (shortage < O2IB_SHORTAGE_COUNT)
+		keep_larger(&sums->longest_shortage[shortage], known(conn, O2IB_CONN_SHORTAGE_AGE));
+}
+
+/* Connections come and go, so none has a series of its own. */
+static void write_sums(FILE *to, const struct driver_table *ifaces, const struct driver_table *conns)
+{
+	static const struct family longest = {
+		"ni_longest_shortage_seconds", "The longest that a connection has now lacked this."
+	};
+	struct sums *sums = cli_need(calloc(ifaces->count, sizeof(*sums)));
+
+	for (size_t i = 0; i < ifaces->count; i++)
+		for (size_t n = 0; n < conns->count; n++)
+			if (conns->rows[n].nid == ifaces->rows[i].nid)
+				add_conn(&sums[i], &conns->rows[n]);
+
+	for (int sum = 0; sum < SUMS; sum++) {
+		page_head(to, &sum_families[sum]);
+		for (size_t i = 0; i < ifaces->count; i++)
+			sample(to, &sum_families[sum], &ifaces->rows[i], NULL, NULL, sums[i].of[sum]);
+	}
+	page_head(to, &longest);
+	for (size_t i = 0; i < ifaces->count; i++)
+		for (int kind = 0; kind < O2IB_SHORTAGE_COUNT; kind++)
+			sample(to, &longest, &ifaces->rows[i], "of", o2ib_shortage_name(kind),
+			       sums[i].longest_shortage[kind]);
+	free(sums);
+}
+
+static int compare(__u64 a, __u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+static int by_nids(const void *left, const void *right)
+{
+	const struct driver_row *a = left, *b = right;
+
+	return compare(a->values[O2IB_PEER_NID], b->values[O2IB_PEER_NID]) ?: compare(a->nid, b->nid);
+}
+
+static bool has_faults(const struct driver_row *peer)
+{
+	return peer->counters[O2IB_COUNT_FAILED] || peer->counters[O2IB_COUNT_TIMEOUTS] ||
+	       peer->counters[O2IB_COUNT_LOST];
+}
+
+/* Counters only rise, so in this order few series come and go between scrapes. */
+static int faults_first(const void *left, const void *right)
+{
+	return compare(has_faults(right), has_faults(left)) ?: by_nids(left, right);
+}
+
+/* Cuts @peers down to those that get series. Returns how many it left out. */
+static size_t choose_peers(struct driver_table *peers, const struct metrics_choice *choice)
+{
+	struct driver_row *rows = peers->rows;
+	size_t matched = 0;
+
+	if (!peers->count)
+		return 0;
+	/* A dump that peers come and go under can name one twice. */
+	qsort(rows, peers->count, sizeof(*rows), by_nids);
+	for (size_t i = 0; i < peers->count; i++)
+		if (pattern_matches(choice->pattern, rows[i].values[O2IB_PEER_NID]) &&
+		    (!matched || by_nids(&rows[matched - 1], &rows[i])))
+			rows[matched++] = rows[i];
+	qsort(rows, matched, sizeof(*rows), faults_first);
+	peers->count = matched < choice->peers ? matched : choice->peers;
+	return matched - peers->count;
+}
+
+static void write_peers(FILE *to, struct driver_table *peers, const struct metrics_choice *choice)
+{
+	static const struct family omitted = {
+		"peers_omitted", "Peers that have no series, because --peers allows no more."
+	};
+
+	page_single(to, &omitted, choose_peers(peers, choice));
+	page_columns(to, peers, PAGE_VALUES, peer_values, by_peer);
+	page_columns(to, peers, PAGE_COUNTERS, peer_counters, by_peer);
+}
+
+static void write_tables(FILE *to, struct driver_table *tables, const struct metrics_choice *choice)
+{
+	const struct driver_table *ifaces = &tables[O2IB_CMD_IFACES];
+
+	write_states(to, ifaces);
+	page_columns(to, ifaces, PAGE_VALUES, iface_values, by_nid);
+	write_sums(to, ifaces, &tables[O2IB_CMD_CONNS]);
+	page_columns(to, ifaces, PAGE_COUNTERS, iface_counters, by_nid);
+	write_health(to, ifaces);
+	page_columns(to, &tables[O2IB_CMD_POOLS], PAGE_VALUES, pool_values, by_pool);
+	page_columns(to, &tables[O2IB_CMD_DEVICES], PAGE_VALUES, device_values, by_device);
+	if (choice->peers)
+		write_peers(to, &tables[O2IB_CMD_PEERS], choice);
+}
+
+/* A dump pins the module, which can be unloaded once it has no interface. So stop there. */
+static int read_tables(struct driver_table *tables, const struct metrics_choice *choice)
+{
+	int error = driver_read(O2IB_CMD_IFACES, &tables[O2IB_CMD_IFACES]);
+
+	for (int command = O2IB_CMD_PEERS; command < COMMANDS; command++)
+		if (!error && tables[O2IB_CMD_IFACES].count &&
+		    (command != O2IB_CMD_PEERS || choice->peers))
+			error = driver_read(command, &tables[command]);
+	return error;
+}
+
+int metrics_write(FILE *to, const struct metrics_choice *choice)
+{
+	static const struct family up = {
+		"driver_up", "Whether this driver is loaded and could be read."
+	};
+	struct driver_table tables[COMMANDS] = {};
+	int error = read_tables(tables, choice);
+
+	page_single(to, &up, !error);
+	if (!error && tables[O2IB_CMD_IFACES].count)
+		write_tables(to, tables, choice);
+	for (int command = 0; command < COMMANDS; command++)
+		free(tables[command].rows);
+	return error;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The driver's rows in Prometheus's text format. See docs/monitoring.md. */
+#ifndef EXPORT_METRICS_H
+#define EXPORT_METRICS_H
+
+#include <stdio.h>
+
+#include "common/base.h"
+
+#define METRICS_PEERS_MAX	10000
+
+/* Which peers get series of their own. */
+struct metrics_choice {
+	size_t peers;
+	const char *pattern;
+};
+
+/* Writes a whole page in any case. Returns 0, or the error of driver_read(). */
+int metrics_write(FILE *to, const struct metrics_choice *choice);
+
+#endif

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/cli.h"
+#include "page.h"
+
+#define PREFIX	"lustre_o2ib_"
+
+struct labels labels_add(struct labels labels, const char *name, const char *value)
+{
+	char escaped[2 * sizeof(((struct driver_row *)0)->device)], *to = escaped;
+	size_t used = strlen(labels.s);
+
+	for (; *value && to < escaped + sizeof(escaped) - 2; value++) {
+		if (*value == '"' || *value == '\\')
+			*to++ = '\\';
+		*to++ = *value < ' ' || *value > '~' ? '?' : *value;
+	}
+	*to = '\0';
+	snprintf(labels.s + used, sizeof(labels.s) - used, "%s%s=\"%s\"", used ? "," : "", name,
+		 escaped);
+	return labels;
+}
+
+void page_head(FILE *to, const struct family *family)
+{
+	fprintf(to, "# HELP " PREFIX "%s %s\n# TYPE " PREFIX "%s %s\n", family->name, family->help,
+		family->name, strstr(family->name, "_total") ? "counter" : "gauge");
+}
+
+void page_sample(FILE *to, const struct family *family, const struct labels *labels, __u64 value)
+{
+	if (value == O2IB_UNKNOWN)
+		return;
+	fprintf(to, labels->s[0] ? PREFIX "%s{%s}" : PREFIX "%s%s", family->name, labels->s);
+	if (strstr(family->name, "_seconds"))
+		fprintf(to, " %llu.%09llu\n", value / NSEC_PER_SEC, value % NSEC_PER_SEC);
+	else
+		fprintf(to, " %llu\n", value);
+}
+
+void page_single(FILE *to, const struct family *family, __u64 value)
+{
+	page_head(to, family);
+	page_sample(to, family, &(struct labels) {}, value);
+}
+
+void page_columns(FILE *to, const struct driver_table *table, enum page_part part,
+		  const struct column *columns, struct labels (*label)(const struct driver_row *))
+{
+	struct labels *labels;
+
+	if (!table->count)
+		return;
+	labels = cli_need(calloc(table->count, sizeof(*labels)));
+	for (size_t i = 0; i < table->count; i++)
+		labels[i] = label(&table->rows[i]);
+	for (; columns->family.name; columns++) {
+		page_head(to, &columns->family);
+		for (size_t i = 0; i < table->count; i++) {
+			const struct driver_row *row = &table->rows[i];
+
+			page_sample(to, &columns->family, &labels[i],
+				    (part == PAGE_VALUES ? row->values : row->counters)[columns->index]);
+		}
+	}
+	free(labels);
+}
