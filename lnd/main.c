@@ -3,6 +3,8 @@
 
 #include "engine/work.h"
 #include "lnet/binding.h"
+#include "trace/o2ib_recorder.h"
+#include "trace/version.h"
 
 static int __init o2ib_init(void)
 {
@@ -20,10 +22,12 @@ static void __exit o2ib_exit(void)
 {
 	o2ib_lnet_unregister();
 	o2ib_engine_stop();
+	o2ib_recorder_outlive();
 }
 
 module_init(o2ib_init);
 module_exit(o2ib_exit);
 
 MODULE_DESCRIPTION("LNet driver for InfiniBand, RoCE, Omni-Path and iWARP" O2IB_LNET_NOTE);
+MODULE_VERSION(O2IB_RELEASE);
 MODULE_LICENSE("GPL");

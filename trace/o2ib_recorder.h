@@ -23,7 +23,7 @@ struct o2ib_block {
 	__u16 lane;		/* a ring may have one for each CPU */
 	__u16 used;		/* bytes, these included */
 	__u32 count;		/* of entries */
-	__u32 unused;
+	__u32 serial;		/* within its lane */
 	char host[64];
 };
 

@@ -13,13 +13,13 @@
 #include "queues.h"
 
 static void refuse(struct rdma_cm_id *id, const struct o2ib_msg *req,
-		   struct o2ib_reject *rej, struct o2ib_verdict verdict)
+		   struct o2ib_reject *rej, struct o2ib_verdict verdict, u64 arrived)
 {
 	u8 record[O2IB_REJECT_SIZE];
 
 	rej->reason = verdict.reason;
 	o2ib_reject_encode(rej, record);
-	o2ib_report_reject_sent(id, req, rej, verdict.fault);
+	o2ib_report_reject_sent(id, req, rej, verdict.fault, arrived);
 	rdma_reject(id, record, sizeof(record), IB_CM_REJ_CONSUMER_DEFINED);
 }
 
@@ -40,7 +40,7 @@ static enum o2ib_fault read_request(const struct rdma_cm_id *id,
 }
 
 static struct o2ib_verdict admit(struct o2ib_iface *iface, struct rdma_cm_id *id,
-				 struct o2ib_msg *req, struct o2ib_reject *rej)
+				 u32 qp_num, struct o2ib_msg *req, struct o2ib_reject *rej)
 {
 	u32 depth = o2ib_dev_max_depth(id->device);
 	struct o2ib_verdict verdict;
@@ -52,7 +52,7 @@ static struct o2ib_verdict admit(struct o2ib_iface *iface, struct rdma_cm_id *id
 		depth = min(depth, iface->config.depth);
 
 	verdict = o2ib_judge_request(req, iface->self.stamp, depth, rej);
-	return verdict.reason ? verdict : o2ib_peer_admit(iface, req, id);
+	return verdict.reason ? verdict : o2ib_peer_admit(iface, req, id, qp_num);
 }
 
 /*
@@ -69,23 +69,24 @@ int o2ib_accept_request(struct o2ib_listener *listener, struct rdma_cm_id *id,
 	u8 bytes[O2IB_HELLO_SIZE] __aligned(8);
 	struct o2ib_iface *iface;
 	struct o2ib_msg req;
+	u64 served = 0;
 	bool early;
 
 	verdict.fault = read_request(id, &event->param.conn, bytes, &req);
-	if (verdict.fault)
-		goto refuse;
-
-	iface = o2ib_listener_find(listener, req.dst.nid, &early);
-	if (!iface) {
+	iface = o2ib_listener_find(listener, req.dst.nid, &early, &served);
+	if (!verdict.fault && iface)
+		verdict = admit(iface, id, event->param.conn.qp_num, &req, &rej);
+	else if (!verdict.fault)
 		verdict = o2ib_verdict(early ? O2IB_REJ_EARLY : O2IB_REJ_FATAL, O2IB_FAULT_NID);
-		goto refuse;
+
+	if (iface) {
+		if (verdict.reason)
+			o2ib_peer_refused(iface, req.src.nid, verdict.reason);
+		o2ib_iface_put(iface);
 	}
-	verdict = admit(iface, id, &req, &rej);
-	o2ib_iface_put(iface);
 	if (!verdict.reason)
 		return 0;
-refuse:
-	refuse(id, &req, &rej, verdict);
+	refuse(id, &req, &rej, verdict, served);
 	return -ECONNREFUSED;
 }
 
@@ -101,7 +102,9 @@ static void refuse_late(struct o2ib_conn *conn)
 		.allowed = o2ib_terms_for(conn->terms.version, conn->iface->config.depth),
 	};
 
-	refuse(conn->cm_id, &req, &rej, o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_NONE));
+	o2ib_conn_count(conn, O2IB_COUNT_REJECTS_SENT, 1);
+	refuse(conn->cm_id, &req, &rej, o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_NONE),
+	       req.dst.nid);
 }
 
 void o2ib_accept_finish(struct o2ib_conn *conn)

@@ -76,7 +76,7 @@ int o2ib_conn_at(struct o2ib_iface *iface, u32 index, u64 *nid, u32 *mtu)
 		list_for_each_entry(conn, &peer->conns, peer_node) {
 			if (conn->confirmed && o2ib_conn_usable(conn) && !index--) {
 				*nid = peer->nid;
-				*mtu = conn->mtu;
+				*mtu = conn->path.mtu;
 				err = 0;
 				goto unlock;
 			}

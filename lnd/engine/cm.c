@@ -10,6 +10,8 @@ static void established(struct o2ib_conn *conn, const struct rdma_conn_param *pa
 	if (conn->established)
 		return;
 	conn->established = true;
+	if (conn->dialled)
+		conn->path.peer_qp_num = param->qp_num;
 	if (param->private_data) {
 		conn->ack_len = min_t(u32, param->private_data_len, sizeof(conn->ack));
 		memcpy(conn->ack, param->private_data, conn->ack_len);
@@ -70,6 +72,22 @@ int o2ib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		break;
 	}
 	return 0;
+}
+
+/* Keep what the operator is told of the id, which goes before the connection does. */
+void o2ib_cm_note_path(struct o2ib_conn *conn)
+{
+	const struct rdma_cm_id *id = conn->cm_id;
+	struct o2ib_path *path = &conn->path;
+
+	if (!id->device)
+		return;
+	strscpy(path->device, id->device->name, sizeof(path->device));
+	path->port = id->port_num;
+	if (id->route.path_rec) {
+		path->mtu = ib_mtu_enum_to_int(id->route.path_rec->mtu);
+		path->tos = id->route.path_rec->traffic_class;
+	}
 }
 
 /* Write a CONNREQ or CONNACK to @bytes, and start the wait for its outcome. */

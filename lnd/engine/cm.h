@@ -11,6 +11,7 @@ struct o2ib_conn;
 struct o2ib_listener;
 
 int o2ib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
+void o2ib_cm_note_path(struct o2ib_conn *conn);
 void o2ib_cm_hello(struct o2ib_conn *conn, u8 type, void *bytes,
 		   struct rdma_conn_param *param);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/mm.h>
+#include <linux/xarray.h>
 
 #include "cm.h"
 #include "conn.h"
@@ -14,11 +15,28 @@
 #include "watch.h"
 #include "work.h"
 
+/* By id, for the operator, until each is freed. */
+static DEFINE_XARRAY(conns);
+
+/* A reference to the next one after *@id, which becomes its id. */
+struct o2ib_conn *o2ib_conn_next(unsigned long *id)
+{
+	struct o2ib_conn *conn;
+
+	rcu_read_lock();
+	do {
+		conn = xa_find_after(&conns, id, ULONG_MAX, XA_PRESENT);
+	} while (conn && !kref_get_unless_zero(&conn->ref));
+	rcu_read_unlock();
+	return conn;
+}
+
 static void release(struct kref *ref)
 {
 	struct o2ib_conn *conn = container_of(ref, struct o2ib_conn, ref);
 	struct o2ib_iface *iface = conn->iface;
 
+	xa_erase(&conns, conn->id);
 	o2ib_queues_free(conn);
 	kfree_rcu(conn, rcu);
 	o2ib_iface_put(iface);
@@ -51,9 +69,11 @@ void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err)
 		queue_life(conn);
 }
 
-/* End @conn for a completion in error. */
-void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc)
+/* End @conn for a completion in error, of a request that had @bytes to carry. */
+void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc, enum o2ib_opcode opcode,
+		      u8 type, u32 bytes)
 {
+	o2ib_trace_error(conn, wc, opcode, type, bytes);
 	switch (wc->status) {
 	case IB_WC_WR_FLUSH_ERR:
 		o2ib_watch_flushed(conn);
@@ -80,6 +100,7 @@ void o2ib_conn_post_failed(struct o2ib_conn *conn, int err)
 void o2ib_conn_unlock(struct o2ib_conn *conn)
 {
 	o2ib_send_pump(conn);
+	o2ib_note_shortage(conn);
 	mutex_unlock(&conn->lock);
 }
 
@@ -97,6 +118,7 @@ static void open_conn(struct o2ib_conn *conn)
 
 	if (conn->open || (conn->dialled && !o2ib_dial_finish(conn)))
 		return;
+	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
 
 	mutex_lock(&conn->lock);
 	o2ib_credits_init(&conn->credits, &conn->terms, config->depth, config->credit_mark);
@@ -108,13 +130,14 @@ static void open_conn(struct o2ib_conn *conn)
 	o2ib_recv_early(conn);
 	o2ib_conn_unlock(conn);
 
-	o2ib_count(conn->iface, O2IB_COUNT_CONNECTIONS, 1);
+	o2ib_conn_count(conn, O2IB_COUNT_CONNECTIONS, 1);
 	o2ib_peer_conn_opened(conn);
 }
 
 static void start(struct o2ib_conn *conn)
 {
 	o2ib_watch_attempt(conn);
+	o2ib_conn_count(conn, O2IB_COUNT_ATTEMPTS, 1);
 	if (conn->dialled)
 		o2ib_dial_address(conn);
 	else
@@ -171,11 +194,14 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 	if (!conn)
 		return NULL;
 	kref_init(&conn->ref);
-	o2ib_iface_get(iface);
 	conn->iface = iface;
 	conn->id = atomic_inc_return(&last_id);
 	conn->dialled = !request;
 	conn->started = jiffies;
+	conn->last_heard = jiffies;
+	conn->state = request ? O2IB_STATE_HANDSHAKE : O2IB_STATE_ADDRESS;
+	conn->step_ns = ktime_get_ns();
+	conn->shortage = O2IB_SHORT_NONE;
 	conn->remote = *remote;
 	conn->terms = *terms;
 
@@ -191,6 +217,12 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 		INIT_LIST_HEAD(&conn->queue[i]);
 	o2ib_watch_init(conn);
 
+	/* After four billion connections an id may still be in use; the next try differs. */
+	if (xa_insert(&conns, conn->id, conn, GFP_NOIO)) {
+		kfree(conn);
+		return NULL;
+	}
+	o2ib_iface_get(iface);
 	if (request) {
 		conn->cm_id = request;
 		request->context = conn;

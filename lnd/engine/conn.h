@@ -11,11 +11,12 @@
 #include <rdma/rdma_cm.h>
 
 #include "dma.h"
-#include "engine.h"
+#include "iface.h"
 #include "lnd/proto/credits.h"
 #include "lnd/proto/negotiate.h"
 #include "lnd/proto/plan.h"
 #include "pool.h"
+#include "wakeups.h"
 
 #define O2IB_COOKIES_MAX	(2 * O2IB_DEPTH_MAX)
 
@@ -66,6 +67,16 @@ struct o2ib_rx {
 	struct o2ib_msg msg;
 };
 
+/* What the operator is told of where a connection runs; 0 where it is not known. */
+struct o2ib_path {
+	char device[O2IB_DEVICE_NAME_SIZE];
+	u32 port;
+	u32 mtu;
+	u32 tos;
+	u32 qp_num;
+	u32 peer_qp_num;
+};
+
 struct o2ib_conn {
 	/* Held by its life, its queued work, senders, and receives with the user */
 	struct kref ref;
@@ -78,10 +89,14 @@ struct o2ib_conn {
 	/* Set from any context, with no lock */
 	unsigned long signals;
 	u32 ending;			/* the first cause and its error, or 0 */
+	struct o2ib_tally tally;
+	atomic_t held;			/* receives that the user has yet to give back */
+	unsigned long held_since;	/* or since it last gave one back */
 
 	/* Under iface->lock; the list is also read under RCU */
 	struct o2ib_peer *peer;
 	struct list_head peer_node;
+	struct list_head closing_node;
 	bool confirmed;			/* it has opened, so its stamp is known */
 
 	/* Written by the CM's handler before it signals or ends the connection */
@@ -95,6 +110,9 @@ struct o2ib_conn {
 	struct work_struct linger;	/* takes over a teardown that would block it */
 	bool handshaking;		/* CONNREQ or CONNACK has been sent */
 	bool gone;
+	enum o2ib_state state;		/* never CLOSING, which the cause shows */
+	u64 step_ns;			/* when that state began */
+	struct o2ib_path path;
 	struct o2ib_end remote;
 	struct o2ib_terms terms;
 	u8 features;			/* that both ends have */
@@ -106,11 +124,15 @@ struct o2ib_conn {
 	struct ib_qp *qp;
 	struct o2ib_queues queues;
 	u32 vector;
-	u32 mtu;
+	u32 partition;
 	u32 nrx;
 	struct o2ib_rx *rx;
 	struct o2ib_slot *slots;
 	struct ib_cqe write_cqe;	/* for unsignalled writes that fail */
+
+	/* Written by completions, which run one at a time */
+	struct o2ib_wakeups wakeups;
+	u32 first_status;
 
 	struct delayed_work watch;
 	struct work_struct deliver;	/* holds a reference while @delivering */
@@ -122,6 +144,8 @@ struct o2ib_conn {
 	bool flushed;			/* the QP has failed, for a cause yet unknown */
 	bool delivering;
 	bool keepalive_due;
+	u8 shortage;
+	u64 short_since_ns;
 	struct list_head early;		/* receives from before it opened */
 	struct list_head arrived;	/* receives that the user has yet to see */
 	struct o2ib_credits credits;
@@ -158,12 +182,20 @@ static inline bool o2ib_conn_usable(const struct o2ib_conn *conn)
 	return READ_ONCE(conn->open) && !READ_ONCE(conn->flushed) && !o2ib_conn_cause(conn);
 }
 
+static inline void o2ib_conn_count(struct o2ib_conn *conn, enum o2ib_counter counter,
+				   unsigned long n)
+{
+	o2ib_count(conn->iface, &conn->tally, counter, n);
+}
+
 struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_end *remote,
 				   const struct o2ib_terms *terms, struct rdma_cm_id *request);
+struct o2ib_conn *o2ib_conn_next(unsigned long *id);
 void o2ib_conn_put(struct o2ib_conn *conn);
 void o2ib_conn_signal(struct o2ib_conn *conn, enum o2ib_signal signal);
 void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err);
-void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc);
+void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc, enum o2ib_opcode opcode,
+		      u8 type, u32 bytes);
 void o2ib_conn_post_failed(struct o2ib_conn *conn, int err);
 void o2ib_conn_unlock(struct o2ib_conn *conn);
 

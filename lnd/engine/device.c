@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "conn.h"
 #include "device.h"
+#include "events.h"
 #include "listener.h"
 #include "lnd/params.h"
 
 static DEFINE_MUTEX(devices_lock);
 static LIST_HEAD(devices);
 static struct ib_client client;
+static bool unloading;
 
 static struct o2ib_dev *find(const struct ib_device *ib)
 {
@@ -47,23 +49,45 @@ bool o2ib_dev_port_up(struct ib_device *ib, u32 port)
 	return usable && !ib_query_port(ib, port, &attr) && attr.state >= IB_PORT_ACTIVE;
 }
 
+bool o2ib_devices_search(bool (*test)(const struct o2ib_dev *dev, void *data), void *data)
+{
+	struct o2ib_dev *dev;
+	bool found = false;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(dev, &devices, node)
+		found = found || test(dev, data);
+	mutex_unlock(&devices_lock);
+	return found;
+}
+
+static struct o2ib_pool_history *history_of(struct o2ib_dev *dev, u32 partition)
+{
+	struct o2ib_pool_history *history;
+
+	list_for_each_entry(history, &dev->pools, node)
+		if (history->partition == partition)
+			return history;
+
+	history = kzalloc(sizeof(*history), GFP_NOIO);
+	if (history) {
+		history->partition = partition;
+		list_add_tail(&history->node, &dev->pools);
+	}
+	return history;
+}
+
 static struct o2ib_pool *join_pool(struct o2ib_dev *dev, u32 partition)
 {
-	struct o2ib_pool *pool;
+	struct o2ib_pool_history *history = history_of(dev, partition);
 
-	list_for_each_entry(pool, &dev->pools, node) {
-		if (pool->partition == partition) {
-			pool->conns++;
-			return pool;
-		}
-	}
-
-	pool = o2ib_pool_create(dev, partition);
-	if (pool) {
-		pool->conns = 1;
-		list_add(&pool->node, &dev->pools);
-	}
-	return pool;
+	if (!history)
+		return NULL;
+	if (!history->pool)
+		history->pool = o2ib_pool_create(dev, history);
+	if (history->pool)
+		history->pool->conns++;
+	return history->pool;
 }
 
 /* Give @conn the device that its CM id is bound to, and a pool on it. */
@@ -106,7 +130,7 @@ void o2ib_dev_detach(struct o2ib_conn *conn)
 	list_del(&conn->dev_node);
 	last = !--pool->conns;
 	if (last)
-		list_del(&pool->node);
+		pool->history->pool = NULL;
 	mutex_unlock(&devices_lock);
 
 	if (last)
@@ -118,10 +142,15 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 {
 	struct o2ib_dev *dev = container_of(handler, struct o2ib_dev, events);
 
-	if (event->event == IB_EVENT_DEVICE_FATAL)
+	if (event->event == IB_EVENT_DEVICE_FATAL) {
 		WRITE_ONCE(dev->fatal, true);
-	else if (event->event == IB_EVENT_PORT_ACTIVE)
+		o2ib_trace_device(dev, O2IB_DEVICE_FATAL, 0);
+	} else if (event->event == IB_EVENT_PORT_ACTIVE) {
 		WRITE_ONCE(dev->fatal, false);
+		o2ib_trace_device(dev, O2IB_DEVICE_PORT_ACTIVE, event->element.port_num);
+	} else if (event->event == IB_EVENT_PORT_ERR) {
+		o2ib_trace_device(dev, O2IB_DEVICE_PORT_ERROR, event->element.port_num);
+	}
 	o2ib_links_changed();
 }
 
@@ -167,6 +196,7 @@ static int add_device(struct ib_device *ib)
 	mutex_lock(&devices_lock);
 	list_add(&dev->node, &devices);
 	mutex_unlock(&devices_lock);
+	o2ib_trace_device(dev, O2IB_DEVICE_ADDED, 0);
 	o2ib_links_changed();
 	return 0;
 
@@ -182,10 +212,13 @@ free:
 /* Listeners, and attempts that have no queues yet, hear of it from the CM. */
 static void remove_device(struct ib_device *ib, void *data)
 {
+	struct o2ib_pool_history *history, *next;
 	struct o2ib_dev *dev = data;
 	struct o2ib_conn *conn;
 
 	ib_unregister_event_handler(&dev->events);
+	if (!READ_ONCE(unloading))
+		o2ib_trace_device(dev, O2IB_DEVICE_REMOVED, 0);
 
 	mutex_lock(&devices_lock);
 	list_del(&dev->node);
@@ -197,6 +230,8 @@ static void remove_device(struct ib_device *ib, void *data)
 	drop_user(dev);
 	wait_for_completion(&dev->unused);
 	ib_dealloc_pd(dev->pd);
+	list_for_each_entry_safe(history, next, &dev->pools, node)
+		kfree(history);
 	kfree(dev);
 }
 
@@ -213,5 +248,6 @@ int o2ib_devices_start(void)
 
 void o2ib_devices_stop(void)
 {
+	WRITE_ONCE(unloading, true);
 	ib_unregister_client(&client);
 }

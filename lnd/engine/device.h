@@ -23,7 +23,7 @@ struct o2ib_dev {
 	/* Under the lock of device.c */
 	struct list_head node;
 	struct list_head conns;
-	struct list_head pools;
+	struct list_head pools;		/* their histories */
 
 	refcount_t users;		/* the RDMA core, and each of @conns */
 	struct completion unused;
@@ -34,6 +34,9 @@ void o2ib_devices_stop(void);
 
 u32 o2ib_dev_max_depth(struct ib_device *ib);
 bool o2ib_dev_port_up(struct ib_device *ib, u32 port);
+
+/* Calls @test for each device, under the lock, until it returns true. */
+bool o2ib_devices_search(bool (*test)(const struct o2ib_dev *dev, void *data), void *data);
 
 int o2ib_dev_attach(struct o2ib_conn *conn, u32 partition);
 void o2ib_dev_detach(struct o2ib_conn *conn);

@@ -67,14 +67,18 @@ void o2ib_dial_address(struct o2ib_conn *conn)
 		return;
 	}
 	err = bind_source(conn);
-	if (err)
+	if (err) {
 		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, err);
-	else if (rdma_resolve_addr(conn->cm_id, NULL, (struct sockaddr *)&peer, O2IB_RESOLVE_MS))
+		return;
+	}
+	o2ib_cm_note_path(conn);
+	if (rdma_resolve_addr(conn->cm_id, NULL, (struct sockaddr *)&peer, O2IB_RESOLVE_MS))
 		o2ib_conn_end(conn, O2IB_CAUSE_NO_ADDRESS, -EHOSTUNREACH);
 }
 
 void o2ib_dial_route(struct o2ib_conn *conn)
 {
+	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
 	if (conn->iface->config.tos >= 0)
 		rdma_set_service_type(conn->cm_id, conn->iface->config.tos);
 	if (rdma_resolve_route(conn->cm_id, O2IB_RESOLVE_MS))
@@ -96,6 +100,7 @@ void o2ib_dial_connect(struct o2ib_conn *conn)
 	struct rdma_conn_param param;
 	int err;
 
+	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
 	if (path && o2ib_params.ib_mtu)
 		path->mtu = ib_mtu_int_to_enum(o2ib_params.ib_mtu);
 	if (!o2ib_queues_create(conn))

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/rhashtable.h>
+#include <linux/xarray.h>
+#include <net/net_namespace.h>
 
 #include "events.h"
 #include "iface.h"
@@ -9,6 +11,23 @@
 #include "peer.h"
 
 #define PATIENCE_S	10
+
+/* By id, for the operator. Its lock keeps an interface from being freed. */
+static DEFINE_XARRAY_ALLOC1(ifaces);
+static u32 next_id;
+
+struct o2ib_iface *o2ib_iface_next(struct net *net, unsigned long id)
+{
+	struct o2ib_iface *iface;
+	unsigned long index;
+
+	xa_lock(&ifaces);
+	xa_for_each_start(&ifaces, index, iface, id)
+		if (net_eq(iface->config.net, net) && percpu_ref_tryget(&iface->users))
+			break;
+	xa_unlock(&ifaces);
+	return iface;
+}
 
 /* Fill in the tunables from the module's parameters. */
 void o2ib_iface_defaults(struct o2ib_iface_config *config)
@@ -45,6 +64,8 @@ static void unused(struct percpu_ref *users)
 
 static void free_iface(struct o2ib_iface *iface)
 {
+	if (iface->id)
+		xa_erase(&ifaces, iface->id);
 	percpu_ref_exit(&iface->users);
 	free_percpu(iface->counters);
 	kfree(iface);
@@ -73,12 +94,16 @@ struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 	iface->counters = alloc_percpu(struct o2ib_counters);
 	if (!iface->counters || percpu_ref_init(&iface->users, unused, 0, GFP_KERNEL))
 		goto free;
+	/* The id is only reserved until nothing more can fail. */
+	if (xa_alloc_cyclic(&ifaces, &iface->id, NULL, xa_limit_31b, &next_id, GFP_KERNEL) < 0)
+		goto free;
 	err = o2ib_peers_init(iface);
 	if (err)
 		goto free;
 	err = o2ib_listener_join(iface);
 	if (err)
 		goto free_table;
+	xa_store(&ifaces, iface->id, iface, GFP_KERNEL);
 	return iface;
 
 free_table:
@@ -108,7 +133,7 @@ void o2ib_iface_destroy(struct o2ib_iface *iface)
 
 	percpu_ref_kill(&iface->users);
 	while (!wait_for_completion_timeout(&iface->unused, PATIENCE_S * HZ))
-		pr_warn("%s: stopping waits for a connection to drain, or for a received message to be taken\n",
+		pr_warn("%s: stopping waits for a connection to drain, or for a received message to be taken; \"o2ibctl conns\" shows which\n",
 			O2IB_NID_TEXT(iface->self.nid));
 
 	rhashtable_destroy(&iface->table);
@@ -124,7 +149,7 @@ static int submit(struct o2ib_iface *iface, u64 nid, u8 type,
 
 	if (buf->len > O2IB_PAYLOAD_MAX)
 		return -EMSGSIZE;
-	op = o2ib_op_create(iface, type, buf, token);
+	op = o2ib_op_create(iface, nid, type, buf, token);
 	if (!op)
 		return -ENOMEM;
 	op->header = *header;

@@ -10,16 +10,14 @@
 #include <linux/percpu.h>
 #include <linux/rhashtable-types.h>
 
+#include "counters.h"
 #include "engine.h"
-#include "lnd/o2ib_netlink.h"
-
-struct o2ib_counters {
-	unsigned long values[O2IB_COUNTERS];
-};
+#include "trace/o2ib_records.h"
 
 struct o2ib_iface {
 	struct o2ib_iface_config config;
 	struct o2ib_end self;
+	u32 id;
 	struct rhashtable table;	/* of peers; read under RCU */
 	unsigned long last_heard;	/* from any peer, to within a second */
 	struct o2ib_counters __percpu *counters;
@@ -41,8 +39,20 @@ struct o2ib_iface {
 	 */
 	struct mutex lock;
 	struct list_head peers;
+	u32 npeers;
+	unsigned long last_peer_id;
 	bool stopping;
+	unsigned long stopped;
+
+	/* For the operator. These are written under the lock of listener.c too. */
+	enum o2ib_link link;
+	unsigned long link_changed;
+	u32 port;
+	char device[O2IB_DEVICE_NAME_SIZE];
 };
+
+/* A reference to the first of @net's that has at least this id, even if it is stopping. */
+struct o2ib_iface *o2ib_iface_next(struct net *net, unsigned long id);
 
 static inline void o2ib_iface_get(struct o2ib_iface *iface)
 {
@@ -54,9 +64,13 @@ static inline void o2ib_iface_put(struct o2ib_iface *iface)
 	percpu_ref_put(&iface->users);
 }
 
-static inline void o2ib_count(const struct o2ib_iface *iface, enum o2ib_counter counter, u32 n)
+/* Count for the interface, and for a peer's or a connection's @tally if there is one. */
+static inline void o2ib_count(const struct o2ib_iface *iface, struct o2ib_tally *tally,
+			      enum o2ib_counter counter, unsigned long n)
 {
 	this_cpu_add(iface->counters->values[counter], n);
+	if (tally)
+		atomic_long_add((long)n, &tally->values[counter]);
 }
 
 /* Every CPU reads this line for every message, so it is seldom written. */

@@ -43,14 +43,19 @@ static bool is_accepting(const struct o2ib_iface *iface)
 	return !iface->config.ops->accepting || iface->config.ops->accepting(iface->config.owner);
 }
 
-/* Returns a reference, or NULL with *@early set if asking later might work. */
-struct o2ib_iface *o2ib_listener_find(struct o2ib_listener *listener, u64 nid, bool *early)
+/*
+ * Returns a reference, or NULL with *@early set if asking later might work.
+ * *@served becomes a NID that this address has: @nid, if that is found.
+ */
+struct o2ib_iface *o2ib_listener_find(struct o2ib_listener *listener, u64 nid, bool *early,
+				      u64 *served)
 {
 	struct o2ib_iface *iface, *found = NULL;
 
 	spin_lock(&listener->lock);
 	*early = list_empty(&listener->ifaces);
 	list_for_each_entry(iface, &listener->ifaces, listener_node) {
+		*served = iface->self.nid;
 		if (!is_accepting(iface)) {
 			*early = true;
 		} else if (iface->self.nid == nid) {
@@ -132,25 +137,49 @@ static bool has_moved(struct o2ib_listener *listener)
 	return moved;
 }
 
-static bool netdev_is_up(const struct o2ib_listener *listener)
+static enum o2ib_link netdev_state(const struct o2ib_listener *listener)
 {
+	enum o2ib_link link = O2IB_LINK_NO_ADDRESS;
 	struct net_device *dev;
-	bool up;
 
 	/* The lock makes this wait until a change that was announced is complete. */
 	rtnl_lock();
 	dev = ip_dev_find(listener->net, htonl(listener->addr));
-	up = dev && netif_running(dev) && netif_carrier_ok(dev) && netif_oper_up(dev);
-	if (dev)
+	if (dev) {
+		link = netif_running(dev) && netif_carrier_ok(dev) && netif_oper_up(dev) ?
+			O2IB_LINK_UP : O2IB_LINK_NO_CARRIER;
 		dev_put(dev);
+	}
 	rtnl_unlock();
-	return up;
+	return link;
 }
 
-static bool link_is_up(const struct o2ib_listener *listener)
+static enum o2ib_link link_state(const struct o2ib_listener *listener)
 {
-	return listener->id && netdev_is_up(listener) &&
-	       o2ib_dev_port_up(listener->id->device, listener->id->port_num);
+	enum o2ib_link link = netdev_state(listener);
+
+	if (link != O2IB_LINK_UP)
+		return link;
+	if (!listener->id)
+		return O2IB_LINK_NO_DEVICE;
+	return o2ib_dev_port_up(listener->id->device, listener->id->port_num) ?
+		O2IB_LINK_UP : O2IB_LINK_PORT_DOWN;
+}
+
+/* Keep what the operator is shown, and trace a change. */
+static void note_link(struct o2ib_iface *iface, const struct rdma_cm_id *id, enum o2ib_link link)
+{
+	mutex_lock(&iface->lock);
+	strscpy(iface->device, id ? id->device->name : "", sizeof(iface->device));
+	iface->port = id ? id->port_num : 0;
+	if (link != iface->link || link == O2IB_LINK_STARTED) {
+		o2ib_count(iface, NULL, O2IB_COUNT_LINK_DOWNS,
+			   iface->link == O2IB_LINK_UP && link > O2IB_LINK_UP);
+		iface->link = link;
+		iface->link_changed = jiffies;
+		o2ib_trace_link(iface, link);
+	}
+	mutex_unlock(&iface->lock);
 }
 
 /* Tell @iface which device serves it: that of @id, if any. */
@@ -178,6 +207,7 @@ static void tell(struct o2ib_iface *iface, bool up)
 static void refresh(struct o2ib_listener *listener)
 {
 	struct o2ib_iface *iface;
+	enum o2ib_link link;
 	bool up;
 
 	if (xchg(&listener->stale, false))
@@ -190,9 +220,11 @@ static void refresh(struct o2ib_listener *listener)
 	if (!listener->id)
 		start_listening(listener);
 
-	up = link_is_up(listener);
+	link = link_state(listener);
+	up = link == O2IB_LINK_UP;
 	list_for_each_entry(iface, &listener->ifaces, listener_node) {
 		follow(iface, listener->id);
+		note_link(iface, listener->id, link);
 		if (iface->up == up)
 			continue;
 		pr_notice_ratelimited("%s: link %s\n", O2IB_NID_TEXT(iface->self.nid),
@@ -256,9 +288,13 @@ int o2ib_listener_join(struct o2ib_iface *iface)
 	mutex_lock(&listeners_lock);
 	listener = listener_for(iface->config.net, iface->self.nid);
 	if (!IS_ERR(listener)) {
+		enum o2ib_link link = link_state(listener);
+
 		iface->listener = listener;
 		follow(iface, listener->id);
-		tell(iface, link_is_up(listener));
+		note_link(iface, listener->id, O2IB_LINK_STARTED);
+		note_link(iface, listener->id, link);
+		tell(iface, link == O2IB_LINK_UP);
 		spin_lock(&listener->lock);
 		list_add_tail(&iface->listener_node, &listener->ifaces);
 		spin_unlock(&listener->lock);
@@ -277,30 +313,12 @@ void o2ib_listener_leave(struct o2ib_iface *iface)
 	list_del(&iface->listener_node);
 	spin_unlock(&listener->lock);
 	follow(iface, NULL);
+	note_link(iface, listener->id, O2IB_LINK_STOPPED);
 	if (list_empty(&listener->ifaces)) {
 		stop_listening(listener);
 		list_del(&listener->node);
 		kfree(listener);
 	}
-	mutex_unlock(&listeners_lock);
-}
-
-void o2ib_for_each_iface(struct net *net,
-			 int (*visit)(struct o2ib_iface *iface, const char *device, void *data),
-			 void *data)
-{
-	struct o2ib_listener *listener;
-	struct o2ib_iface *iface;
-
-	mutex_lock(&listeners_lock);
-	list_for_each_entry(listener, &listeners, node) {
-		if (!net_eq(listener->net, net))
-			continue;
-		list_for_each_entry(iface, &listener->ifaces, listener_node)
-			if (visit(iface, listener->id ? listener->id->device->name : NULL, data))
-				goto unlock;
-	}
-unlock:
 	mutex_unlock(&listeners_lock);
 }
 

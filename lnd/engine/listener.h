@@ -8,7 +8,6 @@
 
 #include <linux/types.h>
 
-struct net;
 struct o2ib_iface;
 struct o2ib_listener;
 
@@ -17,12 +16,8 @@ void o2ib_listeners_stop(void);
 
 int o2ib_listener_join(struct o2ib_iface *iface);
 void o2ib_listener_leave(struct o2ib_iface *iface);
-struct o2ib_iface *o2ib_listener_find(struct o2ib_listener *listener, u64 nid, bool *early);
-
-/* Stops when @visit returns non-zero. Its @device is a name, or NULL. */
-void o2ib_for_each_iface(struct net *net,
-			 int (*visit)(struct o2ib_iface *iface, const char *device, void *data),
-			 void *data);
+struct o2ib_iface *o2ib_listener_find(struct o2ib_listener *listener, u64 nid, bool *early,
+				      u64 *served);
 
 /* Have every link looked at again. For any context. */
 void o2ib_links_changed(void);

@@ -9,6 +9,9 @@
 #define COOKIE_INDEX_BITS	16
 #define COOKIE_INDEX(cookie)	((u32)(cookie) & ((1U << COOKIE_INDEX_BITS) - 1))
 
+#define HEALTH_COUNTER(blame)	(O2IB_COUNT_LOCAL_DROPPED + (blame) - O2IB_BLAME_LOCAL_DROPPED)
+static_assert(HEALTH_COUNTER(O2IB_BLAME_NETWORK) == O2IB_COUNT_NETWORK_TIMEOUT);
+
 static struct kmem_cache *op_cache;
 
 int o2ib_ops_start(void)
@@ -22,8 +25,8 @@ void o2ib_ops_stop(void)
 	kmem_cache_destroy(op_cache);
 }
 
-struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u8 type, const struct o2ib_buf *buf,
-			       struct o2ib_token token)
+struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
+			       const struct o2ib_buf *buf, struct o2ib_token token)
 {
 	struct o2ib_op *op = kmem_cache_zalloc(op_cache, GFP_NOIO);
 
@@ -37,6 +40,7 @@ struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u8 type, const struct o
 	op->token = token;
 	if (buf)
 		op->buf = *buf;
+	o2ib_stages_begin(op, nid);
 	return op;
 }
 
@@ -64,6 +68,7 @@ static void report(struct work_struct *work)
 {
 	struct o2ib_op *op = container_of(work, struct o2ib_op, report);
 
+	o2ib_stages_end(op);
 	o2ib_report(op->iface, op->token, &op->result);
 	o2ib_iface_put(op->iface);
 	kmem_cache_free(op_cache, op);
@@ -74,37 +79,34 @@ static void report(struct work_struct *work)
  * until another has ended, so each gets a work item. On one CPU they run back
  * to back in the thread that polled the completion, unless one does block.
  */
-void o2ib_op_finish(struct o2ib_op *op)
+void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally)
 {
 	list_del(&op->node);
 	if (op->result.status)
-		o2ib_count(op->iface, O2IB_COUNT_FAILED, 1);
+		o2ib_count(op->iface, tally, O2IB_COUNT_FAILED, 1);
+	if (op->result.blame)
+		o2ib_count(op->iface, tally, HEALTH_COUNTER(op->result.blame), 1);
+	o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
 	INIT_WORK(&op->report, report);
 	queue_work(o2ib_report_wq, &op->report);
-}
-
-/* Fail and finish each of @ops, which wait for a connection. */
-void o2ib_ops_fail(struct list_head *ops, int status, enum o2ib_blame blame)
-{
-	struct o2ib_op *op, *next;
-
-	list_for_each_entry_safe(op, next, ops, node) {
-		o2ib_op_fail(op, status, blame);
-		o2ib_op_finish(op);
-	}
 }
 
 /* Finish @op if it has nothing left to wait for. */
 void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	lockdep_assert_held(&conn->lock);
-	if (op->completions || op->awaiting || !list_empty(&op->node))
+	if (!list_empty(&op->node))
 		return;
+	if (op->completions || op->awaiting) {
+		if (op->progress.stage != O2IB_STAGE_INVALIDATE)
+			o2ib_stage_enter(op, op->completions ? O2IB_STAGE_WIRE : O2IB_STAGE_PEER);
+		return;
+	}
 
 	o2ib_source_unmap(conn, op);
 	o2ib_source_free(op);
 	list_del(&op->conn_node);
-	o2ib_op_finish(op);
+	o2ib_op_finish(op, &conn->tally);
 }
 
 /*

@@ -7,9 +7,11 @@
 
 #include "engine.h"
 #include "sink.h"
+#include "stages.h"
 
 struct o2ib_conn;
 struct o2ib_source;
+struct o2ib_tally;
 
 /*
  * It belongs to a peer while it waits for a connection, and then to that
@@ -40,17 +42,17 @@ struct o2ib_op {
 
 	struct o2ib_source *source;
 	struct o2ib_sink sink;
+	struct o2ib_progress progress;
 };
 
 int o2ib_ops_start(void);
 void o2ib_ops_stop(void);
 
-struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u8 type, const struct o2ib_buf *buf,
-			       struct o2ib_token token);
+struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
+			       const struct o2ib_buf *buf, struct o2ib_token token);
 void o2ib_op_fail(struct o2ib_op *op, int status, enum o2ib_blame blame);
 void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op);
-void o2ib_op_finish(struct o2ib_op *op);
-void o2ib_ops_fail(struct list_head *ops, int status, enum o2ib_blame blame);
+void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally);
 unsigned long o2ib_op_patience(const struct o2ib_op *op);
 
 void o2ib_report(struct o2ib_iface *iface, struct o2ib_token token,

@@ -3,6 +3,7 @@
 #include <linux/rhashtable.h>
 
 #include "conn.h"
+#include "events.h"
 #include "iface.h"
 #include "lnd/params.h"
 #include "op.h"
@@ -10,6 +11,9 @@
 #include "send.h"
 #include "teardown.h"
 #include "work.h"
+
+/* With more peers than this, one that is idle is forgotten at once. */
+#define PEERS_KEPT	65536
 
 static const struct rhashtable_params table_params = {
 	.head_offset = offsetof(struct o2ib_peer, hash),
@@ -77,13 +81,14 @@ void o2ib_peer_submit(u64 nid, struct o2ib_op *op)
 	if (submit_connected(iface, nid, op))
 		return;
 
+	o2ib_stage_enter(op, O2IB_STAGE_CONNECTION);
 	/* Once @op can end, its user may stop @iface, whose lock is still in use. */
 	o2ib_iface_get(iface);
 	mutex_lock(&iface->lock);
 	peer = o2ib_peer_get(iface, nid);
 	if (IS_ERR(peer)) {
 		o2ib_op_fail(op, (int)PTR_ERR(peer), O2IB_BLAME_LOCAL_DROPPED);
-		o2ib_op_finish(op);
+		o2ib_op_finish(op, NULL);
 	} else {
 		list_add_tail(&op->node, &peer->waiting);
 		o2ib_peer_wake(peer);
@@ -116,6 +121,24 @@ u32 o2ib_peer_count(const struct o2ib_peer *peer)
 	return count;
 }
 
+/* Nanoseconds since a connection that has ended last heard from it; 0 if none did. */
+u64 o2ib_peer_silence(const struct o2ib_peer *peer)
+{
+	return peer->last_heard ? (ktime_get_seconds() - peer->last_heard) * NSEC_PER_SEC ?: 1 : 0;
+}
+
+/* Fail the messages that wait for a connection. */
+void o2ib_peer_fail(struct o2ib_peer *peer, enum o2ib_cause cause, int err, enum o2ib_blame blame)
+{
+	struct o2ib_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &peer->waiting, node) {
+		op->progress.cause = cause;
+		o2ib_op_fail(op, err, blame);
+		o2ib_op_finish(op, &peer->tally);
+	}
+}
+
 static void expire(struct o2ib_peer *peer)
 {
 	struct o2ib_op *op, *next;
@@ -123,9 +146,11 @@ static void expire(struct o2ib_peer *peer)
 	list_for_each_entry_safe(op, next, &peer->waiting, node) {
 		if (time_before(jiffies, o2ib_op_patience(op)))
 			break;
+		o2ib_trace_unconnected(peer, op);
+		op->progress.cause = O2IB_CAUSE_TIMEOUT;
 		o2ib_op_fail(op, -ETIMEDOUT,
 			     o2ib_blame_undelivered(peer->iface, O2IB_CAUSE_NO_HANDSHAKE, op->born));
-		o2ib_op_finish(op);
+		o2ib_op_finish(op, &peer->tally);
 	}
 }
 
@@ -153,7 +178,7 @@ static void dial(struct o2ib_peer *peer)
 			o2ib_peer_start(peer, conn);
 	}
 	if (list_empty(&peer->conns))
-		o2ib_ops_fail(&peer->waiting, -ENOMEM, O2IB_BLAME_LOCAL_DROPPED);
+		o2ib_peer_fail(peer, O2IB_CAUSE_NO_RESOURCES, -ENOMEM, O2IB_BLAME_LOCAL_DROPPED);
 }
 
 /* Set the work's next run. Returns false if the peer is no longer needed. */
@@ -167,9 +192,10 @@ static bool plan_next(struct o2ib_peer *peer)
 		when = peer->not_before;
 	else if (op)
 		when = o2ib_op_patience(op);
-	else if (!list_empty(&peer->conns))
+	else if (!list_empty(&peer->conns) || !list_empty(&peer->closing))
 		return true;
-	else if (time_before(now, peer->keep_until) && !peer->iface->stopping)
+	else if (time_before(now, peer->keep_until) && !peer->iface->stopping &&
+		 peer->iface->npeers <= PEERS_KEPT)
 		when = peer->keep_until;
 	else
 		return false;
@@ -183,6 +209,7 @@ static void forget(struct o2ib_peer *peer)
 	/* Others queue the work only under the lock, and cannot find it now. */
 	rhashtable_remove_fast(&peer->iface->table, &peer->hash, table_params);
 	list_del(&peer->node);
+	peer->iface->npeers--;
 	cancel_delayed_work(&peer->work);
 	kfree_rcu(peer, rcu);
 }
@@ -217,6 +244,12 @@ static void tend(struct work_struct *work)
 		o2ib_iface_put(iface);
 }
 
+struct o2ib_peer *o2ib_peer_find(struct o2ib_iface *iface, u64 nid)
+{
+	lockdep_assert_held(&iface->lock);
+	return rhashtable_lookup_fast(&iface->table, &nid, table_params);
+}
+
 /* Find or make a peer. The caller must give it a connection, or wake it. */
 struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid)
 {
@@ -225,7 +258,7 @@ struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid)
 	lockdep_assert_held(&iface->lock);
 	if (iface->stopping)
 		return ERR_PTR(-ESHUTDOWN);
-	peer = rhashtable_lookup_fast(&iface->table, &nid, table_params);
+	peer = o2ib_peer_find(iface, nid);
 	if (peer)
 		return peer;
 
@@ -237,13 +270,16 @@ struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid)
 	peer->not_before = jiffies;
 	peer->keep_until = jiffies;
 	INIT_LIST_HEAD(&peer->conns);
+	INIT_LIST_HEAD(&peer->closing);
 	INIT_LIST_HEAD(&peer->waiting);
 	INIT_DELAYED_WORK(&peer->work, tend);
 	if (rhashtable_insert_fast(&iface->table, &peer->hash, table_params)) {
 		kfree(peer);
 		return ERR_PTR(-ENOMEM);
 	}
+	peer->id = ++iface->last_peer_id;
 	list_add_tail(&peer->node, &iface->peers);
+	iface->npeers++;
 	o2ib_iface_get(iface);
 	return peer;
 }
@@ -271,7 +307,7 @@ void o2ib_peers_moved(struct o2ib_iface *iface)
 void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err)
 {
 	end_conns(peer, cause, err);
-	o2ib_ops_fail(&peer->waiting, err, O2IB_BLAME_NOBODY);
+	o2ib_peer_fail(peer, cause, err, O2IB_BLAME_NOBODY);
 	peer->dials = 0;
 	peer->offer.stamp = 0;
 	peer->keep_until = jiffies;
@@ -284,6 +320,7 @@ void o2ib_peers_stop(struct o2ib_iface *iface)
 
 	mutex_lock(&iface->lock);
 	iface->stopping = true;
+	iface->stopped = jiffies;
 	list_for_each_entry(peer, &iface->peers, node)
 		o2ib_peer_drop(peer, O2IB_CAUSE_SHUTDOWN, -ESHUTDOWN);
 	mutex_unlock(&iface->lock);

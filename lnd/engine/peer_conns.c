@@ -17,7 +17,7 @@
 #define PAUSE_FIRST_MS	8U
 #define PAUSE_MAX_MS	256U
 #define LASTING		HZ
-#define KEEP_IDLE	(300UL * HZ)
+#define KEEP_IDLE	(24 * 3600UL * HZ)
 
 static bool is_live(const struct o2ib_conn *conn)
 {
@@ -29,12 +29,26 @@ static bool is_dialling(const struct o2ib_conn *conn)
 	return conn->dialled && !conn->confirmed;
 }
 
+static void learn_stamp(struct o2ib_peer *peer, u64 stamp)
+{
+	u64 known = peer->stamp;
+
+	peer->stamp = stamp;
+	if (!known || known == stamp)
+		return;
+	peer->old_stamp = known;
+	peer->restarted = jiffies;
+	o2ib_count(peer->iface, &peer->tally, O2IB_COUNT_RESTARTS, 1);
+	o2ib_trace_restart(peer);
+}
+
 /* End the connections to an earlier life of the peer. True if there were any. */
 static bool end_stale(struct o2ib_peer *peer, u64 stamp, u16 version)
 {
 	struct o2ib_conn *conn;
 	bool found = false;
 
+	learn_stamp(peer, stamp);
 	list_for_each_entry(conn, &peer->conns, peer_node) {
 		if (!is_live(conn) || is_dialling(conn) ||
 		    (conn->remote.stamp == stamp && conn->terms.version == version))
@@ -69,7 +83,7 @@ static bool wins_race(struct o2ib_peer *peer)
 }
 
 static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *req,
-				 struct rdma_cm_id *id)
+				 struct rdma_cm_id *id, u32 qp_num)
 {
 	struct o2ib_conn *conn;
 
@@ -84,6 +98,7 @@ static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *
 		return o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_NONE);
 
 	conn->features = o2ib_features_of(req);
+	conn->path.peer_qp_num = qp_num;
 	peer->races_won = 0;
 	peer->dials = 0;
 	o2ib_peer_start(peer, conn);
@@ -92,7 +107,7 @@ static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *
 
 /* Weigh a sound request against the peer's other connections. May take @id. */
 struct o2ib_verdict o2ib_peer_admit(struct o2ib_iface *iface, const struct o2ib_msg *req,
-				    struct rdma_cm_id *id)
+				    struct rdma_cm_id *id, u32 qp_num)
 {
 	struct o2ib_verdict verdict = { .reason = O2IB_REJ_NO_RESOURCES };
 	struct o2ib_peer *peer;
@@ -100,12 +115,33 @@ struct o2ib_verdict o2ib_peer_admit(struct o2ib_iface *iface, const struct o2ib_
 	mutex_lock(&iface->lock);
 	peer = o2ib_peer_get(iface, req->src.nid);
 	if (!IS_ERR(peer)) {
-		verdict = admit(peer, req, id);
+		verdict = admit(peer, req, id, qp_num);
 		if (verdict.reason)
 			o2ib_peer_wake(peer);
 	}
 	mutex_unlock(&iface->lock);
 	return verdict;
+}
+
+/* Count a reject that is being sent to @nid, which may be anything. */
+void o2ib_peer_refused(struct o2ib_iface *iface, u64 nid, enum o2ib_reject_reason reason)
+{
+	struct o2ib_tally *tally = NULL;
+
+	mutex_lock(&iface->lock);
+	if (nid >> 32 == iface->self.nid >> 32) {
+		struct o2ib_peer *peer = o2ib_peer_get(iface, nid);
+
+		if (!IS_ERR(peer)) {
+			tally = &peer->tally;
+			peer->last_reject = reason;
+			peer->keep_until = jiffies + KEEP_IDLE;
+			o2ib_peer_wake(peer);
+		}
+	}
+	o2ib_count(iface, tally, O2IB_COUNT_REJECTS_SENT, 1);
+	o2ib_count(iface, tally, O2IB_COUNT_RACES, reason == O2IB_REJ_CONN_RACE);
+	mutex_unlock(&iface->lock);
 }
 
 void o2ib_peer_conn_opened(struct o2ib_conn *conn)
@@ -149,17 +185,18 @@ static bool retry(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 }
 
 /* Returns true if @conn was the last hope, and the fault is not ours. */
-static bool failed(struct o2ib_peer *peer, const struct o2ib_conn *conn)
+static bool failed(struct o2ib_peer *peer, struct o2ib_conn *conn)
 {
 	enum o2ib_cause cause = o2ib_conn_cause(conn);
 	bool last = list_empty(&peer->conns) && !peer->dials;
 
 	if (last && is_dialling(conn) && cause != O2IB_CAUSE_DELETED)
-		o2ib_ops_fail(&peer->waiting, o2ib_conn_error(conn),
-			      o2ib_blame_undelivered(peer->iface, cause, conn->started));
+		o2ib_peer_fail(peer, cause, o2ib_conn_error(conn),
+			       o2ib_blame_undelivered(peer->iface, cause, conn->started));
 	if (o2ib_cause_is_orderly(cause))
 		return false;
 
+	o2ib_conn_count(conn, conn->confirmed ? O2IB_COUNT_LOST : O2IB_COUNT_FAILED_ATTEMPTS, 1);
 	if (peer->logged != conn->ending)
 		o2ib_log_close(conn);
 	peer->logged = conn->ending;
@@ -177,10 +214,14 @@ void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 
 	mutex_lock(&iface->lock);
 	list_del_rcu(&conn->peer_node);
-	conn->peer = NULL;
+	list_add(&conn->closing_node, &peer->closing);
+	peer->last_cause = o2ib_conn_cause(conn);
+	peer->closed = jiffies;
+	if (peer->last_cause == O2IB_CAUSE_REJECTED)
+		peer->last_reject = conn->reject.reason;
 	if (conn->confirmed)
 		peer->last_heard = ktime_get_seconds() - (long)(jiffies - conn->last_heard) / HZ;
-	if (conn->dialled && o2ib_conn_cause(conn) != O2IB_CAUSE_DELETED)
+	if (o2ib_conn_cause(conn) != O2IB_CAUSE_DELETED)
 		peer->keep_until = jiffies + KEEP_IDLE;
 	if (conn->confirmed && time_after(jiffies, conn->started + LASTING))
 		peer->setbacks = 0;
@@ -194,4 +235,17 @@ void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 
 	if (down && iface->config.ops->peer_down)
 		iface->config.ops->peer_down(iface->config.owner, conn->remote.nid, last_heard);
+}
+
+/* The last step, when there is nothing more to count. */
+void o2ib_peer_conn_gone(struct o2ib_conn *conn)
+{
+	struct o2ib_peer *peer = conn->peer;
+
+	mutex_lock(&conn->iface->lock);
+	list_del(&conn->closing_node);
+	conn->peer = NULL;
+	o2ib_tally_merge(&peer->tally, &conn->tally);
+	o2ib_peer_wake(peer);
+	mutex_unlock(&conn->iface->lock);
 }

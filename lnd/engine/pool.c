@@ -97,8 +97,13 @@ static void grow(struct work_struct *work)
 	if (made) {
 		list_splice_tail(&fresh, &pool->free);
 		pool->size += made;
+		atomic_long_add(made, &pool->history->grown);
 		o2ib_trace_pool_grow(pool, made);
 		wake_waiters(pool);
+	}
+	if (made < wanted) {
+		atomic_long_inc(&pool->history->failures);
+		o2ib_trace_pool_fail(pool, wanted - made);
 	}
 	if (pool->size > FLOOR)
 		shrink_later(pool);
@@ -116,6 +121,7 @@ static void shrink_to(struct o2ib_pool *pool, u32 size)
 	spin_lock(&pool->lock);
 	for (; pool->size > size && !list_empty(&pool->free); pool->size--, count++)
 		list_move(pool->free.prev, &surplus);
+	atomic_long_add(count, &pool->history->shrunk);
 	if (count)
 		o2ib_trace_pool_shrink(pool, count);
 	spin_unlock(&pool->lock);
@@ -140,14 +146,14 @@ static void shrink(struct work_struct *work)
 		shrink_later(pool);
 }
 
-struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, u32 partition)
+struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, struct o2ib_pool_history *history)
 {
 	struct o2ib_pool *pool = kzalloc(sizeof(*pool), GFP_NOIO);
 
 	if (!pool)
 		return NULL;
 	pool->dev = dev;
-	pool->partition = partition;
+	pool->history = history;
 	spin_lock_init(&pool->lock);
 	INIT_LIST_HEAD(&pool->free);
 	INIT_LIST_HEAD(&pool->waiters);
@@ -177,10 +183,13 @@ struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_pool_wait
 		list_del(&region->node);
 		pool->in_use++;
 		pool->peak = max(pool->peak, pool->in_use);
+		if (pool->in_use > READ_ONCE(pool->history->peak))
+			WRITE_ONCE(pool->history->peak, pool->in_use);
 		o2ib_trace_pool_use(pool);
 	} else if (list_empty(&waiter->node)) {
 		list_add_tail(&waiter->node, &pool->waiters);
 		pool->waits++;
+		atomic_long_inc(&pool->history->waits);
 		queue_delayed_work(o2ib_reclaim_wq, &pool->grow, 0);
 	}
 	spin_unlock(&pool->lock);
@@ -215,6 +224,7 @@ void o2ib_pool_discard(struct o2ib_pool *pool, struct o2ib_region *region)
 	spin_lock(&pool->lock);
 	pool->in_use--;
 	pool->size--;
+	atomic_long_inc(&pool->history->shrunk);
 	o2ib_trace_pool_shrink(pool, 1);
 	if (pool->size < FLOOR)
 		queue_delayed_work(o2ib_reclaim_wq, &pool->grow, 0);

@@ -19,16 +19,28 @@ struct o2ib_pool_waiter {
 	struct work_struct work;
 };
 
+/* What a partition's pools have counted, for as long as their device is there. */
+struct o2ib_pool_history {
+	u32 partition;
+	u32 peak;
+	atomic_long_t waits;
+	atomic_long_t grown;
+	atomic_long_t shrunk;
+	atomic_long_t failures;
+
+	/* Under the lock of device.c */
+	struct list_head node;
+	struct o2ib_pool *pool;		/* NULL while it has no connection */
+};
+
 struct o2ib_pool {
 	struct o2ib_dev *dev;
-	u32 partition;
+	struct o2ib_pool_history *history;
 	atomic_t turn;			/* spreads its connections over CPUs */
 	struct delayed_work grow;
 	struct delayed_work shrink;
 
-	/* Under the lock of device.c */
-	struct list_head node;
-	u32 conns;
+	u32 conns;			/* under the lock of device.c */
 
 	spinlock_t lock;		/* covers all below */
 	struct list_head free;		/* each with no valid key */
@@ -41,7 +53,7 @@ struct o2ib_pool {
 
 struct o2ib_region *o2ib_region_for_gaps(struct o2ib_dev *dev);
 
-struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, u32 partition);
+struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, struct o2ib_pool_history *history);
 void o2ib_pool_destroy(struct o2ib_pool *pool);
 
 struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter);

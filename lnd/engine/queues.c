@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "cm.h"
 #include "conn.h"
 #include "device.h"
 #include "iface.h"
@@ -44,6 +45,14 @@ static u32 pick_vector(const struct o2ib_conn *conn, const struct cpumask *cpus)
 	return turn % vectors;
 }
 
+/* In interrupt context. */
+static void cq_woken(struct ib_cq *cq, void *context)
+{
+	struct o2ib_conn *conn = cq->cq_context;
+
+	o2ib_wakeups_woken(&conn->wakeups, cq);
+}
+
 static int create_qp(struct o2ib_conn *conn)
 {
 	struct ib_qp_init_attr attr = {
@@ -65,6 +74,9 @@ static int create_qp(struct o2ib_conn *conn)
 	if (IS_ERR(cq))
 		return (int)PTR_ERR(cq);
 	conn->cq = cq;
+	/* The core tells no user when a CQ was woken. It has no QP yet, so it is quiet. */
+	conn->wakeups.schedule = cq->comp_handler;
+	cq->comp_handler = cq_woken;
 
 	attr.send_cq = cq;
 	attr.recv_cq = cq;
@@ -72,6 +84,7 @@ static int create_qp(struct o2ib_conn *conn)
 	if (err)
 		return err;
 	conn->qp = conn->cm_id->qp;
+	conn->path.qp_num = conn->qp->qp_num;
 	conn->sq_free = conn->queues.send - 1;	/* one is the drain's */
 	conn->write_cqe.done = o2ib_source_write_failed;
 	return 0;
@@ -124,13 +137,12 @@ static int create(struct o2ib_conn *conn)
 {
 	const struct o2ib_iface_config *config = &conn->iface->config;
 	const struct cpumask *cpus = cpu_online_mask;
-	u32 partition = 0;
 	u32 slots;
 	int err;
 
 	if (config->ops->partition)
-		partition = config->ops->partition(config->owner, conn->remote.nid, &cpus);
-	err = o2ib_dev_attach(conn, partition);
+		conn->partition = config->ops->partition(config->owner, conn->remote.nid, &cpus);
+	err = o2ib_dev_attach(conn, conn->partition);
 	if (err)
 		return err;
 
@@ -138,8 +150,7 @@ static int create(struct o2ib_conn *conn)
 	conn->terms.depth = min_t(u32, conn->terms.depth, conn->dev->max_depth);
 	slots = DIV_ROUND_UP(config->concurrent_sends * conn->terms.depth, config->depth);
 	o2ib_plan_queues(&conn->dev->limits, conn->terms.depth, slots, &conn->queues);
-	if (conn->cm_id->route.path_rec)
-		conn->mtu = ib_mtu_enum_to_int(conn->cm_id->route.path_rec->mtu);
+	o2ib_cm_note_path(conn);
 
 	return create_qp(conn) ?: create_slots(conn) ?: create_receives(conn);
 }

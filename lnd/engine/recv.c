@@ -109,16 +109,18 @@ static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2
 	else if (op->sink.region)
 		op->result.len = msg->status;
 
-	if (rx->killed)
+	if (rx->killed) {
 		o2ib_sink_release(conn, op, O2IB_COUNT_INVALIDATED_BY_PEER);
-	else if (op->sink.region)
+	} else if (op->sink.region) {
+		o2ib_stage_enter(op, O2IB_STAGE_INVALIDATE);
 		list_add_tail(&op->node, &conn->queue[O2IB_QUEUE_INVALIDATE]);
+	}
 }
 
 static void note_received(struct o2ib_conn *conn, u8 type, u32 payload, u64 since_ns)
 {
-	o2ib_count(conn->iface, O2IB_COUNT_RECEIVED, o2ib_starts_message(type));
-	o2ib_count(conn->iface, O2IB_COUNT_RECEIVED_BYTES, payload);
+	o2ib_conn_count(conn, O2IB_COUNT_RECEIVED, o2ib_starts_message(type));
+	o2ib_conn_count(conn, O2IB_COUNT_RECEIVED_BYTES, payload);
 	o2ib_trace_completion(conn, IB_WC_SUCCESS, 0, O2IB_OP_RECV, type, payload, since_ns);
 }
 
@@ -175,6 +177,12 @@ static bool still_listening(const struct o2ib_conn *conn)
 	return cause != O2IB_CAUSE_BAD_MESSAGE && cause != O2IB_CAUSE_SHUTDOWN;
 }
 
+static void given_back(struct o2ib_conn *conn)
+{
+	WRITE_ONCE(conn->held_since, jiffies);
+	atomic_dec(&conn->held);
+}
+
 static void announce(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
 	const struct o2ib_iface_config *config = &conn->iface->config;
@@ -184,6 +192,7 @@ static void announce(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	err = config->ops->receive(config->owner, rx, &rx->msg);
 	if (!err)
 		return;
+	given_back(conn);
 	if (err == -ESHUTDOWN)
 		o2ib_conn_end(conn, O2IB_CAUSE_SHUTDOWN, err);
 	else if (err == -ENOMEM)
@@ -211,6 +220,8 @@ void o2ib_recv_deliver(struct work_struct *work)
 	list_for_each_entry_safe(rx, next, &batch, node) {
 		if (still_listening(conn))
 			announce(conn, rx);
+		else
+			given_back(conn);
 		cond_resched();
 	}
 	o2ib_conn_put(conn);
@@ -222,6 +233,8 @@ static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	if (!still_listening(conn) || !take(conn, rx))
 		return;
 	list_add_tail(&rx->node, &conn->arrived);
+	if (atomic_inc_return(&conn->held) == 1)
+		WRITE_ONCE(conn->held_since, jiffies);
 	if (conn->delivering)
 		return;
 	conn->delivering = true;
@@ -234,14 +247,14 @@ void o2ib_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct o2ib_rx *rx = container_of(wc->wr_cqe, struct o2ib_rx, cqe);
 	struct o2ib_conn *conn = rx->conn;
 
+	o2ib_wakeups_served(&conn->wakeups);
 	if (wc->status != IB_WC_SUCCESS) {
 		o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_RECV,
 				      O2IB_MSG_NONE, 0, 0);
 		/* The peer sent more than a receive holds; Soft-RoCE gives the second. */
 		if (wc->status == IB_WC_LOC_LEN_ERR || wc->status == IB_WC_LOC_QP_OP_ERR)
 			o2ib_refuse_message(conn, O2IB_FAULT_LENGTH, O2IB_MSG_NONE, 0);
-		else
-			o2ib_conn_failed(conn, wc);
+		o2ib_conn_failed(conn, wc, O2IB_OP_RECV, O2IB_MSG_NONE, 0);
 		return;
 	}
 	rx->len = wc->byte_len;
@@ -280,7 +293,7 @@ static struct o2ib_op *answer_for(struct o2ib_rx *rx, const struct o2ib_buf *buf
 
 	if (rx->msg.type == O2IB_MSG_PUT_REQ)
 		type = buf && buf->len ? O2IB_MSG_PUT_ACK : O2IB_MSG_PUT_NAK;
-	op = o2ib_op_create(rx->conn->iface, type, buf, token);
+	op = o2ib_op_create(rx->conn->iface, rx->conn->remote.nid, type, buf, token);
 	if (!op) {
 		o2ib_conn_end(rx->conn, O2IB_CAUSE_NO_RESOURCES, -ENOMEM);
 		return NULL;
@@ -312,7 +325,7 @@ static void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct 
 		repost(rx);
 	} else {
 		op->result = aborted;
-		o2ib_op_finish(op);
+		o2ib_op_finish(op, &conn->tally);
 	}
 	o2ib_conn_unlock(conn);
 }
@@ -356,6 +369,7 @@ void o2ib_recv(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct o2ib_token
 {
 	struct o2ib_conn *conn = rx->conn;
 
+	given_back(conn);
 	if (rx->msg.type == O2IB_MSG_IMMEDIATE)
 		recv_immediate(rx, buf, token);
 	else

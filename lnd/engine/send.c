@@ -34,6 +34,7 @@ void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 {
 	lockdep_assert_held(&conn->lock);
 	op->type = type;
+	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
 	op->deadline = o2ib_watch_deadline(conn);
 	list_add_tail(&op->node, &conn->queue[queue_for(type)]);
 }
@@ -41,6 +42,7 @@ void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 /* Make @op the connection's, which must be usable. */
 void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
 {
+	op->progress.conn = conn->id;
 	op->order = conn->next_order++;
 	list_add_tail(&op->conn_node, &conn->ops);
 	o2ib_send_queue(conn, op, op->type);
@@ -118,6 +120,7 @@ static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib
 		op->posted = true;
 		op->posted_ns = slot->posted_ns;
 		op->completions++;
+		o2ib_stage_enter(op, O2IB_STAGE_WIRE);
 	}
 	conn->last_sent = jiffies;
 	conn->keepalive_due = false;
@@ -280,16 +283,19 @@ void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct o2ib_slot *slot = container_of(wc->wr_cqe, struct o2ib_slot, cqe);
 	struct o2ib_conn *conn = cq->cq_context;
+	bool large = max(slot->len, slot->payload) > O2IB_SMALL_FRAME;
 
+	o2ib_wakeups_served(&conn->wakeups);
 	o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_SEND, slot->type,
 			      slot->payload, slot->posted_ns);
 	if (wc->status != IB_WC_SUCCESS) {
-		o2ib_conn_failed(conn, wc);
+		o2ib_conn_failed(conn, wc, O2IB_OP_SEND, slot->type, slot->len);
 		return;
 	}
 	o2ib_dma_msg_to_cpu(conn->dev, &slot->dma, slot->len);
-	o2ib_count(conn->iface, O2IB_COUNT_SENT, o2ib_starts_message(slot->type));
-	o2ib_count(conn->iface, O2IB_COUNT_SENT_BYTES, slot->payload);
+	o2ib_conn_count(conn, O2IB_COUNT_SENT, o2ib_starts_message(slot->type));
+	o2ib_conn_count(conn, O2IB_COUNT_SENT_BYTES, slot->payload);
+	o2ib_conn_count(conn, large ? O2IB_COUNT_ACKED_LARGE : O2IB_COUNT_ACKED_SMALL, 1);
 
 	mutex_lock(&conn->lock);
 	conn->sq_free += slot->entries;

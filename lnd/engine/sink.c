@@ -23,7 +23,7 @@ static void register_failed(struct ib_cq *cq, struct ib_wc *wc)
 	if (wc->status != IB_WC_WR_FLUSH_ERR && op->sink.region)
 		o2ib_report_fastreg_fail(conn, op, NULL, (int)op->sink.pages.nents, wc);
 	mutex_unlock(&conn->lock);
-	o2ib_conn_failed(conn, wc);
+	o2ib_conn_failed(conn, wc, O2IB_OP_REG_MR, O2IB_MSG_NONE, 0);
 }
 
 static int map_pages(struct o2ib_conn *conn, struct o2ib_sink *sink, const struct o2ib_buf *buf)
@@ -171,7 +171,7 @@ int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
 		give_back(conn, op);
 		return err;
 	}
-	o2ib_count(conn->iface, O2IB_COUNT_REGISTRATIONS, 1);
+	o2ib_conn_count(conn, O2IB_COUNT_REGISTRATIONS, 1);
 
 	/* A fresh key stops stale writes; a cut address tells no kernel pointer. */
 	mr = sink->region->mr;
@@ -194,7 +194,7 @@ int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
 /* The key is dead. @how counts the way in which that came about. */
 void o2ib_sink_release(struct o2ib_conn *conn, struct o2ib_op *op, enum o2ib_counter how)
 {
-	o2ib_count(conn->iface, how, 1);
+	o2ib_conn_count(conn, how, 1);
 	o2ib_pool_return(conn->pool, op->sink.region);
 	give_back(conn, op);
 }
@@ -204,10 +204,11 @@ static void invalidated(struct ib_cq *cq, struct ib_wc *wc)
 	struct o2ib_op *op = container_of(wc->wr_cqe, struct o2ib_op, sink.inv_cqe);
 	struct o2ib_conn *conn = cq->cq_context;
 
+	o2ib_wakeups_served(&conn->wakeups);
 	o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_LOCAL_INV,
 			      O2IB_MSG_NONE, 0, op->posted_ns);
 	if (wc->status != IB_WC_SUCCESS) {
-		o2ib_conn_failed(conn, wc);
+		o2ib_conn_failed(conn, wc, O2IB_OP_LOCAL_INV, O2IB_MSG_NONE, 0);
 		return;
 	}
 

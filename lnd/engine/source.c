@@ -9,13 +9,31 @@
 #include "send.h"
 #include "source.h"
 
+/* A write names no operation. That of the oldest source is the likeliest. */
+static u32 bytes_being_written(struct o2ib_conn *conn)
+{
+	const struct o2ib_op *op;
+	u32 bytes = 0;
+
+	mutex_lock(&conn->lock);
+	list_for_each_entry(op, &conn->ops, conn_node) {
+		if (op->source && op->source->posted) {
+			bytes = op->result.len;
+			break;
+		}
+	}
+	mutex_unlock(&conn->lock);
+	return bytes;
+}
+
 void o2ib_source_write_failed(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct o2ib_conn *conn = cq->cq_context;
 
 	o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_WRITE,
 			      O2IB_MSG_NONE, 0, 0);
-	o2ib_conn_failed(conn, wc);
+	o2ib_conn_failed(conn, wc, O2IB_OP_WRITE, O2IB_MSG_NONE,
+			 wc->status == IB_WC_WR_FLUSH_ERR ? 0 : bytes_being_written(conn));
 }
 
 /* The tail of any run but the last, which the DONE message completes. */
@@ -27,6 +45,7 @@ static void run_written(struct ib_cq *cq, struct ib_wc *wc)
 		o2ib_source_write_failed(cq, wc);
 		return;
 	}
+	o2ib_wakeups_served(&conn->wakeups);
 	o2ib_trace_completion(conn, wc->status, 0, O2IB_OP_WRITE, O2IB_MSG_NONE, 0, 0);
 
 	mutex_lock(&conn->lock);
@@ -75,7 +94,7 @@ static int map_source(struct o2ib_conn *conn, struct o2ib_op *op,
 		kvfree(source);
 		return err;
 	}
-	o2ib_count(conn->iface, source->writer->counter, 1);
+	o2ib_conn_count(conn, source->writer->counter, 1);
 	op->source = source;
 	return 0;
 }

@@ -3,65 +3,81 @@
 #include <net/genetlink.h>
 #include <net/sock.h>
 
-#include "iface.h"
-#include "listener.h"
+#include "rows.h"
 #include "status.h"
 #include "work.h"
 
 static struct genl_family family;
 
-struct dump {
-	struct sk_buff *skb;
-	struct netlink_callback *request;
-	long index;
+static const struct table {
+	bool (*next)(struct net *net, struct o2ib_place *place, struct o2ib_row *row);
+	int values;
+} tables[] = {
+	[O2IB_CMD_IFACES] = { o2ib_next_iface_row, O2IB_IFACE_VALUE_COUNT },
+	[O2IB_CMD_PEERS] = { o2ib_next_peer_row, O2IB_PEER_VALUE_COUNT },
+	[O2IB_CMD_CONNS] = { o2ib_next_conn_row, O2IB_CONN_VALUE_COUNT },
+	[O2IB_CMD_POOLS] = { o2ib_next_pool_row, O2IB_POOL_VALUE_COUNT },
+	[O2IB_CMD_DEVICES] = { o2ib_next_device_row, O2IB_DEVICE_VALUE_COUNT },
 };
 
-static int put_counters(struct sk_buff *skb, const struct o2ib_iface *iface)
+static int put_attributes(struct sk_buff *skb, const struct o2ib_row *row, int values)
 {
-	u64 sums[O2IB_COUNTERS] = {};
-	int cpu, i;
-
-	for_each_possible_cpu(cpu)
-		for (i = 0; i < O2IB_COUNTERS; i++)
-			sums[i] += READ_ONCE(per_cpu_ptr(iface->counters, cpu)->values[i]);
-	return nla_put_64bit(skb, O2IB_ATTR_COUNTERS, sizeof(sums), sums, O2IB_ATTR_PAD);
+	if (row->nid && (nla_put_u64_64bit(skb, O2IB_ATTR_NID, row->nid, O2IB_ATTR_PAD) ||
+			 nla_put_64bit(skb, O2IB_ATTR_COUNTERS, sizeof(row->counters),
+				       row->counters, O2IB_ATTR_PAD)))
+		return -EMSGSIZE;
+	if (row->depth && (nla_put_u8(skb, O2IB_ATTR_UP, row->up) ||
+			   nla_put_u32(skb, O2IB_ATTR_DEPTH, row->depth)))
+		return -EMSGSIZE;
+	if (row->device[0] && nla_put_string(skb, O2IB_ATTR_DEVICE, row->device))
+		return -EMSGSIZE;
+	return nla_put_64bit(skb, O2IB_ATTR_VALUES, values * (int)sizeof(u64), row->values,
+			     O2IB_ATTR_PAD);
 }
 
-static int put_iface(struct o2ib_iface *iface, const char *device, void *data)
+static bool put_row(struct sk_buff *skb, struct netlink_callback *request, u8 command,
+		    const struct o2ib_row *row)
 {
-	struct dump *dump = data;
-	struct sk_buff *skb = dump->skb;
-	void *head;
+	void *head = genlmsg_put(skb, NETLINK_CB(request->skb).portid, request->nlh->nlmsg_seq,
+				 &family, NLM_F_MULTI, command);
 
-	if (dump->index++ < dump->request->args[0])
-		return 0;
-	head = genlmsg_put(skb, NETLINK_CB(dump->request->skb).portid,
-			   dump->request->nlh->nlmsg_seq, &family, NLM_F_MULTI, O2IB_CMD_IFACES);
 	if (!head)
-		return -EMSGSIZE;
-	if (nla_put_u64_64bit(skb, O2IB_ATTR_NID, iface->self.nid, O2IB_ATTR_PAD) ||
-	    nla_put_u8(skb, O2IB_ATTR_UP, iface->up) ||
-	    (device && nla_put_string(skb, O2IB_ATTR_DEVICE, device)) ||
-	    nla_put_u32(skb, O2IB_ATTR_DEPTH, iface->config.depth) ||
-	    put_counters(skb, iface)) {
+		return false;
+	if (put_attributes(skb, row, tables[command].values)) {
 		genlmsg_cancel(skb, head);
-		return -EMSGSIZE;
+		return false;
 	}
 	genlmsg_end(skb, head);
-	dump->request->args[0]++;
-	return 0;
+	return true;
 }
 
-static int dump_ifaces(struct sk_buff *skb, struct netlink_callback *request)
+/* Only the commands in @ops get here. */
+static int dump(struct sk_buff *skb, struct netlink_callback *request)
 {
-	struct dump dump = { skb, request };
+	u8 command = ((struct genlmsghdr *)nlmsg_data(request->nlh))->cmd;
+	struct o2ib_place *done = (struct o2ib_place *)request->ctx;
+	struct o2ib_row *row = kmalloc(sizeof(*row), GFP_KERNEL);
+	struct o2ib_place place = *done;
 
-	o2ib_for_each_iface(sock_net(skb->sk), put_iface, &dump);
+	BUILD_BUG_ON(sizeof(place) > sizeof(request->ctx));
+	if (!row)
+		return -ENOMEM;
+	do {
+		*done = place;
+		memset(row, 0, sizeof(*row));
+		memset(row->values, 0xff, sizeof(row->values));
+	} while (tables[command].next(sock_net(skb->sk), &place, row) &&
+		 put_row(skb, request, command, row));
+	kfree(row);
 	return (int)skb->len;
 }
 
 static const struct genl_small_ops ops[] = {
-	{ .cmd = O2IB_CMD_IFACES, .dumpit = dump_ifaces },
+	{ .cmd = O2IB_CMD_IFACES, .dumpit = dump },
+	{ .cmd = O2IB_CMD_PEERS, .dumpit = dump },
+	{ .cmd = O2IB_CMD_CONNS, .dumpit = dump },
+	{ .cmd = O2IB_CMD_POOLS, .dumpit = dump },
+	{ .cmd = O2IB_CMD_DEVICES, .dumpit = dump },
 };
 
 static struct genl_family family = {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What "o2ibctl status" reads, over generic netlink. */
+/* The generic netlink family, which the tools read. */
 #ifndef O2IB_STATUS_H
 #define O2IB_STATUS_H
 

@@ -54,6 +54,7 @@ static void abort_op(struct o2ib_conn *conn, struct o2ib_op *op)
 	enum o2ib_blame dropped = o2ib_blame_undelivered(conn->iface, cause, conn->started);
 	bool timeout = cause == O2IB_CAUSE_TIMEOUT;
 
+	op->progress.cause = cause;
 	if (!list_empty(&op->node))
 		o2ib_op_fail(op, -ECONNABORTED, dropped);
 	else if (op->completions)
@@ -130,11 +131,13 @@ static void dismantle(struct o2ib_conn *conn)
 	o2ib_trace_close(conn, aborted);
 
 	list_for_each_entry_safe(op, next, &over, node)
-		o2ib_op_finish(op);
+		o2ib_op_finish(op, &conn->tally);
 	list_for_each_entry_safe(op, next, &moving, node) {
 		list_del_init(&op->node);
 		o2ib_peer_submit(conn->remote.nid, op);
 	}
+	o2ib_peer_conn_gone(conn);
+	WRITE_ONCE(conn->state, O2IB_STATE_CLOSED);
 	o2ib_conn_put(conn);
 }
 
@@ -158,7 +161,9 @@ void o2ib_teardown(struct o2ib_conn *conn)
 {
 	/* Whoever takes the lock after this sees the cause, and posts nothing. */
 	mutex_lock(&conn->lock);
-	mutex_unlock(&conn->lock);
+	o2ib_conn_unlock(conn);
+	if (!conn->open)
+		o2ib_trace_step(conn, o2ib_conn_cause(conn));
 	o2ib_peer_conn_ended(conn);
 	o2ib_watch_stop(conn);
 	if (conn->pool)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "conn.h"
+#include "events.h"
 #include "lnd/params.h"
 #include "op.h"
 #include "watch.h"
@@ -86,6 +87,16 @@ static unsigned long first_deadline(const struct o2ib_conn *conn)
 	return conn->credits.noops ? earlier(first, conn->noop_deadline) : first;
 }
 
+static const struct o2ib_op *oldest_expired(const struct o2ib_conn *conn)
+{
+	const struct o2ib_op *op;
+
+	list_for_each_entry(op, &conn->ops, conn_node)
+		if (time_after_eq(jiffies, op->deadline))
+			return op;
+	return NULL;
+}
+
 /* One message cannot be cancelled, so one that expires ends the connection. */
 static void check_open(struct o2ib_conn *conn)
 {
@@ -93,6 +104,7 @@ static void check_open(struct o2ib_conn *conn)
 	unsigned long next = first_deadline(conn);
 
 	if (time_after_eq(jiffies, next)) {
+		o2ib_trace_timeout(conn, oldest_expired(conn));
 		o2ib_conn_end(conn, o2ib_pool_is_waiting(conn->pool, &conn->waiter) ?
 			      O2IB_CAUSE_NO_RESOURCES : O2IB_CAUSE_TIMEOUT, -ETIMEDOUT);
 		return;
