@@ -9,7 +9,6 @@ CFLAGS ?= -O2 -g
 TOOLS_BUILD := build
 TOOLS_BIN := $(TOOLS_BUILD)/bin
 TOOLS_OBJ := $(TOOLS_BUILD)/obj
-TOOLS_SKELETON := $(TOOLS_OBJ)/bpf/o2ibtop.skel.h
 
 # On POWER, __u64 is long long only on request.
 TOOLS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -Wall -Wextra -Werror \
@@ -42,16 +41,17 @@ $(TOOLS_OBJ)/%.o: %.c tools/tools.mk
 # As in the kernel. A message is aligned, so its LNet header is too.
 $(TOOLS_OBJ)/lnd/proto/wire.o: TOOLS_CFLAGS += -Wno-address-of-packed-member
 
-$(TOOLS_OBJ)/tools/o2ibtop/probe.o: $(TOOLS_SKELETON)
+$(TOOLS_OBJ)/tools/o2ibtop/probe.o: $(TOOLS_OBJ)/bpf/o2ibtop.skel.h
+$(TOOLS_OBJ)/tools/o2ibctl/trace_live.o: $(TOOLS_OBJ)/bpf/stream.skel.h
 
 # Linking drops the DWARF and keeps the BTF that describes the maps.
-$(TOOLS_SKELETON): bpf/o2ibtop.bpf.c tools/tools.mk
+$(TOOLS_OBJ)/bpf/%.skel.h: bpf/%.bpf.c tools/tools.mk
 	@echo "  BPF     $<"
 	@mkdir -p $(@D)
-	@$(CLANG) $(BPF_CFLAGS) -MD -MP -MT $@ -c -o $(@D)/o2ibtop.full.o $<
-	@$(BPFTOOL) gen object $(@D)/o2ibtop.o $(@D)/o2ibtop.full.o
+	@$(CLANG) $(BPF_CFLAGS) -MD -MP -MT $@ -c -o $(@D)/$*.full.o $<
+	@$(BPFTOOL) gen object $(@D)/$*.o $(@D)/$*.full.o
 	@echo '/* NOLINTBEGIN: generated */' > $@.tmp
-	@$(BPFTOOL) gen skeleton $(@D)/o2ibtop.o name o2ibtop_bpf >> $@.tmp
+	@$(BPFTOOL) gen skeleton $(@D)/$*.o name $*_bpf >> $@.tmp
 	@echo '/* NOLINTEND */' >> $@.tmp
 	@mv $@.tmp $@
 

@@ -12,7 +12,6 @@
 #include "recording.h"
 
 #define PATH	"/proc/" O2IB_RECORDER_FILE
-#define LANES	(1 << 16)
 
 #define SWAP(member) \
 	((member) = bswap_64(member) >> (64 - 8 * sizeof(member)))
@@ -40,6 +39,7 @@ static bool read_head(const void *bytes, struct o2ib_block *head)
 		SWAP(head->lane);
 		SWAP(head->used);
 		SWAP(head->count);
+		SWAP(head->serial);
 	} else if (head->magic != O2IB_BLOCK_MAGIC) {
 		return false;
 	}
@@ -104,34 +104,57 @@ static int oldest_first(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+struct found {
+	struct o2ib_block head;
+	const char *bytes;
+};
+
+static __u64 lane_of(const struct found *found)
+{
+	return (__u64)found->head.ring << 16 | found->head.lane;
+}
+
+static int order(__u64 a, __u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+static int latest_first(const void *left, const void *right)
+{
+	const struct found *a = left, *b = right;
+
+	return order(b->head.loaded_ns, a->head.loaded_ns) ?: order(lane_of(a), lane_of(b)) ?:
+	       order(b->head.serial, a->head.serial) ?: order(b->head.used, a->head.used);
+}
+
 void recording_decode(struct recording *recording, const void *blocks, size_t count,
 		      unsigned int rings, __u64 peer)
 {
-	__u64 (*lost)[LANES] = cli_need(calloc(O2IB_RING_COUNT, sizeof(*lost)));
-	const char *end = (const char *)blocks + count * O2IB_BLOCK_SIZE;
-	struct o2ib_block head;
-	const char *block;
+	struct found *list = cli_need(calloc(count + 1, sizeof(*list))), *end = list;
 
 	*recording = (struct recording) { .events = cli_need(json_object_new_array()) };
-	/* Memory can keep the blocks of an earlier boot. */
-	for (block = blocks; block < end; block += O2IB_BLOCK_SIZE)
-		if (read_head(block, &head) && head.loaded_ns > recording->loaded_ns)
-			recording->loaded_ns = head.loaded_ns;
-
-	for (block = blocks; block < end; block += O2IB_BLOCK_SIZE) {
-		if (!read_head(block, &head) || head.loaded_ns != recording->loaded_ns)
-			continue;
-		memcpy(recording->host, head.host, sizeof(head.host));
-		if (head.overwritten > lost[head.ring][head.lane]) {
-			recording->overwritten[head.ring] += head.overwritten - lost[head.ring][head.lane];
-			lost[head.ring][head.lane] = head.overwritten;
-		}
-		if (rings & 1U << head.ring)
-			add_entries(recording, block, &head, peer);
+	for (size_t i = 0; i < count; i++) {
+		end->bytes = (const char *)blocks + i * O2IB_BLOCK_SIZE;
+		end += read_head(end->bytes, &end->head);
 	}
-	make_printable(recording->host);
+	qsort(list, end - list, sizeof(*list), latest_first);
+
+	/* A crash dump can also hold an earlier boot's blocks, and a reader's copies. */
+	for (const struct found *at = list; at < end && at->head.loaded_ns == list->head.loaded_ns; at++) {
+		if (at == list || lane_of(at) != lane_of(at - 1))
+			recording->overwritten[at->head.ring] += at->head.overwritten;
+		else if (at->head.serial == at[-1].head.serial)
+			continue;
+		if (rings & 1U << at->head.ring)
+			add_entries(recording, at->bytes, &at->head, peer);
+	}
+	if (end > list) {
+		recording->loaded_ns = list->head.loaded_ns;
+		memcpy(recording->host, list->head.host, sizeof(list->head.host));
+		make_printable(recording->host);
+	}
 	json_object_array_sort(recording->events, oldest_first);
-	free(lost);
+	free(list);
 }
 
 int recording_take(struct recording *recording, unsigned int rings, __u64 peer)

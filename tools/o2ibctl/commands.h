@@ -8,5 +8,11 @@ int export_main(int argc, char **argv);
 int load_main(int argc, char **argv);
 int ping_main(int argc, char **argv);
 int status_main(int argc, char **argv);
+int peers_main(int argc, char **argv);
+int conns_main(int argc, char **argv);
+int pools_main(int argc, char **argv);
+int trace_main(int argc, char **argv);
+int dump_main(int argc, char **argv);
+int bundle_main(int argc, char **argv);
 
 #endif

@@ -12,6 +12,12 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "status", status_main, "show each local interface, and its counters" },
+	{ "peers", peers_main, "show each peer's traffic, failures and restarts" },
+	{ "conns", conns_main, "show each connection's terms, credits and queues" },
+	{ "pools", pools_main, "show region pools, device limits and memory" },
+	{ "trace", trace_main, "print events, live or from the flight recorder" },
+	{ "dump", dump_main, "save the flight recorder" },
+	{ "bundle", bundle_main, "save all that support will ask for" },
 	{ "ping", ping_main, "shake hands with a peer and ping it, with no module loaded" },
 	{ "doctor", doctor_main, "check this node, and say what to change" },
 	{ "export", export_main, "give the counters to Prometheus" },

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reading what "o2ibctl bundle" wrote: a tar archive, which gzip has compressed. */
+/* What "o2ibctl bundle" writes: a tar archive, which gzip has compressed. */
 #ifndef POSTMORTEM_ARCHIVE_H
 #define POSTMORTEM_ARCHIVE_H
 
+#include <stdio.h>
+
 #include "common/format.h"
+
+struct archive;
 
 /* The members that have events. Both are of one node. */
 #define BUNDLE_RECORDING	"recording.jsonl"
@@ -16,5 +20,10 @@ bool archive_is_one(const void *start, size_t length);
 bool archive_read(const void *tar, size_t size,
 		  void (*visit)(const char *name, const void *bytes, size_t size, void *data),
 		  void *data, struct text *problem);
+
+/* Writing one. The last two return whether all is well so far. */
+struct archive *archive_begin(FILE *to);
+bool archive_add(struct archive *tar, const char *path, const void *bytes, size_t size);
+bool archive_end(struct archive *tar);
 
 #endif

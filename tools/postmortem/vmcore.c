@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Blocks are found by looking at every page that the dump has. That takes no
+ * symbols and no page tables, so it is the same for any kernel and architecture.
+ */
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libkdumpfile/kdumpfile.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/cli.h"
+#include "common/library.h"
+#include "vmcore.h"
+
+#define KDUMP		"KDUMP   "
+#define FLATTENED	"makedumpfile"
+
+/* Twice the largest recorder, since readers may have left copies. */
+#define BLOCKS_MAX	((2ULL << 30) / O2IB_BLOCK_SIZE)
+
+#define CALL(function)	LIBRARY_CALL(library, function)
+
+static void *library;
+
+struct search {
+	kdump_ctx_t *dump;
+	FILE *blocks;
+	__u64 found;
+	__u64 unreadable;	/* pages */
+};
+
+static bool starts_with(const void *bytes, size_t length, const char *text)
+{
+	return length >= strlen(text) && !memcmp(bytes, text, strlen(text));
+}
+
+bool vmcore_is_one(const void *start, size_t length)
+{
+	return starts_with(start, length, ELFMAG) || starts_with(start, length, KDUMP) ||
+	       starts_with(start, length, FLATTENED);
+}
+
+static bool fail(const struct search *search, struct text *problem)
+{
+	*problem = format_text("it cannot be read as a crash dump: %s",
+			       CALL(kdump_get_err)(search->dump) ?: "it lists no pages");
+	make_printable(problem->s);
+	return false;
+}
+
+static void search_pages(struct search *search, kdump_bmp_t *present, __u64 page_size)
+{
+	typeof(&kdump_bmp_find_set) find_set = CALL(kdump_bmp_find_set);
+	typeof(&kdump_read) read_at = CALL(kdump_read);
+	char block[O2IB_BLOCK_SIZE];
+
+	for (kdump_addr_t page = 0; find_set(present, &page) == KDUMP_OK; page++) {
+		for (__u64 at = 0; at < page_size && search->found < BLOCKS_MAX; at += sizeof(block)) {
+			size_t length = sizeof(block);
+
+			if (read_at(search->dump, KDUMP_MACHPHYSADDR, page * page_size + at, block,
+				    &length) != KDUMP_OK) {
+				search->unreadable++;
+				break;
+			}
+			if (recording_is_block(block))
+				search->found += fwrite(block, sizeof(block), 1, search->blocks);
+		}
+	}
+}
+
+static bool search_dump(struct search *search, int fd, struct text *problem)
+{
+	kdump_attr_t file = { KDUMP_NUMBER, { .number = fd } }, pages, page_size;
+
+	if (CALL(kdump_set_attr)(search->dump, KDUMP_ATTR_FILE_FD, &file) != KDUMP_OK ||
+	    CALL(kdump_get_attr)(search->dump, KDUMP_ATTR_PAGE_SIZE, &page_size) != KDUMP_OK ||
+	    CALL(kdump_get_attr)(search->dump, KDUMP_ATTR_FILE_PAGEMAP, &pages) != KDUMP_OK)
+		return fail(search, problem);
+
+	search_pages(search, pages.val.bitmap, page_size.val.number);
+	if (search->found)
+		return true;
+	if (search->unreadable)
+		*problem = format_text("it holds no flight recorder, and %llu of its pages are damaged or cut off",
+				       search->unreadable);
+	else
+		*problem = format_text("it holds no flight recorder; the node ran stock, or recorder_kib was 0");
+	return false;
+}
+
+static bool is_flattened(int fd)
+{
+	char start[sizeof(FLATTENED)];
+
+	return pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+	       starts_with(start, sizeof(start), FLATTENED);
+}
+
+bool vmcore_read(struct recording *recording, const char *path, struct text *problem)
+{
+	static const char *const sonames[] = { "libkdumpfile.so.10", "libkdumpfile.so.12", NULL };
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct search search = {};
+	char *blocks;
+	size_t size;
+	bool found;
+
+	*recording = (struct recording) {};
+	if (fd < 0) {
+		*problem = format_text("%s", strerror(errno));
+		return false;
+	}
+	library = library ?: library_open(sonames, "libkdumpfile");
+	search.dump = cli_need(CALL(kdump_new)());
+	search.blocks = cli_need(open_memstream(&blocks, &size));
+	found = search_dump(&search, fd, problem);
+	if (!found && is_flattened(fd))
+		*problem = format_text("it is a flattened dump; run 'makedumpfile -R NEW < OLD' first");
+	CALL(kdump_free)(search.dump);
+	close(fd);
+
+	cli_need(fclose(search.blocks) ? NULL : blocks);
+	if (found) {
+		recording_decode(recording, blocks, size / O2IB_BLOCK_SIZE, ALL_RINGS, 0);
+		recording->unreadable += search.unreadable != 0;
+	}
+	free(blocks);
+	return found;
+}
