@@ -42,6 +42,7 @@ $(TOOLS_OBJ)/%.o: %.c tools/tools.mk
 $(TOOLS_OBJ)/lnd/proto/wire.o: TOOLS_CFLAGS += -Wno-address-of-packed-member
 
 $(TOOLS_OBJ)/tools/o2ibtop/probe.o: $(TOOLS_OBJ)/bpf/o2ibtop.skel.h
+$(TOOLS_OBJ)/tools/postmortem/report_html.o: $(wildcard tools/postmortem/page.*)
 $(TOOLS_OBJ)/tools/o2ibctl/trace_live.o: $(TOOLS_OBJ)/bpf/stream.skel.h
 
 # Linking drops the DWARF and keeps the BTF that describes the maps.

@@ -14,5 +14,6 @@ int pools_main(int argc, char **argv);
 int trace_main(int argc, char **argv);
 int dump_main(int argc, char **argv);
 int bundle_main(int argc, char **argv);
+int postmortem_main(int argc, char **argv);
 
 #endif

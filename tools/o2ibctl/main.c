@@ -18,6 +18,7 @@ static const struct command {
 	{ "trace", trace_main, "print events, live or from the flight recorder" },
 	{ "dump", dump_main, "save the flight recorder" },
 	{ "bundle", bundle_main, "save all that support will ask for" },
+	{ "postmortem", postmortem_main, "explain past incidents from recordings, crash dumps and logs" },
 	{ "ping", ping_main, "shake hands with a peer and ping it, with no module loaded" },
 	{ "doctor", doctor_main, "check this node, and say what to change" },
 	{ "export", export_main, "give the counters to Prometheus" },

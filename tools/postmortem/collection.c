@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "collection.h"
+#include "common/cli.h"
+
+struct slot {
+	__u64 key;
+	void *value;
+	bool used;
+};
+
+void list_add(struct list *list, void *item)
+{
+	if (list->count == list->room) {
+		list->room = list->room ? 2 * list->room : 4;
+		list->items = cli_need(reallocarray(list->items, list->room, sizeof(*list->items)));
+	}
+	list->items[list->count++] = item;
+}
+
+void *list_new(struct list *list, size_t size)
+{
+	list_add(list, cli_need(calloc(1, size)));
+	return list_last(list);
+}
+
+static int compare_items(const void *a, const void *b, void *data)
+{
+	int (**compare)(const void *a, const void *b) = data;
+
+	return (*compare)(*(void *const *)a, *(void *const *)b);
+}
+
+void list_sort(struct list *list, int (*compare)(const void *a, const void *b))
+{
+	if (list->count > 1)
+		qsort_r(list->items, list->count, sizeof(*list->items), compare_items, &compare);
+}
+
+void list_clear(struct list *list)
+{
+	free(list->items);
+	*list = (struct list) {};
+}
+
+size_t *sets_new(size_t count)
+{
+	size_t *sets = cli_need(calloc(count + 1, sizeof(*sets)));
+
+	for (size_t i = 0; i < count; i++)
+		sets[i] = i;
+	return sets;
+}
+
+size_t sets_find(size_t *sets, size_t item)
+{
+	for (; sets[item] != item; item = sets[item])
+		sets[item] = sets[sets[item]];
+	return item;
+}
+
+bool sets_join(size_t *sets, size_t a, size_t b)
+{
+	a = sets_find(sets, a);
+	b = sets_find(sets, b);
+	sets[a > b ? a : b] = a > b ? b : a;
+	return a != b;
+}
+
+static struct slot *find(const struct table *table, __u64 key)
+{
+	size_t at = hash_number(0, key) & (table->room - 1);
+
+	while (table->slots[at].used && table->slots[at].key != key)
+		at = (at + 1) & (table->room - 1);
+	return &table->slots[at];
+}
+
+static void grow(struct table *table)
+{
+	struct table old = *table;
+
+	table->room = old.room ? 2 * old.room : 8;
+	table->slots = cli_need(calloc(table->room, sizeof(*table->slots)));
+	for (size_t i = 0; i < old.room; i++)
+		if (old.slots[i].used)
+			*find(table, old.slots[i].key) = old.slots[i];
+	free(old.slots);
+}
+
+void **table_slot(struct table *table, __u64 key)
+{
+	struct slot *slot;
+
+	if (2 * table->count >= table->room)
+		grow(table);
+	slot = find(table, key);
+	table->count += !slot->used;
+	slot->used = true;
+	slot->key = key;
+	return &slot->value;
+}
+
+void *table_get(const struct table *table, __u64 key)
+{
+	return table->room ? find(table, key)->value : NULL;
+}
+
+bool table_add(struct table *table, __u64 key)
+{
+	size_t before = table->count;
+
+	*table_slot(table, key) = table;
+	return table->count > before;
+}
+
+void table_clear(struct table *table)
+{
+	free(table->slots);
+	*table = (struct table) {};
+}
+
+__u64 hash_number(__u64 hash, __u64 number)
+{
+	hash = (hash * 0x100000001b3ULL + 0x9e3779b97f4a7c15ULL) ^ number;
+	hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9ULL;
+	hash = (hash ^ hash >> 27) * 0x94d049bb133111ebULL;
+	return hash ^ hash >> 31;
+}
+
+__u64 hash_bytes(__u64 hash, const char *bytes, size_t length)
+{
+	for (size_t at = 0; at < length; at += sizeof(__u64)) {
+		__u64 word = 0;
+
+		memcpy(&word, bytes + at, length - at < sizeof(word) ? length - at : sizeof(word));
+		hash = hash_number(hash, word);
+	}
+	return hash_number(hash, length);
+}
+
+__u64 hash_string(__u64 hash, const char *string)
+{
+	return hash_bytes(hash, string, strlen(string));
+}

@@ -1,0 +1,343 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/cli.h"
+#include "episodes.h"
+#include "nodes.h"
+#include "timeline.h"
+
+/* After this much quiet, another kind of trouble is a new matter. */
+#define SETTLED_SECONDS		10
+/* The console leaves out a line that repeats for up to 600 s. */
+#define RATE_LIMIT_SECONDS	660
+/* What befell a node this long before may explain trouble, which takes a timeout to show. */
+#define LEAD_SECONDS		120
+#define SLACK_SECONDS		2
+/* Of what a node saw of itself, so much on either side goes into a verdict. */
+#define OWN_ENTRIES		32
+
+/* All the entries of two ends on one timeline. */
+struct thread {
+	struct list entries;
+};
+
+struct search {
+	const struct evidence *evidence;
+	double gap;
+	struct table by_key;
+	struct list threads;
+	struct list *episodes;
+};
+
+/* Where an episode lies in its thread. From @from to before @to, there is no other trouble. */
+struct stretch {
+	const struct list *entries;
+	size_t from, first, last, to;
+};
+
+/* Stock does not say which of its rails it used, so those on one network count as one. */
+static struct end end_at(const struct evidence *evidence, __u64 nid)
+{
+	const struct node *node = nid ? table_get(&evidence->owners, nid) : NULL;
+
+	return (struct end) { node && node->stock ? node_nid_towards(node, nid) : nid, node };
+}
+
+void entry_ends(const struct evidence *evidence, const struct entry *entry, struct end ends[2])
+{
+	const struct clue *clue = &entry->clue;
+
+	ends[0] = end_at(evidence, clue->local ?: node_nid_towards(entry->stream->node, clue->peer));
+	ends[0].node = entry->stream->node;
+	ends[1] = end_at(evidence, clue->peer);
+}
+
+static __u64 own_key(const struct entry *entry, const struct node *node)
+{
+	return hash_number(timeline_number(entry), node->index);
+}
+
+static __u64 thread_key(const struct search *search, const struct entry *entry)
+{
+	struct end ends[2];
+
+	entry_ends(search->evidence, entry, ends);
+	if (!entry->clue.peer)
+		return own_key(entry, entry->stream->node);
+	return hash_number(hash_number(1, ends[0].nid ?: end_party(ends)) + hash_number(1, ends[1].nid),
+			   timeline_number(entry));
+}
+
+static size_t first_from(const struct list *entries, double time)
+{
+	size_t low = 0, high = entries->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (((const struct entry *)entries->items[middle])->clue.time < time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static const struct entry *nth(const struct stretch *stretch, size_t index)
+{
+	return list_at(stretch->entries, index);
+}
+
+/* Nothing before the two last talked explains what came after. */
+static double earliest_cause(const struct stretch *stretch)
+{
+	const struct entry *first = nth(stretch, stretch->first);
+	double earliest = first->clue.time - LEAD_SECONDS;
+
+	if (clue_weight(&first->clue) == WEIGHT_NEGOTIATION)
+		return first->clue.time;
+	for (size_t i = stretch->first; i-- > stretch->from;)
+		if (clue_is_contact(&nth(stretch, i)->clue))
+			return fmax(earliest, nth(stretch, i)->clue.time - SLACK_SECONDS);
+	return earliest;
+}
+
+static bool is_link_state(const struct clue *clue)
+{
+	return clue->kind == CLUE_STARTED || clue->kind == CLUE_STOPPED ||
+	       clue->kind == CLUE_LINK_UP || clue->kind == CLUE_LINK_DOWN;
+}
+
+static bool concerns(const struct entry *entry, const struct end *end)
+{
+	return clue_is_of_node(&entry->clue) &&
+	       (!entry->clue.local || entry->clue.local == end->nid || end->node->stock);
+}
+
+/* Adds what the node of @end saw of itself around the stretch. */
+static void add_own(const struct search *search, const struct stretch *stretch, const struct end *end,
+		    struct list *story)
+{
+	const struct entry *first = nth(stretch, stretch->first);
+	const struct entry *next = nth(stretch, stretch->to);
+	const struct thread *own = end->node ? table_get(&search->by_key, own_key(first, end->node)) : NULL;
+	double latest = nth(stretch, stretch->last)->clue.time + SLACK_SECONDS;
+	double earliest = earliest_cause(stretch);
+	size_t middle = own ? first_from(&own->entries, first->clue.time) : 0;
+	bool state_known = false;
+	struct entry *entry;
+
+	for (size_t i = 1; own && i <= OWN_ENTRIES && (entry = list_at(&own->entries, middle - i)); i++) {
+		if (!concerns(entry, end))
+			continue;
+		/* The link's last state still holds, however old. */
+		if (entry->clue.time >= earliest ||
+		    (!state_known && is_link_state(&entry->clue) && earliest <= first->clue.time - LEAD_SECONDS))
+			list_add(story, entry);
+		state_known |= is_link_state(&entry->clue);
+	}
+	if (clue_weight(&first->clue) == WEIGHT_NEGOTIATION)
+		latest = first->clue.time;
+	for (size_t i = 0; own && i < OWN_ENTRIES && (entry = list_at(&own->entries, middle + i)); i++)
+		if (concerns(entry, end) && (!next || entry->clue.time < next->clue.time) &&
+		    (entry->clue.time <= latest || clue_weight(&entry->clue) == WEIGHT_NONE))
+			list_add(story, entry);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return timeline_compare(a, b);
+}
+
+static void gather(const struct search *search, const struct stretch *stretch,
+		   const struct episode *episode, struct list *story)
+{
+	for (size_t i = stretch->from; i < stretch->to; i++)
+		list_add(story, stretch->entries->items[i]);
+	if (!episode->ends[1].nid)
+		return;
+	add_own(search, stretch, &episode->ends[0], story);
+	if (episode->ends[1].node != episode->ends[0].node)
+		add_own(search, stretch, &episode->ends[1], story);
+	list_sort(story, by_time);
+}
+
+/* The verdict is given copies, in which each clue has one of the episode's two NIDs. */
+static void judge(const struct search *search, struct episode *episode, const struct list *story)
+{
+	struct clue *copies = cli_need(calloc(story->count + 1, sizeof(*copies)));
+	const struct clue **clues = cli_need(calloc(story->count + 1, sizeof(*clues)));
+	const struct entry *entry;
+
+	for_each(entry, story) {
+		struct end ends[2];
+
+		entry_ends(search->evidence, entry, ends);
+		if (!entry->clue.peer && episode->ends[1].nid)
+			ends[0] = episode->ends[entry->stream->node != episode->ends[0].node];
+		copies[entry_at] = entry->clue;
+		copies[entry_at].local = ends[0].nid;
+		copies[entry_at].peer = ends[1].nid;
+		clues[entry_at] = &copies[entry_at];
+	}
+	episode->verdict = verdict_judge(clues, story->count, episode->ends[0].nid,
+					 episode->ends[1].nid);
+	if (episode->verdict.count) {
+		episode->first = story->items[episode->verdict.first - copies];
+		episode->verdict.first = &episode->first->clue;
+	}
+	free(clues);
+	free(copies);
+}
+
+static void read_aftermath(struct episode *episode, const struct list *story)
+{
+	const struct entry *entry;
+
+	for_each(entry, story) {
+		const struct clue *clue = &entry->clue;
+
+		if (timeline_compare(entry, episode->first) <= 0)
+			continue;
+		if (clue->kind == CLUE_IN_RECOVERY)
+			episode->in_recovery[entry->stream->node != episode->ends[0].node] = entry;
+		else if (clue_weight(clue) >= WEIGHT_HINT && clue->kind != CLUE_RESTARTED)
+			episode->sequel = NULL;
+		else if (clue_is_contact(clue) ?
+			 !episode->sequel || !clue_is_contact(&episode->sequel->clue) :
+			 !episode->sequel && (clue->kind == CLUE_STARTED || clue->kind == CLUE_LINK_UP))
+			episode->sequel = entry;
+	}
+	episode->recovered = episode->verdict.recovered ||
+			     (clue_is_of_node(&episode->first->clue) && !episode->ends[1].nid &&
+			      episode->sequel);
+}
+
+static void add_entries(struct episode *episode, const struct stretch *stretch)
+{
+	double from = nth(stretch, stretch->first)->clue.time - SLACK_SECONDS;
+	double to = nth(stretch, stretch->last)->clue.time + SLACK_SECONDS;
+
+	for (size_t i = stretch->from; i < stretch->to; i++) {
+		struct entry *entry = stretch->entries->items[i];
+
+		if (!entry->episode && entry->clue.time >= from && entry->clue.time <= to &&
+		    !clue_is_contact(&entry->clue) &&
+		    (i >= stretch->first || entry->clue.peer)) {
+			entry->episode = episode;
+			list_add(&episode->entries, entry);
+		}
+	}
+}
+
+static void add_episode(struct search *search, const struct stretch *stretch)
+{
+	struct episode *episode = cli_need(calloc(1, sizeof(*episode)));
+	struct list story = {};
+
+	entry_ends(search->evidence, nth(stretch, stretch->first), episode->ends);
+	gather(search, stretch, episode, &story);
+	judge(search, episode, &story);
+	if (episode->first) {
+		read_aftermath(episode, &story);
+		add_entries(episode, stretch);
+		list_add(search->episodes, episode);
+	} else {
+		free(episode);
+	}
+	list_clear(&story);
+}
+
+/* These take turns while one fault lasts. */
+static bool is_silence(const struct clue *clue)
+{
+	return clue_weight(clue) <= WEIGHT_TIMEOUT || clue->kind == CLUE_RETRIES ||
+	       clue->kind == CLUE_WAIT_WIRE || clue->kind == CLUE_NO_HANDSHAKE ||
+	       clue->kind == CLUE_NO_ADDRESS || clue->kind == CLUE_NO_ROUTE;
+}
+
+/* Whether @entry is a new matter, after trouble of which @worst is the most telling. */
+static bool begins_anew(const struct search *search, const struct entry *entry,
+			const struct entry *last, const struct clue *worst, bool talked)
+{
+	const struct clue *clue = &entry->clue;
+	double quiet = clue->time - last->clue.time;
+
+	if (quiet > fmax(search->gap, entry->skipped ? RATE_LIMIT_SECONDS : 0))
+		return true;
+	if (quiet < SETTLED_SECONDS)
+		return false;
+	if (clue_weight(worst) == WEIGHT_NEGOTIATION)
+		return clue_weight(clue) > WEIGHT_NEGOTIATION;
+	return (talked || !clue->peer) && clue_weight(clue) >= WEIGHT_TIMEOUT &&
+	       clue->kind != worst->kind && !(is_silence(clue) && is_silence(worst));
+}
+
+static void split(struct search *search, const struct list *entries)
+{
+	struct stretch stretch = { .entries = entries };
+	const struct clue *worst = NULL;
+	const struct entry *entry;
+	bool talked = false;
+
+	for_each(entry, entries) {
+		talked |= clue_is_contact(&entry->clue);
+		if (!clue_is_trouble(&entry->clue))
+			continue;
+		if (worst && begins_anew(search, entry, entries->items[stretch.last], worst, talked)) {
+			stretch.to = entry_at;
+			add_episode(search, &stretch);
+			stretch.from = stretch.last + 1;
+			worst = NULL;
+		}
+		if (!worst)
+			stretch.first = entry_at;
+		if (!worst || clue_weight(&entry->clue) > clue_weight(worst))
+			worst = &entry->clue;
+		stretch.last = entry_at;
+		talked = false;
+	}
+	stretch.to = entries->count;
+	if (worst)
+		add_episode(search, &stretch);
+}
+
+static int by_onset(const void *left, const void *right)
+{
+	const struct episode *a = left, *b = right;
+
+	return timeline_compare(a->first, b->first) ?:
+	       timeline_compare(a->entries.items[0], b->entries.items[0]);
+}
+
+void episodes_find(const struct evidence *evidence, double gap, struct list *episodes)
+{
+	struct search search = { .evidence = evidence, .gap = gap, .episodes = episodes };
+	struct episode *episode;
+	struct thread *thread;
+	struct entry *entry;
+
+	for_each(entry, &evidence->timeline) {
+		void **slot;
+
+		if (entry->clue.kind == CLUE_NOTE && !entry->clue.peer)
+			continue;
+		slot = table_slot(&search.by_key, thread_key(&search, entry));
+		if (!*slot)
+			*slot = list_new(&search.threads, sizeof(*thread));
+		list_add(&((struct thread *)*slot)->entries, entry);
+	}
+	for_each(thread, &search.threads)
+		split(&search, &thread->entries);
+	list_sort(episodes, by_onset);
+	for_each(episode, episodes)
+		episode->index = episode_at;
+
+	for_each(thread, &search.threads) {
+		list_clear(&thread->entries);
+		free(thread);
+	}
+	list_clear(&search.threads);
+	table_clear(&search.by_key);
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/cli.h"
+#include "feed.h"
+
+#define PROGRESS_SECONDS	0.25
+#define CHUNK			(1 << 16)
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / NSEC_PER_SEC;
+}
+
+static void show_progress(struct feed *feed)
+{
+	if (!feed->on_terminal || now() - feed->shown < PROGRESS_SECONDS)
+		return;
+	feed->shown = now();
+	feed->showing = true;
+	fprintf(stderr, "\r\033[KReading %.40s: %s", feed->input->path,
+		format_bytes((double)gzoffset(feed->file)).s);
+	if (feed->size)
+		fprintf(stderr, " of %s", format_bytes((double)feed->size).s);
+}
+
+static void end_progress(struct feed *feed)
+{
+	if (feed->showing)
+		fputs("\r\033[K", stderr);
+	feed->showing = false;
+}
+
+static void close_file(struct feed *feed)
+{
+	int reason = errno, error;
+
+	gzerror(feed->file, &error);
+	if (error == Z_ERRNO)
+		input_warn(feed->input, true, "cannot be read: %s", strerror(reason));
+	else if (error)
+		input_warn(feed->input, true, "its gzip data is %s; read up to there",
+			   error == Z_BUF_ERROR ? "cut short" : "damaged");
+	gzclose(feed->file);
+	feed->file = NULL;
+	end_progress(feed);
+}
+
+static size_t read_raw(struct feed *feed, char *to, size_t room)
+{
+	int got;
+
+	if (!feed->file) {
+		room = room < feed->left ? room : feed->left;
+		if (room) {
+			memcpy(to, feed->memory, room);
+			feed->memory += room;
+			feed->left -= room;
+		}
+		return room;
+	}
+	show_progress(feed);
+	/* zlib withholds all of a read that ends in damage. */
+	got = gzread(feed->file, to, feed->compressed && room > FEED_HEAD ? FEED_HEAD : room);
+	if (got > 0)
+		return got;
+	close_file(feed);
+	return 0;
+}
+
+static size_t read_converted(struct feed *feed, char *to, size_t room)
+{
+	char *end = to;
+	size_t got;
+
+	do {
+		char *from = feed->raw;
+
+		got = read_raw(feed, feed->raw + feed->raw_length, sizeof(feed->raw) - feed->raw_length);
+		feed->raw_length += got;
+		while (iconv(feed->converter, &from, &feed->raw_length, &end, &room) == (size_t)-1 &&
+		       errno == EILSEQ) {
+			from += 2;
+			feed->raw_length -= 2;
+		}
+		memmove(feed->raw, from, feed->raw_length);
+	} while (got && end == to);
+	return end - to;
+}
+
+/* UTF-16 is known by its mark, or by the zeroes in its first two characters. */
+static const char *wide_encoding(const char *head)
+{
+	if (!memcmp(head, "\xff\xfe", 2) || !memcmp(head, "\xfe\xff", 2))
+		return "UTF-16";
+	if (head[0] && !head[1] && head[2] && !head[3])
+		return "UTF-16LE";
+	return !head[0] && head[1] && !head[2] && head[3] ? "UTF-16BE" : NULL;
+}
+
+static void read_head(struct feed *feed)
+{
+	const char *encoding;
+
+	feed->head_length = read_raw(feed, feed->head, FEED_HEAD);
+	encoding = wide_encoding(feed->head);
+	if (encoding) {
+		feed->converter = iconv_open("UTF-8", encoding);
+		feed->converts = (long)feed->converter != -1;
+		if (!feed->converts) {
+			input_warn(feed->input, true, "this system cannot read UTF-16; save it as UTF-8");
+			return;
+		}
+		memcpy(feed->raw, feed->head, feed->head_length);
+		feed->raw_length = feed->head_length;
+		feed->head_length = read_converted(feed, feed->head, FEED_HEAD);
+	} else if (!memcmp(feed->head, "\xef\xbb\xbf", 3)) {
+		feed->head_length -= 3;
+		memmove(feed->head, feed->head + 3, feed->head_length);
+	}
+	feed->head[feed->head_length] = '\0';
+}
+
+void feed_open(struct feed *feed, struct input *input, int fd)
+{
+	struct stat status;
+
+	*feed = (struct feed) { .input = input, .shown = now(), .on_terminal = isatty(STDERR_FILENO) };
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode)) {
+		feed->size = status.st_size;
+		input->calendar.latest = (double)status.st_mtime;
+	}
+	feed->file = cli_need(gzdopen(fd, "r"));
+	feed->compressed = !gzdirect(feed->file);
+	read_head(feed);
+}
+
+void feed_open_memory(struct feed *feed, struct input *input, const void *bytes, size_t size)
+{
+	*feed = (struct feed) { .input = input, .memory = bytes, .left = size };
+	read_head(feed);
+}
+
+void feed_close(struct feed *feed)
+{
+	if (feed->file)
+		gzclose(feed->file);
+	if (feed->converts)
+		iconv_close(feed->converter);
+	end_progress(feed);
+}
+
+size_t feed_read(struct feed *feed, char *to, size_t room)
+{
+	if (feed->head_at < feed->head_length) {
+		memcpy(to, feed->head, feed->head_length);
+		feed->head_at = feed->head_length;
+		return feed->head_length;
+	}
+	return feed->converts ? read_converted(feed, to, room) : read_raw(feed, to, room);
+}
+
+char *feed_read_all(struct feed *feed, size_t limit, size_t *size)
+{
+	size_t room = 0, got;
+	char *bytes = NULL;
+
+	*size = 0;
+	do {
+		if (room - *size < CHUNK) {
+			room = 2 * room + CHUNK;
+			bytes = cli_need(realloc(bytes, room));
+		}
+		got = feed_read(feed, bytes + *size, CHUNK);
+		*size += got;
+	} while (got && *size <= limit);
+	if (got)
+		input_warn(feed->input, true, "only its first %s were read, which is the limit",
+			   format_bytes((double)limit).s);
+	return bytes;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finding the few lines of a large log that may matter. */
+#ifndef POSTMORTEM_LINES_H
+#define POSTMORTEM_LINES_H
+
+#include "feed.h"
+
+#define LINE_MAX_KEPT	2048
+
+struct line {
+	char text[LINE_MAX_KEPT];	/* printable, without colours or trailing blanks */
+	__u64 number;
+	bool unended;			/* the input stops before its newline */
+};
+
+/*
+ * Calls @visit for each line that may be Lustre's, a panic or a heading, and for the
+ * next after one for which it returned true. Returns how many lines there were in all.
+ */
+__u64 lines_scan(struct feed *feed, bool (*visit)(struct line *line, void *data), void *data);
+
+#endif

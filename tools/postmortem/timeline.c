@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clocks.h"
+#include "nodes.h"
+#include "timeline.h"
+
+#define YEAR_SECONDS	(365.25 * 86400)
+
+static double last_time(const struct stream *stream)
+{
+	const struct entry *last = list_last(&stream->entries);
+
+	return last ? last->logged : 0;
+}
+
+/* A file's own date is only that of its last copy. Evidence that has a year knows better. */
+static void borrow_year(struct evidence *evidence)
+{
+	struct stream *stream;
+	struct entry *entry;
+	double dated = 0;
+
+	for_each(stream, &evidence->streams)
+		if (stamp_is_of_day(stream->kind) && stream->kind != STAMP_YEARLESS)
+			dated = fmax(dated, last_time(stream));
+	for_each(stream, &evidence->streams) {
+		int years = (int)lround((dated - last_time(stream)) / YEAR_SECONDS);
+
+		if (!dated || !years || stream->kind != STAMP_YEARLESS)
+			continue;
+		for_each(entry, &stream->entries)
+			entry->logged = stamp_add_years(entry->logged, years);
+	}
+}
+
+static __u64 first_nid(const struct stream *stream)
+{
+	const struct entry *first = list_at(&stream->entries, 0);
+
+	return first ? first->clue.local : 0;
+}
+
+static int best_clock_first(const void *left, const void *right)
+{
+	const struct stream *a = left, *b = right;
+
+	return COMPARE(!a->entries.count, !b->entries.count) ?: COMPARE(a->kind, b->kind) ?:
+	       COMPARE(a->coarse, b->coarse) ?: strverscmp(a->host, b->host) ?:
+	       COMPARE(b->entries.count, a->entries.count) ?: COMPARE(first_nid(a), first_nid(b)) ?:
+	       strverscmp(a->input->path, b->input->path) ?: COMPARE(a->rank, b->rank);
+}
+
+int timeline_compare(const struct entry *a, const struct entry *b)
+{
+	return COMPARE(timeline_number(a), timeline_number(b)) ?:
+	       COMPARE(a->clue.time, b->clue.time) ?: COMPARE(a->stream->rank, b->stream->rank) ?:
+	       COMPARE(a->line, b->line) ?: COMPARE(clue_weight(&b->clue), clue_weight(&a->clue)) ?:
+	       COMPARE(a->clue.kind, b->clue.kind);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return timeline_compare(a, b);
+}
+
+void timeline_build(struct evidence *evidence)
+{
+	struct entry *entry, *before = NULL;
+	struct stream *stream;
+	struct marks marks;
+
+	if (!evidence->year_given)
+		borrow_year(evidence);
+	list_sort(&evidence->streams, best_clock_first);
+	for_each(stream, &evidence->streams)
+		stream->rank = stream_at;
+	nodes_find(evidence);
+
+	marks_collect(&marks, evidence);
+	clocks_set(evidence, &marks);
+	for_each(stream, &evidence->streams)
+		for_each(entry, &stream->entries)
+			entry->clue.time = entry->logged + stream->offset;
+	marks_match(&marks, evidence);
+	free(marks.items);
+
+	for_each(stream, &evidence->streams)
+		for_each(entry, &stream->entries)
+			if (!entry->duplicate)
+				list_add(&evidence->timeline, entry);
+	list_sort(&evidence->timeline, by_time);
+	for_each(entry, &evidence->timeline) {
+		evidence->timelines += !before || timeline_number(before) != timeline_number(entry);
+		before = entry;
+	}
+}
+
+struct text timeline_time(const struct entry *entry)
+{
+	if (entry->stream->kind == STAMP_NONE)
+		return format_text("line %llu", entry->line);
+	return stamp_text(entry->clue.time, !entry->stream->timeline);
+}
