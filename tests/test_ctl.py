@@ -138,11 +138,15 @@ def test_status_counts_for_any_user(lab):
     interface, = report(lab[2], status)["interfaces"]
     counted = {name: count for name, count
                in interface.pop("counters").items() if count}
-    assert interface == {"nid": "192.0.2.2@o2ib999", "up": True,
-                         "device": "rxe0", "depth": 8}
+    assert interface.items() >= {"nid": "192.0.2.2@o2ib999", "up": True,
+                                 "device": "rxe0", "depth": 8}.items()
+    # Whether the first GET finds the new pool still empty is a race.
+    counted.pop("region_waits", None)
+    counted.pop("region_wait_ns", None)
     assert counted == {"sent_messages": 3, "received_bytes": 3 * 8192,
                        "connections_opened": 1, "registrations": 3,
-                       "remote_invalidations": 3}
+                       "remote_invalidations": 3, "connect_attempts": 1,
+                       "small_sends_acked": 3}
     assert lab[2].run(status).stdout.startswith(
         "192.0.2.2@o2ib999: up, on rxe0, queue depth 8\n")
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The driver's counters."""
+"""The driver's counters and its flight recorder."""
 import json
 
 
@@ -11,3 +11,13 @@ def counters(node):
     """Those of the node's only interface."""
     interface, = interfaces(node)
     return interface["counters"]
+
+
+def ask(node, command):
+    return json.loads(node.run(f"o2ibctl {command} --json").stdout)
+
+
+def recorded(node, flags=""):
+    """The events in the flight recorder."""
+    lines = node.run(f"o2ibctl trace --recorded --json {flags}").stdout
+    return [json.loads(line) for line in lines.splitlines()]

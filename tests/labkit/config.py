@@ -30,6 +30,8 @@ class Config:
     memory: int = 2048
     stock: tuple[int, ...] = ()
     ppc64le: tuple[int, ...] = ()
+    # Whether QEMU counts each guest's instructions, which is slower.
+    counted: bool = False
     # For the kernel's command line, from which modprobe also takes options.
     arguments: str = os.environ.get("O2IB_LAB_ARGUMENTS", "")
     # A tree's path. None is the build's default, and "" is no Lustre.

@@ -13,9 +13,12 @@ SPLAT = re.compile("|".join((
     r"unregister_netdevice: waiting",
     # Lustre's own accounting, at unload.
     r"[Mm]emory leaked", r"\bleaked: [1-9]")))
-# Lustre 2.15's lst trips FORTIFY_SOURCE in its own code, on any driver.
-HARMLESS = re.compile(r"cut here .*\n.*field-spanning write .*"
-                      r"/lnet/selftest/brw_test\.c.*\n.*WARNING: .*")
+HARMLESS = re.compile("|".join((
+    # Lustre 2.15's lst trips FORTIFY_SOURCE in its own code, on any driver.
+    r"cut here .*\n.*field-spanning write .*"
+    r"/lnet/selftest/brw_test\.c.*\n.*WARNING: .*",
+    # What Node.panic() asks for.
+    r"Kernel panic - not syncing: sysrq triggered crash")))
 
 
 def complaint(text: str) -> str | None:

@@ -125,6 +125,26 @@ class Node:
         self._require_running()
         qemu.monitor(self._file("qmp"), "set_link", name=interface, up=up)
 
+    def instructions(self) -> int:
+        """Since it was powered on, in a lab that is counted."""
+        return qemu.monitor(self._file("qmp"), "query-replay")["icount"]
+
+    def panic(self) -> None:
+        """Crash the kernel, and leave the machine on for dump_memory()."""
+        seen = len(self.console())
+        self.spawn("echo 0 > /proc/sys/kernel/panic; "
+                   "echo c > /proc/sysrq-trigger")
+        deadline = time.monotonic() + TIMEOUT
+        while "end Kernel panic" not in self.console()[seen:]:
+            if time.monotonic() > deadline:
+                raise LabError(f"{self} did not panic")
+            time.sleep(0.1)
+
+    def dump_memory(self, path: Path, kind: str) -> None:
+        """As "elf", or as "kdump-zlib", which comes flattened."""
+        qemu.monitor(self._file("qmp"), "dump-guest-memory", paging=False,
+                     protocol=f"file:{path}", format=kind)
+
     def open(self, command: Words, tty: Terminal | None = None) -> Channel:
         """Start a command, and leave its frames to the caller."""
         self._require_running()

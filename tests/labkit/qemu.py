@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from . import initramfs
 from .arch import Arch
@@ -65,8 +66,9 @@ def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
     """File names are relative to the lab, to keep the sockets' short."""
     name = f"node{number}"
     arch = config.target(number).arch
-    argv = _machine(arch, kernel.image, kvm_works(arch, kernel),
-                    config.arguments) + [
+    kvm = not config.counted and kvm_works(arch, kernel)
+    argv = _machine(arch, kernel.image, kvm, config.arguments) + [
+        *(("-icount", "shift=2") if config.counted else ()),
         "-name", name, "-m", str(config.memory), "-smp", str(config.cpus),
         "-initrd", f"{name}.initramfs",
         "-chardev", f"file,id=console,path={name}.console,append=on",
@@ -88,9 +90,9 @@ def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
     return argv
 
 
-def monitor(path: Path, command: str, **arguments: object) -> None:
+def monitor(path: Path, command: str, **arguments: object) -> Any:
     with connect(path) as client, client.makefile("rw") as stream:
-        client.settimeout(30)
+        client.settimeout(300)
         for request in ({"execute": "qmp_capabilities"},
                         {"execute": command, "arguments": arguments}):
             print(json.dumps(request), file=stream, flush=True)
@@ -101,3 +103,4 @@ def monitor(path: Path, command: str, **arguments: object) -> None:
                     break
             else:
                 raise LabError(f"QEMU ended during {command}")
+    return reply["return"]

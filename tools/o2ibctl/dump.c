@@ -8,16 +8,17 @@
 #include "common/cli.h"
 #include "common/jsonout.h"
 #include "common/outfile.h"
-#include "common/recording.h"
+#include "postmortem/vmcore.h"
 
 static const char help[] =
-	"Usage: o2ibctl dump FILE [--json]\n"
+	"Usage: o2ibctl dump FILE [--vmcore VMCORE] [--json]\n"
 	"\n"
 	"Saves the flight recorder, and does not clear it. Needs root. The file is JSON\n"
 	"Lines, which 'o2ibctl postmortem' reads anywhere. It appears only once it is\n"
 	"whole. A FILE of - is stdout.\n"
 	"\n"
-	"  --json   say what was saved as one JSON object\n"
+	"  --vmcore VMCORE   save the recorder that this crash dump holds instead\n"
+	"  --json            say what was saved as one JSON object\n"
 	"\n"
 	"Examples:\n"
 	"  o2ibctl dump /var/tmp/$(hostname).o2ib\n"
@@ -43,27 +44,44 @@ static void report(const struct recording *recording, const char *path, bool jso
 	jsonout_print(root);
 }
 
+static int take(struct recording *recording, const char *vmcore)
+{
+	struct text problem;
+	int error;
+
+	if (vmcore)
+		return vmcore_read(recording, vmcore, &problem) ? EXIT_SUCCESS :
+								  cli_fail("%s: %s", vmcore, problem.s);
+	error = recording_take(recording, ALL_RINGS, 0);
+	return error ? recording_complain(error) : EXIT_SUCCESS;
+}
+
 int dump_main(int argc, char **argv)
 {
 	static const struct option options[] = {
+		{ "vmcore", required_argument, NULL, 'v' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
 	struct recording recording;
-	int error, status = EXIT_FAILURE;
+	int option, status = EXIT_FAILURE;
+	const char *vmcore = NULL;
 	bool json = false;
 	FILE *file;
 
 	cli_set_name("o2ibctl dump");
-	while (cli_next_option(argc, argv, options, help) != -1)
-		json = true;
+	while ((option = cli_next_option(argc, argv, options, help)) != -1) {
+		if (option == 'j')
+			json = true;
+		else
+			vmcore = optarg;
+	}
 	if (optind != argc - 1)
 		cli_usage_error("give one FILE");
 
-	error = recording_take(&recording, ALL_RINGS, 0);
-	if (error)
-		return recording_complain(error);
+	if (take(&recording, vmcore))
+		return EXIT_FAILURE;
 	file = outfile_open(argv[optind]);
 	if (file) {
 		recording_write(&recording, file);

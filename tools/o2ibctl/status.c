@@ -13,14 +13,15 @@
 #include "listing.h"
 #include "status.h"
 
-#define LINK_CHANGES_SHOWN 8
+#define LINK_CHANGES_SHOWN	8
+#define HELD_LONG_SECONDS	1
 
 static const char help[] =
 	"Usage: o2ibctl status [--json]\n"
 	"\n"
 	"Shows each local interface of ko2iblnd with its counters, and who is using the\n"
 	"modules. For root it adds link changes, and the causes of failed messages, from\n"
-	"the flight recorder. Of an interface that is stopping it shows what is left.\n"
+	"the flight recorder. It also shows what keeps an interface from stopping.\n"
 	"\n"
 	"  --json   print one JSON object\n"
 	"\n"
@@ -80,18 +81,19 @@ static void add_history(struct json_object *iface, struct json_object *events)
 	}
 }
 
-static void add_remains(struct json_object *iface)
+/* LNet does not even begin to stop an interface while it holds a message of it. */
+static void add_obstacles(struct json_object *iface, struct json_object *conns)
 {
-	struct json_object *scratch = jsonout_new(), *left = jsonout_array(iface, "connections_left");
-	struct json_object *conns = listing_read(scratch, "conns", O2IB_CMD_CONNS, NULL);
+	struct json_object *obstacles = jsonout_array(iface, "obstacles");
+	bool stopping = json_object_object_get(iface, "stopping_seconds");
 
 	for (size_t i = 0; i < json_object_array_length(conns); i++) {
 		struct json_object *conn = json_object_array_get_idx(conns, i);
+		double held = json_object_get_double(json_object_object_get(conn, "held_for_seconds"));
 
-		if (same(conn, iface, "nid"))
-			jsonout_push(left, json_object_get(conn));
+		if (same(conn, iface, "nid") && (stopping || held >= HELD_LONG_SECONDS))
+			jsonout_push(obstacles, json_object_get(conn));
 	}
-	json_object_put(scratch);
 }
 
 /* What holds a module besides other modules: LNet's nets, or attached tracers. */
@@ -121,6 +123,8 @@ static void gather(struct json_object *root)
 {
 	struct json_object *ifaces = listing_read(root, "interfaces", O2IB_CMD_IFACES, NULL);
 	struct json_object *modules = jsonout_array(root, "modules");
+	struct json_object *scratch = jsonout_new();
+	struct json_object *conns = listing_read(scratch, "conns", O2IB_CMD_CONNS, NULL);
 	struct recording recording;
 	bool recorded = !recording_take(&recording, ~(1U << O2IB_RING_TRAFFIC), 0);
 
@@ -129,9 +133,9 @@ static void gather(struct json_object *root)
 
 		if (recorded)
 			add_history(iface, recording.events);
-		if (json_object_object_get(iface, "stopping_seconds"))
-			add_remains(iface);
+		add_obstacles(iface, conns);
 	}
+	json_object_put(scratch);
 	recording_free(&recording);
 	add_module(modules, "ko2iblnd");
 	add_module(modules, "ko2iblnd_trace");

@@ -47,6 +47,18 @@ static void print_remnant(struct json_object *conn)
 		puts(": the device has yet to drain it, or the connection manager to let go");
 }
 
+static void print_obstacles(struct json_object *iface)
+{
+	bool any = json_object_array_length(json_object_object_get(iface, "obstacles"));
+
+	if (json_object_object_get(iface, "stopping_seconds"))
+		printf("  stopping for %s, and waiting for%s\n", age(iface, "stopping_seconds").s,
+		       any ? ":" : " the layer above to finish with a message that has ended");
+	else if (any)
+		puts("  it cannot be stopped because of:");
+	each(iface, "obstacles", print_remnant);
+}
+
 static void print_iface(struct json_object *iface)
 {
 	const char *device = event_string(iface, "device");
@@ -57,12 +69,7 @@ static void print_iface(struct json_object *iface)
 	       *device ? device : "no device", event_number(iface, "depth"));
 	printf("  link %s for %s; %llu peers known\n", event_string(iface, "link"),
 	       age(iface, "link_age_seconds").s, event_number(iface, "peers"));
-	if (json_object_object_get(iface, "stopping_seconds")) {
-		printf("  stopping for %s, and waiting for:\n", age(iface, "stopping_seconds").s);
-		each(iface, "connections_left", print_remnant);
-		if (!json_object_array_length(json_object_object_get(iface, "connections_left")))
-			puts("    the layer above, to finish with a message that has ended");
-	}
+	print_obstacles(iface);
 	json_object_object_foreachC(json_object_object_get(iface, "counters"), counter)
 		if (json_object_get_uint64(counter.val))
 			printf("  %-24s%s\n", counter.key, json_object_get_string(counter.val));
