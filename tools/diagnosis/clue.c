@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "lnd/o2ib_netlink.h"
 #include "verdict.h"
+
+/* No fabric takes this long, in seconds, unless it loses packets or holds them up. */
+#define SLOW_WIRE	0.4
+#define SLOW_PER_BYTE	1e-6
 
 #define AS_NAME(symbol, name) name,
 
@@ -68,6 +73,16 @@ const char *clue_kind_name(enum clue_kind kind)
 enum clue_weight clue_weight(const struct clue *clue)
 {
 	return weights[clue->kind];
+}
+
+bool clue_is_large(const struct clue *clue)
+{
+	return clue->bytes > O2IB_SMALL_FRAME;
+}
+
+bool clue_is_slow(const struct clue *clue)
+{
+	return clue->kind == CLUE_DELIVERED && clue->seconds > SLOW_WIRE + clue->bytes * SLOW_PER_BYTE;
 }
 
 bool clue_is_trouble(const struct clue *clue)

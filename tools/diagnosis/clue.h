@@ -117,6 +117,14 @@ enum clue_weight {
 
 enum clue_weight clue_weight(const struct clue *clue);
 
+/* Whether it needed more than a small frame; and whether a delivery must have been resent. */
+bool clue_is_large(const struct clue *clue);
+bool clue_is_slow(const struct clue *clue);
+
+/* By the names of trace/o2ib_names.h: a received reject, and a wait in a stage. */
+enum clue_kind clue_kind_of_reject(const char *reason);
+enum clue_kind clue_kind_of_stage(const char *stage);
+
 /*
  * Reads an event of common/event.h, timed by its "unix_ns". Returns how many
  * clues it gave: a close also gives its flushes and the messages that it failed.

@@ -73,12 +73,27 @@ static bool is(struct json_object *event, const char *key, const char *value)
 	return !strcmp(event_string(event, key), value);
 }
 
+static enum clue_kind kind_of(const struct meaning *table, const char *name)
+{
+	while (table->name && strcmp(table->name, name))
+		table++;
+	return table->kind;
+}
+
+enum clue_kind clue_kind_of_reject(const char *reason)
+{
+	return kind_of(rejects, reason);
+}
+
+enum clue_kind clue_kind_of_stage(const char *stage)
+{
+	return kind_of(stages, stage);
+}
+
 static enum clue_kind look_up(const struct meaning *table, struct json_object *event,
 			      const char *key)
 {
-	while (table->name && !is(event, key, table->name))
-		table++;
-	return table->kind;
+	return kind_of(table, event_string(event, key));
 }
 
 static double seconds(struct json_object *event, const char *key)

@@ -1,60 +1,70 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lnd/o2ib_netlink.h"
 #include "silence.h"
 
 /* Losses that are closer than this, in seconds, may be of connections that died together. */
 #define SAME_LOSS	1.0
 /* A connection that is lost this soon after it opened lost the first large thing it sent. */
 #define SHORT_LIFE	15.0
-/* A small message that took this long on the wire was sent more than once. */
-#define RESENT		0.4
+/* Attempts that go unanswered this often in a row are not just unlucky. */
+#define UNLUCKY		3
 
 /* What came of it, from the first clue on. */
 struct sequel {
 	bool restarted;
 	bool alive;		/* the peer answered again, in the same life */
 	bool relapsed;		/* and then fell silent once more */
-	bool gone;		/* in the end, nothing answers an attempt to connect */
-	bool no_address;
+	bool absent;		/* for a time, beyond what lost packets explain */
 	unsigned int unanswered;	/* attempts to connect */
+	unsigned int gone;		/* those of them since the peer last answered */
+	bool still_absent;
 	unsigned int losses;		/* sends never acknowledged, each on a later connection */
-	bool unsized;		/* the size of one of those is not known */
 	bool any_size;		/* small packets were lost too, or large ones passed between losses */
-	bool only_large;	/* a large send was lost again, just when small ones passed */
+	bool large_lost;	/* since then, a large send was lost */
+	bool only_large;	/* and another, just when small ones passed */
 
 	/* Since the latest loss */
 	double lost_at, opened_at;
 	bool small_passed, large_passed;
 };
 
-bool clue_is_large(const struct clue *clue)
-{
-	return clue->bytes > O2IB_SMALL_FRAME;
-}
-
 bool clue_other_end(const struct clue *a, const struct clue *b)
 {
 	return a->local && b->local && a->local != b->local;
 }
 
+static void note_life(struct sequel *sequel)
+{
+	sequel->alive = true;
+	sequel->gone = 0;
+	sequel->still_absent = false;
+}
+
+static void note_any_size(struct sequel *sequel)
+{
+	sequel->any_size = true;
+	sequel->only_large = false;
+	sequel->large_lost = false;
+}
+
 static void note_loss(struct sequel *sequel, const struct clue *clue)
 {
 	if (clue->bytes && !clue_is_large(clue))
-		sequel->any_size = true;
+		note_any_size(sequel);
 	if (sequel->losses && !sequel->opened_at &&
 	    (!clue->stock || clue->time < sequel->lost_at + SAME_LOSS))
 		return;
 
 	/* Stock logs no connection that opens, but it cannot lose one twice. */
-	if (sequel->losses && clue->stock && !sequel->gone)
-		sequel->alive = true;
+	if (sequel->losses && clue->stock)
+		note_life(sequel);
 	if (sequel->losses && sequel->large_passed)
-		sequel->any_size = true;
+		note_any_size(sequel);
 	/* Busier peers may have pushed the deliveries out of the recorder. */
-	if (sequel->losses && (sequel->small_passed || clue->time < sequel->opened_at + SHORT_LIFE))
+	if (sequel->large_lost && clue_is_large(clue) &&
+	    (sequel->small_passed || clue->time < sequel->opened_at + SHORT_LIFE))
 		sequel->only_large = true;
+	sequel->large_lost = clue_is_large(clue);
 	sequel->relapsed |= sequel->alive;
-	sequel->unsized |= !clue->bytes;
 	sequel->losses++;
 	sequel->lost_at = clue->time;
 	sequel->opened_at = 0;
@@ -62,28 +72,25 @@ static void note_loss(struct sequel *sequel, const struct clue *clue)
 	sequel->large_passed = false;
 }
 
-static void note_life(struct sequel *sequel)
-{
-	sequel->alive = true;
-	sequel->gone = false;
-}
-
 static void note_delivery(struct sequel *sequel, const struct clue *clue)
 {
 	if (clue_is_large(clue))
 		sequel->large_passed = true;
-	else if (clue->bytes && clue->seconds >= RESENT)
-		sequel->any_size = true;
+	else if (clue_is_slow(clue))
+		note_any_size(sequel);
 	else if (clue->bytes)
 		sequel->small_passed = true;
 }
 
 static void note_unanswered(struct sequel *sequel, const struct clue *clue)
 {
-	sequel->no_address |= clue->kind == CLUE_NO_ADDRESS || clue->kind == CLUE_NO_ROUTE;
 	sequel->unanswered += clue->count;
+	sequel->gone += clue->count;
+	sequel->still_absent |= clue->kind == CLUE_NO_ADDRESS || clue->kind == CLUE_NO_ROUTE ||
+				sequel->gone >= UNLUCKY;
+	sequel->absent |= sequel->still_absent;
 	sequel->relapsed |= sequel->alive;
-	sequel->gone = true;
+	note_any_size(sequel);
 }
 
 static bool is_attempt(const struct clue *clue)
@@ -114,7 +121,7 @@ static void note(struct sequel *sequel, const struct clue *clue, const struct cl
 		if (here)
 			note_loss(sequel, clue);
 		else if (clue->bytes && !clue_is_large(clue))
-			sequel->any_size = true;
+			note_any_size(sequel);
 	} else if (clue->kind == CLUE_OPENED) {
 		note_life(sequel);
 		if (here)
@@ -148,14 +155,23 @@ static struct sequel read_sequel(const struct story *story)
 	return sequel;
 }
 
+/* A path that is cut gives no warning. One that loses packets does. */
+static bool was_slow_before(const struct story *story)
+{
+	const struct clue *first = story->clues[story->first];
+
+	for (size_t i = story->first; i-- && story->clues[i]->time > first->time - SHORT_LIFE;)
+		if (clue_is_slow(story->clues[i]))
+			return true;
+	return false;
+}
+
 /* The peer is there. Which packets does the fabric lose? */
 static __u64 judge_sizes(const struct sequel *sequel)
 {
-	if (sequel->any_size || sequel->unanswered)
-		return FITS(PACKET_LOSS);
-	if (sequel->only_large && !sequel->unsized)
-		return FITS(LARGE_FRAMES);
-	if (sequel->losses == 1 && sequel->large_passed)
+	if (sequel->only_large)
+		return FITS(LARGE_FRAMES) | (sequel->any_size ? FITS(PACKET_LOSS) : 0);
+	if (sequel->any_size || (sequel->losses == 1 && sequel->large_passed))
 		return FITS(PACKET_LOSS);
 	return FITS(PACKET_LOSS) | FITS(LARGE_FRAMES);
 }
@@ -166,13 +182,17 @@ __u64 judge_unacknowledged(const struct story *story)
 
 	if (sequel.restarted)
 		return FITS(RESTARTED);
-	if (sequel.relapsed && sequel.gone)
+	if (sequel.still_absent)
+		return FITS(UNREACHABLE);
+	if (sequel.relapsed && (sequel.gone || sequel.absent))
 		return FITS(UNREACHABLE) | FITS(PACKET_LOSS);
 	if (sequel.relapsed || (sequel.alive && !sequel.unanswered))
 		return judge_sizes(&sequel);
-	if (sequel.no_address || (sequel.unanswered && sequel.unanswered + sequel.losses > 1))
+	if (sequel.absent)
 		return FITS(UNREACHABLE);
-	if (!sequel.losses)
+	if (sequel.gone && sequel.unanswered + sequel.losses > 1 && !was_slow_before(story))
+		return FITS(UNREACHABLE);
+	if (!sequel.losses || sequel.unanswered)
 		return FITS(UNREACHABLE) | FITS(PACKET_LOSS);
 	return FITS(UNREACHABLE) | FITS(PACKET_LOSS) | FITS(RESTARTED) |
 	       (sequel.any_size ? 0 : FITS(LARGE_FRAMES));
@@ -183,11 +203,14 @@ static bool is_unanswered(const struct clue *clue)
 	return clue_weight(clue) == WEIGHT_TIMEOUT;
 }
 
-/* The peer spoke well into a wait; or a whole wait began after the first had ended. */
+/* The peer spoke, or took a message, well into a wait; or a whole wait began after the first had ended. */
 static bool spoke_meanwhile(const struct story *story)
 {
 	const struct clue *first = story->clues[story->first];
 
+	for (size_t i = story->first; i-- && story->clues[i]->time > first->time - first->seconds / 2;)
+		if (story->clues[i]->kind == CLUE_DELIVERED)
+			return true;
 	for (size_t i = story->first; i < story->count; i++) {
 		const struct clue *clue = story->clues[i];
 

@@ -21,7 +21,6 @@ struct story {
 __u64 judge_unacknowledged(const struct story *story);
 __u64 judge_unanswered(const struct story *story);
 
-bool clue_is_large(const struct clue *clue);
 /* Whether both are known to come from different nodes. */
 bool clue_other_end(const struct clue *a, const struct clue *b);
 

@@ -119,9 +119,10 @@ static size_t find_excuse(const struct story *story, const struct clue *clue)
 	return at;
 }
 
+/* Stock logs a failed attempt only when it gives up, and fails the messages with it. */
 static bool is_negotiation(const struct story *story, const struct clue *clue)
 {
-	return (clue->kind == CLUE_REJECT_OTHER || clue->kind == CLUE_ATTEMPT_FAILED) &&
+	return (clue->kind == CLUE_REJECT_OTHER || (clue->kind == CLUE_ATTEMPT_FAILED && !clue->stock)) &&
 	       (find_near(story, CLUE_REJECT_DEPTH, clue) != NOT_FOUND ||
 		find_near(story, CLUE_REJECT_TERMS, clue) != NOT_FOUND);
 }
@@ -165,7 +166,7 @@ static size_t find_first(const struct story *story)
 /* Both drivers check the port and the NID first, and give their depth only after that. */
 static __u64 judge_fatal(const struct clue *reject)
 {
-	if (reject->sent)
+	if (reject->sent && reject->allowed)
 		return FITS(INCOMPATIBLE);
 	return FITS(WRONG_NID) | (reject->allowed ? FITS(INCOMPATIBLE) : FITS(REFUSED_PORT));
 }
@@ -173,7 +174,8 @@ static __u64 judge_fatal(const struct clue *reject)
 static __u64 find_causes(const struct story *story)
 {
 	const struct clue *first = story->clues[story->first];
-	bool failed = find_near(story, CLUE_MESSAGES_FAILED, first) != NOT_FOUND;
+	bool failed = find_near(story, CLUE_MESSAGES_FAILED, first) != NOT_FOUND ||
+		      (first->stock && find_near(story, CLUE_ATTEMPT_FAILED, first) != NOT_FOUND);
 
 	if (first->kind == CLUE_REJECT_FATAL)
 		return judge_fatal(first);
@@ -275,6 +277,17 @@ bool verdict_names(const struct verdict *verdict, enum cause_id id)
 		if (verdict->causes[i] == &all_causes[id])
 			return true;
 	return false;
+}
+
+const char *verdict_how_to_decide(const struct verdict *verdict)
+{
+	if (verdict_names(verdict, CAUSE_LARGE_FRAMES))
+		return "Send the peer a small message and a large one, twice, and ask again.";
+	if (verdict_names(verdict, CAUSE_UNREACHABLE))
+		return "Send the peer something, as with 'lnetctl ping', and ask again.";
+	if (verdict_names(verdict, CAUSE_CONGESTION))
+		return "Ask again while traffic to the peer is flowing.";
+	return "See what the other end has recorded.";
 }
 
 void verdict_rule_out(struct verdict *verdict, enum cause_id id)

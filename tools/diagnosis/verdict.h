@@ -72,6 +72,9 @@ struct verdict verdict_judge(const struct clue *const *clues, size_t count, __u6
 void verdict_rule_out(struct verdict *verdict, enum cause_id id);
 bool verdict_names(const struct verdict *verdict, enum cause_id id);
 
+/* For a verdict of several causes: what would tell them apart on a live node. */
+const char *verdict_how_to_decide(const struct verdict *verdict);
+
 /* Whether such a clue can begin or prolong an incident. */
 bool clue_is_trouble(const struct clue *clue);
 

@@ -15,5 +15,6 @@ int trace_main(int argc, char **argv);
 int dump_main(int argc, char **argv);
 int bundle_main(int argc, char **argv);
 int postmortem_main(int argc, char **argv);
+int why_main(int argc, char **argv);
 
 #endif

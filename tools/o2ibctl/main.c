@@ -19,6 +19,7 @@ static const struct command {
 	{ "dump", dump_main, "save the flight recorder" },
 	{ "bundle", bundle_main, "save all that support will ask for" },
 	{ "postmortem", postmortem_main, "explain past incidents from recordings, crash dumps and logs" },
+	{ "why", why_main, "say what is wrong with a peer, and what to do" },
 	{ "ping", ping_main, "shake hands with a peer and ping it, with no module loaded" },
 	{ "doctor", doctor_main, "check this node, and say what to change" },
 	{ "export", export_main, "give the counters to Prometheus" },

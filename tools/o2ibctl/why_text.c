@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The answer of o2ibctl why, for a person. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/cli.h"
+#include "why.h"
+
+#define WIDTH	79
+#define MARGIN	12
+
+static void say(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Prints a paragraph beside its label, broken at spaces. */
+static void say(const char *label, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		cli_need(NULL);
+	va_end(args);
+
+	for (const char *line = text; *line; label = "") {
+		size_t length = strlen(line);
+
+		if (length > WIDTH - MARGIN) {
+			const char *space = memrchr(line, ' ', WIDTH - MARGIN + 1);
+
+			length = space ? (size_t)(space - line) : strcspn(line, " ");
+		}
+		printf("%-*s%.*s\n", MARGIN, label, (int)length, line);
+		line += length + strspn(line + length, " ");
+	}
+	free(text);
+}
+
+static struct text ago(const struct inquiry *inquiry, double time)
+{
+	return format_text("%s ago", format_age(time < inquiry->now ? inquiry->now - time : 0).s);
+}
+
+static struct text cause_names(const struct verdict *verdict)
+{
+	struct text names = {};
+
+	for (size_t i = 0; i < verdict->count; i++)
+		names = format_text("%s%s%s", names.s, i ? " or " : "", verdict->causes[i]->name);
+	return names;
+}
+
+static void print_status(const struct inquiry *inquiry, const struct finding *finding)
+{
+	if (finding->live)
+		say("Status:", "It is going on now.");
+	else
+		say("Status:", "Last seen %s. %s", ago(inquiry, finding->last).s,
+		    finding->verdict.recovered ? "The peer has recovered: it has answered since." :
+		    finding->verdict.causes[0]->harmless ? "Nothing has gone wrong since." :
+		    "Nothing since shows that it is over.");
+}
+
+static void print_verdict(const struct inquiry *inquiry, const struct answer *answer)
+{
+	const struct verdict *verdict = &answer->latest.verdict;
+	const struct cause *cause = verdict->causes[0];
+
+	if (verdict->count == 1) {
+		say("Verdict:", "%s%s. %s", cause->name, cause->harmless ? " (harmless)" : "",
+		    cause->meaning);
+	} else {
+		say("Verdict:", "The evidence does not decide. It fits each of these:");
+		for (size_t i = 0; i < verdict->count; i++)
+			say("", "- %s. %s", verdict->causes[i]->name, verdict->causes[i]->meaning);
+	}
+	if (answer->remark)
+		say("", "%s", answer->remark);
+	if (verdict->suspect && !cause->harmless)
+		say("Look at:", "%s (%s)", format_nid(verdict->suspect).s,
+		    verdict->suspect == inquiry->peer ? "the peer" : "this node");
+	print_status(inquiry, &answer->latest);
+}
+
+static void print_next_step(const struct verdict *verdict)
+{
+	if (verdict->count == 1) {
+		say("Next step:", "%s", verdict->causes[0]->next_step);
+		return;
+	}
+	say("Next step:", "%s", verdict_how_to_decide(verdict));
+	for (size_t i = 0; i < verdict->count; i++)
+		say("", "- For %s: %s", verdict->causes[i]->name, verdict->causes[i]->next_step);
+}
+
+static void print_unknown(const struct inquiry *inquiry)
+{
+	const struct driver_table *peers = &inquiry->after.peers;
+
+	say("Verdict:", "This peer is unknown: there is no trace of any dealings with it.");
+	for (size_t i = 0; i < peers->count; i++) {
+		__u64 nid = peers->rows[i].values[O2IB_PEER_NID];
+
+		if ((__u32)nid == (__u32)inquiry->peer) {
+			say("Next step:", "That address is known as %s; ask about that.",
+			    format_nid(nid).s);
+			return;
+		}
+	}
+	say("Next step:",
+	    "Check the NID against 'o2ibctl peers', or send it something with 'lnetctl ping' and ask again.");
+}
+
+static void print_evidence(const struct inquiry *inquiry, const struct answer *answer)
+{
+	size_t count;
+	struct exhibit *list = why_evidence(inquiry, answer, &count);
+
+	if (count)
+		puts("\nEvidence (* is the first cause):");
+	for (size_t i = 0; i < count; i++) {
+		const struct fact *fact = list[i].fact;
+		struct text label = format_text("%c %8s", &fact->clue == answer->latest.verdict.first ?
+						'*' : ' ',
+						fact->live ? "now" : ago(inquiry, fact->clue.time).s);
+		struct text repeats = format_text(" [%llu like this, the last %s]", list[i].count,
+						  ago(inquiry, list[i].last).s);
+
+		say(label.s, "%s%s", fact->clue.text, list[i].count > 1 ? repeats.s : "");
+	}
+	free(list);
+}
+
+static void print_counters(const struct inquiry *inquiry)
+{
+	const struct driver_row *row = NULL;
+	__u64 open = 0, mtu = O2IB_UNKNOWN;
+
+	while ((row = why_next_row(&inquiry->after.conns, inquiry->peer, row))) {
+		if (row->values[O2IB_CONN_STATE] == O2IB_STATE_OPEN) {
+			open++;
+			mtu = row->values[O2IB_CONN_MTU];
+		}
+	}
+	say("Peer:", "connections open: %llu%s; ever opened: %llu, lost: %llu; attempts failed: %llu; messages failed: %llu",
+	    open, mtu == O2IB_UNKNOWN ? "" : format_text(" (path MTU %llu)", mtu).s,
+	    why_counter(inquiry, O2IB_COUNT_CONNECTIONS), why_counter(inquiry, O2IB_COUNT_LOST),
+	    why_counter(inquiry, O2IB_COUNT_FAILED_ATTEMPTS), why_counter(inquiry, O2IB_COUNT_FAILED));
+	if (!why_counter(inquiry, O2IB_COUNT_CONNECTIONS))
+		return;
+	say("Sends:", "up to %u bytes: %llu acknowledged, %llu out of retries", O2IB_SMALL_FRAME,
+	    why_counter(inquiry, O2IB_COUNT_ACKED_SMALL),
+	    why_counter(inquiry, O2IB_COUNT_UNACKED_SMALL));
+	say("", "larger: %llu acknowledged, %llu out of retries",
+	    why_counter(inquiry, O2IB_COUNT_ACKED_LARGE),
+	    why_counter(inquiry, O2IB_COUNT_UNACKED_LARGE));
+	say("", "receiver not ready: %llu; timeouts: %llu", why_counter(inquiry, O2IB_COUNT_NOT_READY),
+	    why_counter(inquiry, O2IB_COUNT_TIMEOUTS));
+}
+
+static void print_port(const struct port_watch *port)
+{
+	const char *label = "Port:";
+
+	for (size_t i = 0; i < port->after.count && port->after.count == port->before.count; i++) {
+		const struct port_counter *counter = &port->after.list[i];
+
+		if (counter->value <= port->before.list[i].value)
+			continue;
+		say(label, "%s: %s (%s) rose by %llu in a second, for all peers", port->iface.device,
+		    counter->name, port_meaning_name(counter->meaning),
+		    counter->value - port->before.list[i].value);
+		label = "";
+	}
+}
+
+static void print_background(const struct inquiry *inquiry, const struct answer *answer)
+{
+	bool counted = why_next_row(&inquiry->after.peers, inquiry->peer, NULL);
+
+	if (counted || answer->earlier_count || why_limits(inquiry))
+		putchar('\n');
+	if (counted)
+		print_counters(inquiry);
+	for (size_t i = 0; counted && i < inquiry->port_count; i++)
+		print_port(&inquiry->ports[i]);
+	for (size_t i = 0; i < answer->earlier_count; i++)
+		say(i ? "" : "Earlier:", "%s, until %s", cause_names(&answer->earlier[i].verdict).s,
+		    ago(inquiry, answer->earlier[i].last).s);
+	if (why_limits(inquiry))
+		say("Note:", "%s", why_limits(inquiry));
+}
+
+void why_print_text(const struct inquiry *inquiry, const struct answer *answer)
+{
+	printf("%s, as seen from %s\n\n", format_nid(inquiry->peer).s,
+	       answer->local ? format_nid(answer->local).s : "this node");
+	if (answer->latest.verdict.count) {
+		print_verdict(inquiry, answer);
+		print_next_step(&answer->latest.verdict);
+		print_evidence(inquiry, answer);
+	} else if (answer->known) {
+		say("Verdict:", "Nothing is wrong between this node's driver and the peer.");
+		say("Next step:",
+		    "If requests still fail or are slow, look above the driver, or ask on the peer.");
+	} else {
+		print_unknown(inquiry);
+	}
+	print_background(inquiry, answer);
+}
