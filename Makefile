@@ -7,16 +7,17 @@ include tools/tools.mk
 include tests/tests.mk
 
 .PHONY: all clean help
-all: modules tools
+all: modules tools man
 
 clean:
 	rm -rf build
 
 define HELP
-make          the modules, into build/kmod, and the tools, into build/bin
+make          the modules, the tools and their man pages, into build/{kmod,bin,man}
 make demo     two QEMU guests, verified traffic, and o2ibtop watching it
 make test     KUnit and the lab's scenarios; ARGS='-k NAME' picks some
 make soak     the long tests; the others again under KASAN, and by each writer
+make bench    guest instructions for each operation, beside stock's
 make lint     checkpatch, sparse, W=1, clang-tidy, shellcheck and flake8
 make clean    removes build/
 

@@ -6,7 +6,7 @@
 # Debian's, which has the packaged modules.
 PYTHON ?= /usr/bin/python3
 
-.PHONY: demo test soak lint
+.PHONY: demo test soak bench lint
 
 demo:
 	@tests/install-packages demo
@@ -23,6 +23,10 @@ soak:
 		tests/test_keys.py tests/test_load.py $(ARGS)
 	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=direct $(PYTHON) -m pytest tests $(ARGS)
 	O2IB_LAB_ARGUMENTS=ib_core.force_mr=1 $(PYTHON) -m pytest tests $(ARGS)
+
+bench:
+	@tests/install-packages demo
+	@exec $(PYTHON) tests/bench.py $(ARGS)
 
 lint:
 	@tests/install-packages lint

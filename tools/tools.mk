@@ -19,7 +19,15 @@ BPF_CFLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Itrace \
 
 tool_objects = $(patsubst %.c,$(TOOLS_OBJ)/%.o,$(wildcard $(patsubst %,tools/%/*.c,$(1) common)))
 
-.PHONY: tools
+.PHONY: tools man
+man: $(TOOLS_BUILD)/man/o2ibtop.8 $(TOOLS_BUILD)/man/o2ibctl.8
+
+$(TOOLS_BUILD)/man/%: tools/man/%.scd
+	@echo "  MAN     $@"
+	@mkdir -p $(@D)
+	@scdoc < $< > $@.tmp
+	@mv $@.tmp $@
+
 tools: $(TOOLS_BIN)/o2ibtop $(TOOLS_BIN)/o2ibctl
 
 $(TOOLS_BIN)/o2ibtop: TOOL_LIBS := -lbpf -lncursesw -ltinfo -ljson-c -lnl-genl-3 -lnl-3 -lm

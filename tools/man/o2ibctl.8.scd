@@ -1,0 +1,157 @@
+o2ibctl(8) "ko2iblnd"
+
+# NAME
+
+o2ibctl - inspect, test and explain ko2iblnd
+
+# SYNOPSIS
+
+*o2ibctl* _COMMAND_ [_ARGUMENTS_]
+
+# DESCRIPTION
+
+*o2ibctl* answers questions about ko2iblnd, the RDMA driver of Lustre's LNet.
+Each command has *--help*, with examples.
+
+A _NID_ is written as 192.0.2.7@o2ib1. A _PATTERN_ is a NID or an address in
+which \* stands for any text, and a number may be a list of ranges, as in
+10.1.[2-5,9].\*.
+
+# COMMANDS
+
+## status [--json]
+
+Each local interface with its counters, what keeps it from stopping, and who is
+using the modules. For root also link changes, and the causes of failed messages.
+
+## peers [PATTERN] [--view VIEW] [--json]
+
+Each peer, with counters that last across reconnects. The views are traffic,
+connects, restarts and sizes.
+
+## conns [PATTERN] [--view VIEW] [--json]
+
+Each connection. The views are terms, credits, messages, cq and fabric. The last
+takes a second, and shows how the ports' counters change.
+
+## pools [--clients N] [--json]
+
+Region pools, what is used of each device's limits, and the memory of the
+present connections and of _N_ like them.
+
+## why NID [--since SECONDS] [--json]
+
+A verdict on the latest trouble with a peer, its evidence, and the next step.
+It sends nothing. When the evidence does not decide, it says so.
+
+## trace [OPTIONS]
+
+The driver's events as they happen, filtered in the kernel. Needs root.
+
+*--peer* _PATTERN_, *--kind* _KIND_,..., *--slower* _TIME_
+	Only these peers; these events; or what took this long, as in 20ms.
+
+*--recorded*
+	What the flight recorder holds instead. This needs no BPF.
+
+*--seconds* _N_, *--count* _N_
+	Stop after this long, or go back this far; stop after this many events.
+
+*--list*, *--json*
+	Print the kinds of event; print each event as a JSON object.
+
+## ping NID [OPTIONS]
+
+The o2ib handshake and an LNet ping, from user space. It needs no module, and
+leaves this node's connections alone.
+
+*--source* _ADDRESS_, *--port* _N_, *--depth* _N_
+	The local address, the peer's port, and the queue depth to offer.
+
+*--timeout* _SECONDS_, *--json*
+	The time for each step; print one JSON object.
+
+## doctor [--json]
+
+Checks this node's modules, ports, MTUs, ARP settings and parameters, and says
+what to change. It changes nothing. The status is 1 if it finds a problem.
+
+## export [OPTIONS]
+
+Gives the counters to Prometheus.
+
+*--listen* [_ADDRESS_:]_PORT_
+	Serve /metrics there. The default is 127.0.0.1:9987.
+
+*--textfile* _FILE_, *--interval* _SECONDS_
+	Write a file instead; and write it again this often.
+
+*--peers* _N_, *--match* _PATTERN_
+	Add series for up to _N_ peers; and only for these.
+
+## load ADDRESS [OPTIONS]
+
+Test traffic through the driver, with or without Lustre. Needs root.
+
+*--listen* _IFACE_, *--stop*
+	In place of an _ADDRESS_: answer on this interface; stop answering.
+
+*--op* put|get, *--size* _N_, *--offset* _N_, *--gap*, *--random* _SEED_
+	The operation, and the shape of its buffers.
+
+*--concurrency* _N_, *--seconds* _N_, *--count* _N_
+	How many are in flight, and when to stop.
+
+*--verify*, *--net* _N_, *--json*
+	Check every byte; use the network o2ibN; print one JSON object.
+
+## dump FILE [--vmcore VMCORE] [--json]
+
+Saves the flight recorder of this node, which needs root, or that in a crash
+dump. The file appears only once it is whole.
+
+## bundle [FILE] [--mask] [--mask-key KEYFILE] [--json]
+
+One archive for support. Needs root. Masking replaces addresses and this host's
+name; nodes that share a _KEYFILE_ mask alike.
+
+## postmortem [OPTIONS] [NAME=]FILE...
+
+Merges recordings, bundles, crash dumps and the logs of either driver into one
+timeline, and explains each incident. It needs neither root nor the driver.
+
+*--nid* _PATTERN_, *--since* _TIME_, *--until* _TIME_
+	Only what involves these NIDs, or lies between these times.
+
+*--timeline*, *--before-eviction* _N_
+	List the events; or only those of the _N_ seconds before each eviction.
+
+*--gap* _N_
+	The seconds of quiet that end an incident.
+
+*--year* _YEAR_, *--zone* _ZONE_
+	For times that do not say.
+
+*--json*, *--html* _FILE_, *--perfetto* _FILE_
+	Print one JSON object; also write a page; also write trace events.
+
+# EXIT STATUS
+
+0 for success, 2 for wrong usage, and otherwise 1.
+
+# FILES
+
+_/proc/driver/o2iblnd_recorder_
+	The flight recorder's memory.
+
+# EXAMPLES
+
+```
+o2ibctl why 192.0.2.7@o2ib
+o2ibctl conns --view credits
+dmesg | o2ibctl postmortem -
+```
+
+# SEE ALSO
+
+*o2ibtop*(8), *lnetctl*(8)
