@@ -31,7 +31,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, TOP_MAX_REJECTS);
+	__uint(max_entries, TOP_MAX_PEERS);
 	__type(key, struct top_reject_key);
 	__type(value, struct top_reject);
 } rejects SEC(".maps");
@@ -40,6 +40,12 @@ struct {
 struct top_peer unlisted;
 __u64 map_full;
 __u64 unreadable;
+/* Reading a map walks all of its buckets, so these say when that is needed. */
+__u64 reject_changes;
+__u64 pool_changes;
+/* User space names the peer whose stages get histograms. */
+__u64 watched;
+struct top_stages stages;
 
 static const union {
 	struct top_peer peer;
@@ -149,6 +155,49 @@ int on_completion(struct bpf_raw_tracepoint_args *ctx)
 	return 0;
 }
 
+static __always_inline void add_sample(int stage, __u64 ns)
+{
+	add(&stages.sum_ns[stage], ns);
+	add(&stages.buckets[stage][latency_bucket(ns)], 1);
+}
+
+static __always_inline int time_message(struct bpf_raw_tracepoint_args *ctx, bool failed)
+{
+	struct o2ib_rec_message rec;
+	struct top_peer *peer;
+
+	if (!read_record(ctx, &rec, sizeof(rec)))
+		return 0;
+	peer = find_peer(&rec.conn);
+#pragma unroll
+	for (int stage = 0; stage < O2IB_STAGE_COUNT; stage++)
+		if (rec.spent_ns[stage])
+			add(&peer->stage_ns[stage], rec.spent_ns[stage]);
+
+	if (rec.conn.peer != watched)
+		return 0;
+#pragma unroll
+	for (int stage = 0; stage < O2IB_STAGE_COUNT; stage++)
+		if (rec.spent_ns[stage])
+			add_sample(stage, rec.spent_ns[stage]);
+	add_sample(TOP_WHOLE, rec.duration_ns);
+	if (failed)
+		add(&stages.failed, 1);
+	return 0;
+}
+
+SEC("raw_tp/o2ib_msg_done")
+int on_message_done(struct bpf_raw_tracepoint_args *ctx)
+{
+	return time_message(ctx, false);
+}
+
+SEC("raw_tp/o2ib_msg_fail")
+int on_message_fail(struct bpf_raw_tracepoint_args *ctx)
+{
+	return time_message(ctx, true);
+}
+
 SEC("raw_tp/o2ib_bad_message")
 int on_bad_message(struct bpf_raw_tracepoint_args *ctx)
 {
@@ -202,6 +251,7 @@ int on_reject(struct bpf_raw_tracepoint_args *ctx)
 		return 0;
 	reject->last_ns = bpf_ktime_get_ns();
 	add(&reject->count, 1);
+	add(&reject_changes, 1);
 	return 0;
 }
 
@@ -226,6 +276,7 @@ static __always_inline int update_pool(struct bpf_raw_tracepoint_args *ctx,
 	pool->waits = rec.waits;
 	if (change != POOL_USE)
 		add(change == POOL_GROW ? &pool->grown : &pool->shrunk, rec.count);
+	add(&pool_changes, 1);
 	return 0;
 }
 

@@ -5,9 +5,9 @@
 
 #include "o2ib_records.h"
 
+/* The room for peers, and for different rejects, unless --max-peers says otherwise. */
 #define TOP_MAX_PEERS	16384
 #define TOP_MAX_POOLS	1024
-#define TOP_MAX_REJECTS	16384
 
 /* Bucket n ends at TOP_FIRST_BUCKET_NS << n. The last also takes the rest. */
 #define TOP_BUCKETS		32
@@ -31,6 +31,18 @@ struct top_peer {
 	__u64 counters[TOP_COUNTERS];
 	__u64 latency_sum_ns;
 	__u64 latency[TOP_BUCKETS];
+	__u64 stage_ns[O2IB_STAGE_COUNT];
+};
+
+/* After the stages comes the whole of a message's time. */
+#define TOP_WHOLE	O2IB_STAGE_COUNT
+#define TOP_TIMES	(TOP_WHOLE + 1)
+
+/* Kept for one peer at a time: for all of them it would take 40 MB. */
+struct top_stages {
+	__u64 failed;
+	__u64 sum_ns[TOP_TIMES];
+	__u64 buckets[TOP_TIMES][TOP_BUCKETS];
 };
 
 struct top_pool_key {

@@ -3,48 +3,20 @@
 import json
 import re
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
+from helpers.top import NOTHING_LOST, Top, frame, listen, load, nid, once
+from labkit import host
+
 # The most that fits in one message.
 SMALL = 3976
-NOTHING_LOST = {"map_full": 0, "unreadable": 0, "missed": 0}
 COLOUR = re.compile(r"\x1b\[3[1-6]m")
+NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 LEAVE_SCREEN = "\x1b[?1049l"
-
-
-class Top:
-    """o2ibtop --json on a node, already counting."""
-
-    def __init__(self, node):
-        node.run("modprobe ko2iblnd_trace")
-        self.command = node.spawn("exec o2ibtop --json --interval 0.2")
-        self.command.readline()
-
-    def until(self, wanted, timeout=60):
-        deadline = time.monotonic() + timeout
-        while not wanted(report := json.loads(self.command.readline())):
-            assert time.monotonic() < deadline, report
-        return report
-
-    def stop(self):
-        """Every report, the last made after this call."""
-        self.command.send_signal(signal.SIGINT)
-        lines = self.command.wait().stdout.splitlines()
-        return [json.loads(line) for line in lines]
-
-
-def nid(node):
-    return f"{node.address}@o2ib999"
-
-
-def listen(node, parameters=""):
-    node.run(f"modprobe ko2iblnd {parameters} && o2ibctl load --listen eth1")
-
-
-def load(client, server, arguments):
-    client.run(f"o2ibctl load {server.address} --verify {arguments}")
 
 
 def totals(messages, payload):
@@ -251,18 +223,106 @@ def test_screen_honours_no_color_and_is_restored_on_a_signal(lab):
     assert LEAVE_SCREEN in top.wait(timeout=30).stdout
 
 
-def test_each_refusal_is_one_line_of_advice(lab):
-    def check(command, status, advice):
-        result = lab[1].run(command, check=False)
-        assert (result.returncode, result.stdout) == (status, ""), command
-        assert result.stderr.count("\n") == 1 and advice in result.stderr
+def refused(result, status, advice):
+    assert (result.returncode, result.stdout) == (status, ""), result
+    assert result.stderr.count("\n") == 1 and advice in result.stderr
 
-    for flags in ("--jsn", "-x", "extra", "--interval", "--interval 0",
-                  "--interval nan", "--interval 1s", "--count 0",
-                  "--count -1"):
-        check(f"o2ibtop {flags}", 2, "o2ibtop --help")
-    check("o2ibtop", 1, "modprobe ko2iblnd_trace")
+
+def test_each_refusal_is_one_line_of_advice(lab):
+    def check(command, advice):
+        refused(lab[1].run(command, check=False), 1, advice)
+
+    check("o2ibtop", "modprobe ko2iblnd_trace")
     lab[1].run("modprobe ko2iblnd_trace")
-    check("setpriv --bounding-set=-all o2ibtop", 1, "as root")
-    check("o2ibtop --json > /dev/full", 1, "cannot write")
-    assert "Examples:" in lab[1].run("o2ibtop --help").stdout
+    check(f"{NOBODY} o2ibtop", "modprobe ko2iblnd'")
+    check("o2ibtop --json --interval 0.1 > /dev/full", "cannot write")
+
+
+@pytest.fixture(scope="module")
+def on_host():
+    host.call("make", "-s", "tools")
+    program = Path(__file__).parents[1] / "build/bin/o2ibtop"
+    return lambda flags: subprocess.run(
+        [program, *flags.split()], capture_output=True, text=True, timeout=30)
+
+
+@pytest.mark.parametrize("flags, advice", [
+    *((flags, "o2ibtop --help") for flags in (
+        "--jsn", "-x", "extra", "--interval", "--interval 0", "--interval nan",
+        "--interval 1s", "--count 0", "--count -1")),
+    ("--view cq", "overview, peers, conns, cqs, pools, errors, rejects"),
+    ("--sort delay", "sent-total, received-total, not 'delay'"),
+    ("--sort p99 --view conns", "device, local, not 'p99'"),
+    ("--peer 192.0.2.*", "one NID"),
+    ("--peer 192.0.2.1@o2ib --view conns", "leave out --view"),
+    ("--filter 192.0.2.[1-", "a pattern such as"),
+    ("--filter " + "1." * 60, "a pattern such as"),
+    ("--max-peers 262145", "1 to 262144"),
+])
+def test_wrong_usage_is_one_line_of_advice(on_host, flags, advice):
+    refused(on_host(flags), 2, advice)
+
+
+def test_help_has_examples_and_the_manual_has_each_flag(on_host):
+    usage = on_host("--help").stdout
+    assert "Examples:" in usage
+    manual = (Path(__file__).parents[1] / "docs/o2ibtop.md").read_text()
+    assert not [flag for flag in re.findall(r"--[a-z-]+", usage)
+                if f"`{flag}" not in manual]
+
+
+def test_without_bpf_it_says_why_and_runs_on_the_counters(lab):
+    server, client = lab[1], lab[2]
+    listen(server)
+    client.run("modprobe ko2iblnd")
+    load(client, server, "--op get --size 8K --count 7")
+    top = Top(client, runner=NOBODY)
+    load(client, server, "--op get --size 8K --count 10")
+    top.until(lambda each: each["overall"]["totals"]["sent_messages"] == 10)
+    # The new driver's counters pass the old one's before they are next read.
+    top.command.send_signal(signal.SIGSTOP)
+    client.run("rmmod ko2iblnd_load ko2iblnd")
+    load(client, server, "--op get --size 8K --count 30")
+    top.command.send_signal(signal.SIGCONT)
+    last = check_totals(top, server, totals((40, 0), (0, 40 * 8192)))[-1]
+    assert "as root" in last["bpf_unavailable"]
+    assert "as root" in top.command.result().stderr
+    assert [each["device"] for each in last["pools"]] == ["rxe0"]
+
+    text = client.run(f"{NOBODY} o2ibtop --count 1 --interval 0.1 "
+                      "--view errors").stdout
+    assert "Counters only: not allowed to use BPF; run this as root" in text
+    assert "not allowed to read the flight recorder" in text
+
+
+def test_views_show_the_drivers_state(lab):
+    server, client = lab[1], lab[2]
+    listen(server)
+    client.run("modprobe ko2iblnd peer_credits=32")
+    load(client, server, "--op get --size 64K --count 20")
+    peer = nid(server)
+
+    idle, = once(client, "--view peers")["peers"]
+    assert (idle["peer_nid"], idle["state"]["connections"],
+            idle["totals"]["sent_messages"]) == (peer, 1, 0)
+    assert re.search(rf"^{peer} +\d+ open +8 +0 +- - ",
+                     frame(client, "--view conns --no-bpf"), re.M)
+    pool, = once(client, "--view pools --no-bpf")["driver_pools"]
+    assert (pool["device"], pool["peak_in_use"]) == ("rxe0", 1)
+    errors = frame(client, "--view errors --no-bpf")
+    assert re.search(rf"^[\d:]+ {peer} conn_reject received MSG_QUEUE_SIZE, "
+                     "depth 32/8$", errors, re.M)
+    assert "conn_open" not in errors and "link_change" not in errors
+
+    # Rates are of each interval, and so add up to what the driver counted.
+    top = Top(client, "--view cqs --no-bpf")
+    load(client, server, "--op put --size 8 --count 200")
+    reports = top.stop()
+    conns = [each["connections"][0] for each in reports]
+    assert conns[-1]["completions"] - conns[0]["completions"] >= 399
+    assert sum(conn["per_second"]["completions"] * each["interval_seconds"]
+               for conn, each in zip(conns[1:], reports[1:])) \
+        == pytest.approx(conns[-1]["completions"] - conns[0]["completions"],
+                         rel=0.3)
+    assert conns[0]["per_second"]["completions"] == 0
+    assert max(conn["mean_batch"] or 0 for conn in conns) >= 1

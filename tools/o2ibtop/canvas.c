@@ -1,21 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <math.h>
 #include <string.h>
 
 #include "canvas.h"
 
+/* Short of a full block, which would run into the line above. */
+#define LEVELS 7
+
+static const char *const ascii[LEVELS + 1] = { " ", "_", ".", "-", "=", "+", "*", "#" };
+static const char *const blocks[LEVELS + 1] = {
+	" ", "\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587",
+};
+
+static const char *const *glyphs = ascii;
+
+/* Not LC_NUMERIC, which would put commas into the JSON. */
+void canvas_use_locale(void)
+{
+	if (setlocale(LC_CTYPE, "") && !strcmp(nl_langinfo(CODESET), "UTF-8"))
+		glyphs = blocks;
+}
+
 static bool line_is_visible(const struct canvas *canvas)
 {
-	return !canvas->height || canvas->y < canvas->height;
+	return !canvas->skip && canvas->y < canvas->height;
 }
 
 void canvas_text(struct canvas *canvas, enum style style, const char *text)
 {
 	int length = (int)strnlen(text, canvas->width - canvas->x);
 
-	if (line_is_visible(canvas))
+	if (length && line_is_visible(canvas))
 		canvas->put(canvas, style, text, length);
 	canvas->x += length;
+}
+
+void canvas_pad(struct canvas *canvas, enum style style, int x)
+{
+	static const char spaces[] = "                                ";
+	const int most = sizeof(spaces) - 1;
+
+	while (canvas->x < x && canvas->x < canvas->width)
+		canvas_text(canvas, style,
+			    x - canvas->x < most ? spaces + most - (x - canvas->x) : spaces);
 }
 
 void canvas_end_line(struct canvas *canvas, enum style style)
@@ -23,7 +52,10 @@ void canvas_end_line(struct canvas *canvas, enum style style)
 	if (line_is_visible(canvas))
 		canvas->end_line(canvas, style);
 	canvas->x = 0;
-	canvas->y++;
+	if (canvas->skip)
+		canvas->skip--;
+	else
+		canvas->y++;
 }
 
 void canvas_line(struct canvas *canvas, enum style style, const char *text)
@@ -32,37 +64,34 @@ void canvas_line(struct canvas *canvas, enum style style, const char *text)
 	canvas_end_line(canvas, STYLE_PLAIN);
 }
 
-/* Half a number would mislead, so only the first column is ever cut. */
-static bool fits(const struct canvas *canvas, const struct column *column)
+static void put_glyph(struct canvas *canvas, enum style style, int level)
 {
-	return column->width && (!canvas->x || canvas->x + abs(column->width) <= canvas->width);
+	if (canvas->x == canvas->width)
+		return;
+	if (line_is_visible(canvas))
+		canvas->put(canvas, style, glyphs[level], (int)strlen(glyphs[level]));
+	canvas->x++;
 }
 
-static void draw_cell(struct canvas *canvas, const struct column *column,
-		      enum style style, const char *text)
+void canvas_spark(struct canvas *canvas, enum style style, const float *values, int count)
 {
-	int gap = canvas->x > 0;
-	int room = abs(column->width) - gap;
+	float largest = 0;
 
-	canvas_text(canvas, style,
-		    format_text("%*s%*.*s", gap, "", column->width < 0 ? -room : room,
-				room, text).s);
+	for (int i = 0; i < count; i++)
+		largest = fmaxf(largest, values[i]);
+	/* Rounds up, so that anything but 0 shows. */
+	for (int i = 0; i < count; i++)
+		put_glyph(canvas, style,
+			  values[i] > 0 ? (int)ceilf(values[i] / largest * LEVELS) : 0);
 }
 
-void canvas_row(struct canvas *canvas, const struct column *columns, const struct cell *cells)
+void canvas_bar(struct canvas *canvas, enum style style, int length)
 {
-	for (int i = 0; fits(canvas, &columns[i]); i++)
-		draw_cell(canvas, &columns[i], cells[i].style, cells[i].text.s);
-	canvas_end_line(canvas, STYLE_PLAIN);
+	while (length-- > 0)
+		put_glyph(canvas, style, LEVELS);
 }
 
-void canvas_header(struct canvas *canvas, const struct column *columns,
-		   size_t shown, size_t total)
+size_t canvas_room(const struct canvas *canvas)
 {
-	struct text first = format_text("%s (%zu of %zu)", columns->title, shown, total);
-
-	draw_cell(canvas, columns, STYLE_HEADER, shown < total ? first.s : columns->title);
-	for (int i = 1; fits(canvas, &columns[i]); i++)
-		draw_cell(canvas, &columns[i], STYLE_HEADER, columns[i].title);
-	canvas_end_line(canvas, STYLE_HEADER);
+	return canvas->y < canvas->height ? canvas->height - canvas->y : 0;
 }

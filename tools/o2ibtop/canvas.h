@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Lines and table rows, drawn alike on a screen and into a pipe. */
+/* Lines of text and small charts, drawn alike on a screen and into a pipe. */
 #ifndef O2IBTOP_CANVAS_H
 #define O2IBTOP_CANVAS_H
 
@@ -11,6 +11,8 @@ enum style {
 	STYLE_STRONG,
 	STYLE_TITLE,
 	STYLE_HEADER,
+	STYLE_SORTED,
+	STYLE_SELECTED,
 	STYLE_SENT,
 	STYLE_RECEIVED,
 	STYLE_WARNING,
@@ -20,35 +22,31 @@ enum style {
 
 /* Drawn from left to right, and from the top down. */
 struct canvas {
+	bool screen;		/* it has a cursor, and keys */
 	int width;
-	int height;		/* 0 for no limit */
+	int height;		/* INT_MAX for no limit */
 	int x, y;
-	/* Puts @length characters of @text at x and y. */
+	int skip;		/* lines still to be left out, since they have scrolled off */
+	/* Puts @length bytes of @text at x and y. */
 	void (*put)(const struct canvas *canvas, enum style style, const char *text, int length);
 	/* Ends line y, extending @style to the edge. */
 	void (*end_line)(const struct canvas *canvas, enum style style);
 };
 
-/* A table is an array of these, ended by one of width 0. */
-struct column {
-	const char *title;
-	int width;		/* with the space before it; negative to align left */
-};
+/* Charts are drawn with block characters if the locale is UTF-8, and else in ASCII. */
+void canvas_use_locale(void);
 
-struct cell {
-	enum style style;
-	struct text text;
-};
-
-/* Cuts @text at the right edge. */
+/* All of these stop at the right edge. Text is ASCII. */
 void canvas_text(struct canvas *canvas, enum style style, const char *text);
+/* Spaces, up to column @x. */
+void canvas_pad(struct canvas *canvas, enum style style, int x);
 void canvas_end_line(struct canvas *canvas, enum style style);
 void canvas_line(struct canvas *canvas, enum style style, const char *text);
+/* One column for each value, as high as its part of the largest. 0 is blank. */
+void canvas_spark(struct canvas *canvas, enum style style, const float *values, int count);
+void canvas_bar(struct canvas *canvas, enum style style, int length);
 
-/* These draw a whole line, and leave out the columns that do not fit. */
-void canvas_row(struct canvas *canvas, const struct column *columns, const struct cell *cells);
-/* The first title says how many rows are @shown, if that is not all. */
-void canvas_header(struct canvas *canvas, const struct column *columns,
-		   size_t shown, size_t total);
+/* The lines that are left, from this one on. */
+size_t canvas_room(const struct canvas *canvas);
 
 #endif

@@ -1,56 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0
-/* o2ibtop: reads the BPF maps at each interval, and shows what changed. */
+/* o2ibtop: takes a snapshot at each interval, and shows what changed. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "canvas.h"
 #include "common/cli.h"
-#include "options.h"
+#include "keys.h"
 #include "output.h"
-#include "probe.h"
+#include "source.h"
 #include "timer.h"
 
 struct top {
 	struct options options;
-	struct o2ibtop_bpf *probe;
+	struct choice choice;
+	struct source source;
 	bool on_screen;
 	bool quit;
 	int read_error;		/* kept until the screen has been closed */
-	__u64 start_ns;
-	struct snapshot *now, *before;
-	struct snapshot snapshots[2];
-	struct report report;
 };
 
 static void start(struct top *top)
 {
-	top->start_ns = timer_now();
-	top->now = &top->snapshots[0];
-	top->before = &top->snapshots[1];
-	top->now->time_ns = top->start_ns;
-	top->before->time_ns = top->start_ns;
-	report_build(&top->report, top->now, top->before, top->start_ns);
+	const struct report *report = &top->source.report;
+
+	top->choice = top->options.choice;
 	top->on_screen = !top->options.json && screen_open();
 	if (top->on_screen)
-		screen_show(&top->report);
+		screen_show(report, &top->choice);
+	else if (top->options.json && *report->without_bpf.s && !top->options.no_bpf)
+		cli_fail("running on the counters only: %s", report->without_bpf.s);
 }
 
 static int update(struct top *top)
 {
-	struct snapshot *spare = top->before;
+	const struct report *report = &top->source.report;
 
-	top->read_error = probe_read(top->probe, spare);
+	top->read_error = source_update(&top->source, &top->choice);
 	if (top->read_error)
 		return EXIT_FAILURE;
-	top->before = top->now;
-	top->now = spare;
-	report_build(&top->report, top->now, top->before, top->start_ns);
 	if (top->on_screen)
-		screen_show(&top->report);
+		screen_show(report, &top->choice);
 	else if (top->options.json)
-		json_show(&top->report);
+		json_show(report, &top->choice);
 	else
-		plain_show(&top->report);
+		plain_show(report, &top->choice);
 	return cli_flush();
+}
+
+/* Returns false if it is time to quit. Draws even with no key, for a resize. */
+static bool take_keys(struct top *top)
+{
+	int key = screen_key();
+
+	do {
+		enum action action = key < 0 ? ACTION_DRAW : keys_press(&top->choice, key);
+
+		if (action == ACTION_QUIT)
+			return false;
+		if (action == ACTION_ZERO)
+			source_clear_detail(&top->source);
+		source_follow(&top->source, &top->choice);
+		screen_show(&top->source.report, &top->choice);
+		key = screen_key();
+	} while (key >= 0);
+	return true;
 }
 
 /* Returns false if it is time to quit. */
@@ -61,31 +74,31 @@ static bool wait_until(struct top *top, __u64 deadline)
 
 		if (wakeup != WAKE_INPUT)
 			return wakeup == WAKE_DEADLINE;
-		if (!top->on_screen)
-			continue;
-		if (screen_wants_quit())
+		if (top->on_screen && !take_keys(top))
 			return false;
-		screen_show(&top->report);
 	}
 }
 
 /* Updates keep to a fixed beat, and skip the beats that a stall has cost. */
 static __u64 next_beat(const struct top *top)
 {
-	__u64 now = timer_now();
+	__u64 now = timer_now(), interval = top->options.interval_ns;
 
-	return now + top->options.interval_ns - (now - top->start_ns) % top->options.interval_ns;
+	return now + interval - (now - top->source.start_ns) % interval;
 }
 
 static int watch(struct top *top)
 {
-	for (__u64 done = 0; !top->options.count || done < top->options.count; done++) {
+	for (__u64 done = 0; !top->options.count || done < top->options.count;) {
 		top->quit = !wait_until(top, next_beat(top));
 		/* One last object, so that a program gets the final totals. */
 		if (top->quit)
 			return top->options.json ? update(top) : EXIT_SUCCESS;
+		if (top->choice.paused)
+			continue;
 		if (update(top))
 			return EXIT_FAILURE;
+		done++;
 	}
 	return EXIT_SUCCESS;
 }
@@ -95,12 +108,12 @@ static int finish(struct top *top, int status)
 	if (top->on_screen)
 		screen_close();
 	if (top->read_error)
-		return cli_fail("cannot read the BPF maps: %s; this needs Linux 5.6 or later",
+		return cli_fail("cannot read the BPF maps: %s; this needs Linux 5.6 or later, or --no-bpf",
 				strerror(-top->read_error));
 	if (status || !top->on_screen || top->quit)
 		return status;
 	/* --count has run out, and its last frame has gone with the screen. */
-	plain_show(&top->report);
+	plain_show(&top->source.report, &top->choice);
 	return cli_flush();
 }
 
@@ -111,12 +124,12 @@ int main(int argc, char **argv)
 
 	cli_set_name("o2ibtop");
 	options_parse(argc, argv, &top.options);
+	canvas_use_locale();
 	timer_catch_signals();
-	top.probe = probe_start();
-	if (!top.probe)
+	if (source_start(&top.source, &top.options))
 		return EXIT_FAILURE;
 	start(&top);
 	status = finish(&top, watch(&top));
-	probe_stop(top.probe);
+	source_stop(&top.source);
 	return status;
 }

@@ -3,12 +3,15 @@
 #ifndef O2IBTOP_OPTIONS_H
 #define O2IBTOP_OPTIONS_H
 
-#include "common/base.h"
+#include "choice.h"
 
 struct options {
 	bool json;
+	bool no_bpf;
 	__u64 interval_ns;
 	__u64 count;		/* 0 for no limit */
+	size_t max_peers;
+	struct choice choice;
 };
 
 /* Exits on a usage error, and after --help. */

@@ -3,18 +3,19 @@
 #ifndef O2IBTOP_OUTPUT_H
 #define O2IBTOP_OUTPUT_H
 
+#include "choice.h"
 #include "report.h"
 
-void json_show(const struct report *report);
-void plain_show(const struct report *report);
+void json_show(const struct report *report, const struct choice *choice);
+void plain_show(const struct report *report, const struct choice *choice);
 
 /* Returns false if stdout is not a terminal that can hold a full screen. */
 bool screen_open(void);
 void screen_close(void);
-void screen_show(const struct report *report);
+void screen_show(const struct report *report, struct choice *choice);
 /* The descriptor that keys come from, or -1. */
 int screen_input(void);
-/* Takes the keys that are waiting. Returns whether one of them was q. */
-bool screen_wants_quit(void);
+/* Takes note of a resize. Returns the next key that is waiting, or -1. */
+int screen_key(void);
 
 #endif

@@ -6,43 +6,46 @@
 #include <string.h>
 
 #include "common/cli.h"
+#include "common/sysfs.h"
 #include "o2ibtop.h"
 #include "o2ibtop.skel.h"
 #include "probe.h"
-#include "timer.h"
 
 #define BATCH 256
 
-static void explain(const char *step, int error)
+static struct text explain(int error)
 {
+	if (strstr(sysfs_read("/sys/kernel/security/lockdown").s, "[confidentiality]"))
+		return format_text("kernel lockdown forbids BPF tracing");
 	if (error == EPERM)
-		cli_fail("not allowed to trace with BPF; run this as root");
-	else
-		cli_fail("cannot %s the BPF programs: %s; set O2IBTOP_DEBUG=1 to see why",
-			 step, strerror(error));
+		return format_text("not allowed to use BPF; run this as root");
+	return format_text("BPF failed: %s; O2IBTOP_DEBUG=1 shows why", strerror(error));
 }
 
-struct o2ibtop_bpf *probe_start(void)
+static int load(struct o2ibtop_bpf *probe, size_t room)
 {
-	struct o2ibtop_bpf *probe;
+	int error = bpf_map__set_max_entries(probe->maps.peers, room) ?:
+		    bpf_map__set_max_entries(probe->maps.rejects, room) ?:
+		    o2ibtop_bpf__load(probe);
+
+	/* Only from attaching does ENOENT mean a missing tracepoint. */
+	return error == -ENOENT ? -EOPNOTSUPP : error;
+}
+
+int probe_start(struct o2ibtop_bpf **probe, size_t room, struct text *why)
+{
 	int error;
 
 	if (!getenv("O2IBTOP_DEBUG"))
 		libbpf_set_print(NULL);
-	probe = o2ibtop_bpf__open_and_load();
-	if (!probe) {
-		explain("load", errno);
-		return NULL;
-	}
-	error = -o2ibtop_bpf__attach(probe);
+	*probe = o2ibtop_bpf__open();
+	error = *probe ? load(*probe, room) ?: o2ibtop_bpf__attach(*probe) : -errno;
 	if (!error)
-		return probe;
-	if (error == ENOENT)
-		cli_fail("the driver's tracepoints are missing; try 'modprobe ko2iblnd_trace'");
-	else
-		explain("attach", error);
-	probe_stop(probe);
-	return NULL;
+		return 0;
+	*why = explain(-error);
+	probe_stop(*probe);
+	*probe = NULL;
+	return error;
 }
 
 void probe_stop(struct o2ibtop_bpf *probe)
@@ -71,10 +74,11 @@ static void append(const struct entries *to, const struct bpf_map *map,
 	}
 }
 
+/* The buffers are for the largest key and the largest value. */
 static int read_map(const struct bpf_map *map, const struct entries *to)
 {
-	char *keys = cli_need(calloc(BATCH, bpf_map__key_size(map)));
-	char *values = cli_need(calloc(BATCH, bpf_map__value_size(map)));
+	static char keys[BATCH * sizeof(struct top_pool_key)];
+	static char values[BATCH * sizeof(struct top_peer)];
 	__u32 position, *from = NULL;
 	int error = 0;
 
@@ -89,8 +93,6 @@ static int read_map(const struct bpf_map *map, const struct entries *to)
 			append(to, map, keys, values, count);
 		from = &position;
 	}
-	free(keys);
-	free(values);
 	return error == -ENOENT ? 0 : error;
 }
 
@@ -110,6 +112,15 @@ static __u64 count_missed(const struct o2ibtop_bpf *probe)
 	return missed;
 }
 
+static int read_if_changed(const struct bpf_map *map, const struct entries *to,
+			   __u64 changes, __u64 *seen)
+{
+	if (changes == *seen)
+		return 0;
+	*seen = changes;
+	return read_map(map, to);
+}
+
 int probe_read(struct o2ibtop_bpf *probe, struct snapshot *snapshot)
 {
 	const struct entries peers = {
@@ -125,12 +136,23 @@ int probe_read(struct o2ibtop_bpf *probe, struct snapshot *snapshot)
 		sizeof(struct reject_entry), offsetof(struct reject_entry, value),
 	};
 
-	snapshot->time_ns = timer_now();
 	snapshot->unlisted = probe->bss->unlisted;
 	snapshot->lost.map_full = probe->bss->map_full;
 	snapshot->lost.unreadable = probe->bss->unreadable;
 	snapshot->lost.missed = count_missed(probe);
 	return read_map(probe->maps.peers, &peers) ?:
-	       read_map(probe->maps.pools, &pools) ?:
-	       read_map(probe->maps.rejects, &rejects);
+	       read_if_changed(probe->maps.pools, &pools, probe->bss->pool_changes,
+			       &snapshot->pool_changes) ?:
+	       read_if_changed(probe->maps.rejects, &rejects, probe->bss->reject_changes,
+			       &snapshot->reject_changes);
+}
+
+void probe_watch(struct o2ibtop_bpf *probe, __u64 nid)
+{
+	probe->bss->watched = nid;
+}
+
+const struct top_stages *probe_stages(const struct o2ibtop_bpf *probe)
+{
+	return &probe->bss->stages;
 }

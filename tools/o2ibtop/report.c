@@ -3,70 +3,80 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cli.h"
 #include "report.h"
 
-/* The counters are read while they move, so two moments can seem swapped. */
-static __u64 since(__u64 now, __u64 before)
+double traffic_messages(const struct traffic *traffic)
 {
-	return now > before ? now - before : 0;
+	return traffic->rates[TOP_SENT_MESSAGES] + traffic->rates[TOP_RECEIVED_MESSAGES];
 }
 
-static double seconds(__u64 ns)
+double traffic_bytes(const struct traffic *traffic)
 {
-	return (double)ns / NSEC_PER_SEC;
+	return traffic->rates[TOP_SENT_BYTES] + traffic->rates[TOP_RECEIVED_BYTES];
 }
 
-/* Takes the samples in a bucket to be evenly spread across it. */
-static double percentile(const __u64 *buckets, __u64 samples, double fraction)
+static void measure_times(struct traffic *traffic, const struct top_peer *now,
+			  const struct top_peer *before)
 {
-	double rank = (double)samples * fraction;
-	double low = 0, high = seconds(TOP_FIRST_BUCKET_NS);
+	__u64 sum_ns = since(now->latency_sum_ns, before->latency_sum_ns);
+	struct histogram latency = histogram_between(now->latency, before->latency, sum_ns);
+	__u64 stage_ns[O2IB_STAGE_COUNT];
 
-	for (int i = 0; i < TOP_BUCKETS; i++) {
-		if (rank <= (double)buckets[i])
-			return low + (high - low) * rank / (double)buckets[i];
-		rank -= (double)buckets[i];
-		low = high;
-		high *= 2;
-	}
-	return low;
+	traffic->latency_samples = latency.samples;
+	traffic->latency_mean = latency.mean;
+	traffic->latency_p99 = latency.p99;
+	for (int stage = 0; stage < O2IB_STAGE_COUNT; stage++)
+		stage_ns[stage] = since(now->stage_ns[stage], before->stage_ns[stage]);
+	traffic->wait = split_time(stage_ns);
 }
 
-static void measure_latency(struct traffic *traffic, const struct top_peer *now,
-			    const struct top_peer *before)
-{
-	double sum = seconds(since(now->latency_sum_ns, before->latency_sum_ns));
-	__u64 buckets[TOP_BUCKETS], samples = 0;
-
-	for (int i = 0; i < TOP_BUCKETS; i++) {
-		buckets[i] = since(now->latency[i], before->latency[i]);
-		samples += buckets[i];
-	}
-	traffic->latency_samples = samples;
-	traffic->latency_mean = samples ? sum / (double)samples : NAN;
-	traffic->latency_p99 = samples ? percentile(buckets, samples, 0.99) : NAN;
-}
-
-static struct traffic measure(const struct peer_entry *now, const struct peer_entry *before,
+static struct traffic measure(__u64 nid, const struct top_peer *now, const struct top_peer *before,
 			      double interval)
 {
-	struct traffic traffic = { .nid = now->nid };
+	static const struct trends flat;
+	struct traffic traffic = { .nid = nid, .trends = &flat };
 
 	for (int i = 0; i < TOP_COUNTERS; i++) {
-		__u64 added = since(now->value.counters[i], before->value.counters[i]);
+		__u64 added = since(now->counters[i], before->counters[i]);
 
-		traffic.totals[i] = now->value.counters[i];
+		traffic.totals[i] = now->counters[i];
 		traffic.rates[i] = added ? (double)added / interval : 0;
 		if (i < TOP_FIRST_ERROR)
 			continue;
 		traffic.errors += traffic.totals[i];
 		traffic.new_errors |= added != 0;
 	}
-	measure_latency(&traffic, &now->value, &before->value);
+	measure_times(&traffic, now, before);
 	return traffic;
 }
 
-static struct peer_entry add_up(const struct snapshot *snapshot)
+static const struct top_peer unseen;
+static const struct peer_state no_state = { .silent = NAN, .close_age = NAN };
+
+static struct traffic idle(__u64 nid)
+{
+	struct traffic traffic = measure(nid, &unseen, &unseen, 0);
+
+	traffic.state = no_state;
+	return traffic;
+}
+
+static void push(float *trend, double value)
+{
+	memmove(trend, trend + 1, (TREND_LENGTH - 1) * sizeof(*trend));
+	trend[TREND_LENGTH - 1] = isnan(value) ? 0 : (float)value;
+}
+
+static void extend_trends(struct traffic *traffic, struct trends *trends)
+{
+	push(trends->messages, traffic_messages(traffic));
+	push(trends->bytes, traffic_bytes(traffic));
+	push(trends->latency, traffic->latency_mean);
+	traffic->trends = trends;
+}
+
+static struct top_peer add_up(const struct snapshot *snapshot)
 {
 	struct top_peer sum = snapshot->unlisted;
 
@@ -77,89 +87,102 @@ static struct peer_entry add_up(const struct snapshot *snapshot)
 			sum.counters[i] += peer->counters[i];
 		for (int i = 0; i < TOP_BUCKETS; i++)
 			sum.latency[i] += peer->latency[i];
+		for (int i = 0; i < O2IB_STAGE_COUNT; i++)
+			sum.stage_ns[i] += peer->stage_ns[i];
 		sum.latency_sum_ns += peer->latency_sum_ns;
 	}
-	return (struct peer_entry) { .value = sum };
+	return sum;
 }
 
-static int ascending(__u64 a, __u64 b)
+static void make_room(struct report *report, size_t count)
 {
-	return (a > b) - (a < b);
+	report->peers = cli_need(reallocarray(report->peers, count + 1, sizeof(*report->peers)));
 }
 
-static int by_nid(const void *left, const void *right)
+static void measure_peers(struct report *report, struct snapshot *now,
+			  const struct snapshot *before)
 {
-	const struct peer_entry *a = left, *b = right;
-
-	return ascending(a->nid, b->nid);
-}
-
-static __u64 byte_rate(const struct traffic *traffic)
-{
-	return (__u64)(traffic->rates[TOP_SENT_BYTES] + traffic->rates[TOP_RECEIVED_BYTES]);
-}
-
-static __u64 message_rate(const struct traffic *traffic)
-{
-	return (__u64)(traffic->rates[TOP_SENT_MESSAGES] + traffic->rates[TOP_RECEIVED_MESSAGES]);
-}
-
-static int by_interest(const void *left, const void *right)
-{
-	const struct traffic *a = left, *b = right;
-
-	return ascending(b->new_errors, a->new_errors) ?:
-	       ascending(byte_rate(b), byte_rate(a)) ?:
-	       ascending(message_rate(b), message_rate(a)) ?:
-	       ascending(b->errors, a->errors) ?:
-	       ascending(a->nid, b->nid);
-}
-
-static int by_device(const void *left, const void *right)
-{
-	const struct pool_entry *a = left, *b = right;
-
-	return strncmp(a->key.device, b->key.device, sizeof(a->key.device)) ?:
-	       ascending(a->key.partition, b->key.partition);
-}
-
-static int latest_first(const void *left, const void *right)
-{
-	const struct reject_entry *a = left, *b = right;
-
-	return ascending(b->value.last_ns, a->value.last_ns);
-}
-
-static void measure_peers(struct report *report, const struct snapshot *before)
-{
-	static const struct peer_entry unseen;
-	const struct snapshot *now = report->now;
-
+	make_room(report, now->peer_count + report->live.peers.count);
+	report->peer_count = now->peer_count;
 	for (size_t i = 0; i < now->peer_count; i++) {
-		const struct peer_entry *peer = &now->peers[i];
-		const struct peer_entry *old = bsearch(peer, before->peers, before->peer_count,
-						       sizeof(*peer), by_nid);
+		struct peer_entry *peer = &now->peers[i];
+		const struct peer_entry *old = snapshot_find(before, peer->nid);
 
-		report->peers[i] = measure(peer, old ?: &unseen, report->interval);
+		peer->trends = old ? old->trends : cli_need(calloc(1, sizeof(*peer->trends)));
+		report->peers[i] = measure(peer->nid, &peer->value, old ? &old->value : &unseen,
+					   report->interval);
+		extend_trends(&report->peers[i], peer->trends);
 	}
-	qsort(report->peers, now->peer_count, sizeof(*report->peers), by_interest);
 }
 
 void report_build(struct report *report, struct snapshot *now,
 		  const struct snapshot *before, __u64 start_ns)
 {
-	struct peer_entry all_now = add_up(now), all_before = add_up(before);
+	struct top_peer all_now = add_up(now), all_before = add_up(before);
 
-	qsort(now->peers, now->peer_count, sizeof(*now->peers), by_nid);
-	qsort(now->pools, now->pool_count, sizeof(*now->pools), by_device);
-	qsort(now->rejects, now->reject_count, sizeof(*now->rejects), latest_first);
-
+	snapshot_sort(now);
 	clock_gettime(CLOCK_REALTIME, &report->time);
 	report->now = now;
 	report->elapsed = seconds(now->time_ns - start_ns);
 	report->interval = seconds(now->time_ns - before->time_ns);
-	report->overall = measure(&all_now, &all_before, report->interval);
-	measure_peers(report, before);
+	report->overall = measure(0, &all_now, &all_before, report->interval);
+	extend_trends(&report->overall, &report->overall_trends);
+	measure_peers(report, now, before);
+}
+
+static void add_state(struct peer_state *state, const struct driver_row *row)
+{
+	double close_age = live_seconds(row, O2IB_PEER_CLOSE_AGE);
+
+	state->known = true;
+	state->connections += row->values[O2IB_PEER_OPEN];
+	state->waiting += row->values[O2IB_PEER_WAITING];
+	state->silent = fmin(state->silent, live_seconds(row, O2IB_PEER_SILENT));
+	state->close_age = fmin(state->close_age, close_age);
+	if (state->close_age == close_age)
+		state->last_close = row->values[O2IB_PEER_LAST_CAUSE];
+}
+
+static int by_peer(const void *left, const void *right)
+{
+	const struct driver_row *a = left, *b = right;
+
+	return ascending(a->values[O2IB_PEER_NID], b->values[O2IB_PEER_NID]);
+}
+
+/* The rows come by NID, so an idle peer that is there already is the last. */
+static struct traffic *find_or_add(struct report *report, __u64 nid)
+{
+	const struct peer_entry *seen = snapshot_find(report->now, nid);
+
+	if (seen)
+		return &report->peers[seen - report->now->peers];
+	if (!report->peer_count || report->peers[report->peer_count - 1].nid != nid)
+		report->peers[report->peer_count++] = idle(nid);
+	return &report->peers[report->peer_count - 1];
+}
+
+void report_join(struct report *report)
+{
+	struct driver_table *table = &report->live.peers;
+
+	report->peer_count = report->now->peer_count;
+	for (size_t i = 0; i < report->peer_count; i++)
+		report->peers[i].state = no_state;
+	if (!table->count)
+		return;
+	make_room(report, report->peer_count + table->count);
+	qsort(table->rows, table->count, sizeof(*table->rows), by_peer);
+	for (const struct driver_row *row = table->rows; row < table->rows + table->count; row++)
+		add_state(&find_or_add(report, row->values[O2IB_PEER_NID])->state, row);
+}
+
+struct traffic report_peer(const struct report *report, __u64 nid)
+{
+	for (size_t i = 0; i < report->peer_count; i++)
+		if (report->peers[i].nid == nid)
+			return report->peers[i];
+	return idle(nid);
 }
 
 struct text report_device(const struct pool_entry *pool)

@@ -1,12 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What one update shows: the difference between two snapshots, in order. */
+/* What one update shows: the difference between two snapshots, and the driver's state. */
 #ifndef O2IBTOP_REPORT_H
 #define O2IBTOP_REPORT_H
 
 #include <time.h>
 
-#include "common/format.h"
-#include "snapshot.h"
+#include "detail.h"
+#include "live.h"
+
+#define TREND_LENGTH 60
+
+/* One figure for each of the latest updates, the newest last. */
+struct trends {
+	float messages[TREND_LENGTH];	/* per second, both ways */
+	float bytes[TREND_LENGTH];
+	float latency[TREND_LENGTH];	/* the mean */
+};
+
+/* The driver's rows for one peer, taken together. */
+struct peer_state {
+	bool known;
+	__u64 connections;
+	__u64 waiting;			/* messages without a connection */
+	double silent;			/* seconds; NAN if it has never been heard */
+	double close_age;		/* NAN if nothing has closed */
+	enum o2ib_cause last_close;
+};
 
 struct traffic {
 	__u64 nid;			/* 0 for all peers together */
@@ -17,22 +36,37 @@ struct traffic {
 	__u64 latency_samples;		/* in this interval */
 	double latency_mean;		/* seconds; NAN without samples */
 	double latency_p99;
+	struct split wait;		/* in this interval */
+	const struct trends *trends;
+	struct peer_state state;	/* only with LIVE_PEERS */
 };
 
 struct report {
 	struct timespec time;		/* CLOCK_REALTIME */
 	double elapsed;			/* seconds since the start */
 	double interval;		/* and since the previous report */
+	struct text without_bpf;	/* why; empty if BPF is in use */
+	bool driver_loaded;
 	struct traffic overall;
-	/* Holds the pools, by name, and the rejects, latest first. */
+	struct trends overall_trends;
 	const struct snapshot *now;
-	/* Those with new errors, then the busiest. There are now->peer_count. */
-	struct traffic peers[TOP_MAX_PEERS];
+	/* Those of @now, in its order; then, with LIVE_PEERS, the idle ones. */
+	struct traffic *peers;
+	size_t peer_count;
+	struct live live;
+	struct detail detail;
 };
 
-/* Sorts @now, and keeps a pointer to it. @before is the previous call's @now. */
+/* Takes a new pair of snapshots. Sorts @now, and keeps a pointer to it. */
 void report_build(struct report *report, struct snapshot *now,
 		  const struct snapshot *before, __u64 start_ns);
+/* Joins the peers of @report->live to the others, in place of any joined before. */
+void report_join(struct report *report);
+
+/* An idle peer if there is no such. */
+struct traffic report_peer(const struct report *report, __u64 nid);
+double traffic_messages(const struct traffic *traffic);
+double traffic_bytes(const struct traffic *traffic);
 
 /* The device's name, safe to print. */
 struct text report_device(const struct pool_entry *pool);

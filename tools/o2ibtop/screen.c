@@ -2,12 +2,14 @@
 /* The tables on a terminal. */
 #include <curses.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "output.h"
 #include "view.h"
 
-#define DEFAULT_COLOR (-1)
+#define DEFAULT_COLOR	(-1)
+#define ESCAPE_MS	50
 
 /* Each style is also the number of its colour pair. */
 static const struct {
@@ -19,6 +21,8 @@ static const struct {
 	[STYLE_STRONG]	 = { A_BOLD,	DEFAULT_COLOR },
 	[STYLE_TITLE]	 = { A_BOLD,	COLOR_CYAN },
 	[STYLE_HEADER]	 = { A_REVERSE,	COLOR_CYAN },
+	[STYLE_SORTED]	 = { A_REVERSE | A_UNDERLINE, COLOR_YELLOW },
+	[STYLE_SELECTED] = { A_REVERSE,	DEFAULT_COLOR },
 	[STYLE_SENT]	 = { A_NORMAL,	COLOR_GREEN },
 	[STYLE_RECEIVED] = { A_NORMAL,	COLOR_CYAN },
 	[STYLE_WARNING]	 = { A_NORMAL,	COLOR_YELLOW },
@@ -55,6 +59,8 @@ bool screen_open(void)
 	cbreak();
 	noecho();
 	nodelay(stdscr, true);
+	keypad(stdscr, true);
+	set_escdelay(ESCAPE_MS);
 	curs_set(0);
 	return true;
 }
@@ -72,21 +78,28 @@ static chtype look(enum style style)
 
 static void put(const struct canvas *canvas, enum style style, const char *text, int length)
 {
-	for (int i = 0; i < length; i++)
-		mvaddch(canvas->y, canvas->x + i, (unsigned char)text[i] | look(style));
+	/* The screen has been erased, and most of what is drawn is blank. */
+	if (!(look(style) & A_REVERSE) && strspn(text, " ") >= (size_t)length)
+		return;
+	attrset(look(style));
+	mvaddnstr(canvas->y, canvas->x, text, length);
+	attrset(A_NORMAL);
 }
 
 static void end_line(const struct canvas *canvas, enum style style)
 {
-	mvhline(canvas->y, canvas->x, ' ' | look(style), canvas->width - canvas->x);
+	if (style != STYLE_PLAIN)
+		mvhline(canvas->y, canvas->x, ' ' | look(style), canvas->width - canvas->x);
 }
 
-void screen_show(const struct report *report)
+void screen_show(const struct report *report, struct choice *choice)
 {
-	struct canvas canvas = { .width = COLS, .height = LINES, .put = put, .end_line = end_line };
+	struct canvas canvas = {
+		.screen = true, .width = COLS, .height = LINES, .put = put, .end_line = end_line,
+	};
 
 	erase();
-	view_draw(&canvas, report);
+	view_draw(&canvas, report, choice);
 	refresh();
 }
 
@@ -95,15 +108,9 @@ int screen_input(void)
 	return isatty(STDIN_FILENO) ? STDIN_FILENO : -1;
 }
 
-bool screen_wants_quit(void)
+int screen_key(void)
 {
-	int key;
+	int key = getch();
 
-	/* getch() also takes note of a resize, so it is called even with no keys. */
-	do {
-		key = getch();
-		if (key == 'q' || key == 'Q')
-			return true;
-	} while (key != ERR && screen_input() >= 0);
-	return false;
+	return key == ERR || screen_input() < 0 ? -1 : key;
 }

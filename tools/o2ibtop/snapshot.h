@@ -9,6 +9,7 @@
 struct peer_entry {
 	__u64 nid;
 	struct top_peer value;
+	struct trends *trends;	/* handed on from one snapshot to the next */
 };
 
 struct pool_entry {
@@ -33,12 +34,36 @@ struct snapshot {
 	__u64 time_ns;		/* CLOCK_MONOTONIC */
 	struct lost_events lost;
 	struct top_peer unlisted;
+	size_t room;		/* for peers, and for rejects */
 	size_t peer_count;
 	size_t pool_count;
 	size_t reject_count;
-	struct peer_entry peers[TOP_MAX_PEERS];
+	__u64 pool_changes;	/* the BPF programs' counts when these were read */
+	__u64 reject_changes;
+	struct peer_entry *peers;	/* by NID */
+	struct reject_entry *rejects;
 	struct pool_entry pools[TOP_MAX_POOLS];
-	struct reject_entry rejects[TOP_MAX_REJECTS];
 };
+
+void snapshot_init(struct snapshot *snapshot, size_t room);
+void snapshot_sort(struct snapshot *snapshot);
+/* NULL if it has no such peer. */
+struct peer_entry *snapshot_find(const struct snapshot *snapshot, __u64 nid);
+
+/* The counters are read while they move, so two moments can seem swapped. */
+static inline __u64 since(__u64 now, __u64 before)
+{
+	return now > before ? now - before : 0;
+}
+
+static inline double seconds(__u64 ns)
+{
+	return (double)ns / NSEC_PER_SEC;
+}
+
+static inline int ascending(__u64 a, __u64 b)
+{
+	return (a > b) - (a < b);
+}
 
 #endif

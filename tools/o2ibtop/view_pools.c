@@ -1,56 +1,186 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of region pools. */
+/* The tables of region pools: as seen since the start, and as the driver counts them. */
+#include <math.h>
+#include <string.h>
+
 #include "view.h"
 
-static const struct column columns[] = {
-	{ "REGION POOL", -NID_WIDTH },
-	{ "CPT", 6 }, { "SIZE", 6 }, { "IN USE", 8 }, { "", -13 },
-	{ "GROWN", 7 }, { "SHRUNK", 8 }, { "WAITS", 7 },
-	{}
-};
-
-static struct cell meter(const struct top_pool *pool)
+static struct cell meter(double in_use, double size)
 {
 	static const char bars[] = "||||||||||";
 	const int width = sizeof(bars) - 1;
-	int filled;
 
-	if (!pool->size)
-		return (struct cell) { STYLE_QUIET, { "(gone)" } };
+	if (!size)
+		return (struct cell) { .style = STYLE_QUIET, .text = { "(gone)" } };
 	/* Rounds up, so that one region in use shows. */
-	filled = (int)(((__u64)pool->in_use * width + pool->size - 1) / pool->size);
 	return (struct cell) {
-		pool->in_use < pool->size ? STYLE_SENT : STYLE_WARNING,
-		format_text("[%-*.*s]", width, filled, bars),
+		.style = in_use < size ? STYLE_SENT : STYLE_WARNING,
+		.text = format_text("[%-*.*s]", width, (int)ceil(in_use * width / size), bars),
 	};
 }
 
-static struct cell count(__u64 value, enum style style)
+enum { U_DEVICE, U_PARTITION, U_SIZE, U_IN_USE, U_METER, U_GROWN, U_SHRUNK, U_WAITS };
+
+static const struct column use_columns[] = {
+	[U_DEVICE]    = { .title = "REGION POOL", .width = -23 },
+	[U_PARTITION] = { .title = "CPT", .width = 6 },
+	[U_SIZE]      = { .title = "SIZE", .width = 5 },
+	[U_IN_USE]    = { .title = "IN USE", .width = 7 },
+	[U_METER]     = { .title = " ", .width = -12 },
+	[U_GROWN]     = { .title = "GROWN", .width = 6 },
+	[U_SHRUNK]    = { .title = "SHRUNK", .width = 7 },
+	[U_WAITS]     = { .title = "WAITS", .width = 7 },
+	{}
+};
+
+static struct cell use_cell(const struct report *report, const void *row, int column)
 {
-	return (struct cell) { value ? style : STYLE_QUIET, format_count(value) };
+	const struct pool_entry *pool = row;
+
+	(void)report;
+	switch (column) {
+	case U_DEVICE:
+		return cell_name(report_device(pool).s, STYLE_PLAIN);
+	case U_PARTITION:
+		return cell_exact(pool->key.partition);
+	case U_SIZE:
+		return cell_count(pool->value.size, STYLE_PLAIN);
+	case U_IN_USE:
+		return cell_count(pool->value.in_use, STYLE_PLAIN);
+	case U_METER:
+		return meter(pool->value.in_use, pool->value.size);
+	case U_GROWN:
+		return cell_count((double)pool->value.grown, STYLE_PLAIN);
+	case U_SHRUNK:
+		return cell_count((double)pool->value.shrunk, STYLE_PLAIN);
+	default:
+		return cell_count(pool->value.waits, STYLE_WARNING);
+	}
 }
 
-static void draw_pool(struct canvas *canvas, const struct pool_entry *pool)
+static struct rows use_rows(const struct report *report)
 {
-	const struct cell cells[] = {
-		{ STYLE_PLAIN, report_device(pool) },
-		{ STYLE_PLAIN, format_count(pool->key.partition) },
-		count(pool->value.size, STYLE_PLAIN),
-		count(pool->value.in_use, STYLE_PLAIN),
-		meter(&pool->value),
-		count(pool->value.grown, STYLE_PLAIN),
-		count(pool->value.shrunk, STYLE_PLAIN),
-		count(pool->value.waits, STYLE_WARNING),
+	const struct snapshot *now = report->now;
+
+	return (struct rows) { now->pools, now->pool_count, sizeof(*now->pools) };
+}
+
+static int by_key(const void *left, const void *right)
+{
+	const struct pool_entry *a = left, *b = right;
+
+	return strncmp(a->key.device, b->key.device, sizeof(a->key.device)) ?:
+	       ascending(a->key.partition, b->key.partition);
+}
+
+static __u64 use_id(const void *row)
+{
+	return id_of_bytes(&((const struct pool_entry *)row)->key, sizeof(struct top_pool_key));
+}
+
+static const char *none_used(const struct report *report)
+{
+	(void)report;
+	return "none used yet";
+}
+
+const struct table pool_use_table = {
+	.columns = use_columns,
+	.rows = use_rows,
+	.cell = use_cell,
+	.order = by_key,
+	.id = use_id,
+	.empty = none_used,
+};
+
+enum {
+	DEVICE, PARTITION, SIZE, IN_USE, METER, PEAK, WAITS, FAILURES, GROWN, SHRUNK, WAITERS,
+	BYTES,
+};
+
+static const struct column columns[] = {
+	[DEVICE]    = { .title = "DEVICE", .key = "device", .width = -8 },
+	[PARTITION] = { .title = "CPT", .key = "partition", .width = 3 },
+	[SIZE]	    = { .title = "SIZE", .key = "size", .width = 5 },
+	[IN_USE]    = { .title = "IN USE", .key = "in-use", .width = 6 },
+	[METER]	    = { .title = " ", .width = -12 },
+	[PEAK]	    = { .title = "PEAK", .key = "peak", .width = 4 },
+	[WAITS]	    = { .title = "WAITS", .key = "waits", .width = 5 },
+	[FAILURES]  = { .title = "FAILED", .key = "failed", .width = 6 },
+	[GROWN]	    = { .title = "GROWN", .key = "grown", .width = 5 },
+	[SHRUNK]    = { .title = "SHRUNK", .key = "shrunk", .width = 6 },
+	[WAITERS]   = { .title = "WAITING", .key = "waiting", .width = 7 },
+	[BYTES]	    = { .title = "MEMORY", .key = "memory", .width = 8 },
+	{}
+};
+
+static struct cell pool_cell(const struct report *report, const void *entry, int column)
+{
+	static const struct {
+		enum o2ib_pool_value value;
+		enum style style;
+	} counts[] = {
+		[SIZE]	   = { O2IB_POOL_SIZE, STYLE_PLAIN },
+		[IN_USE]   = { O2IB_POOL_IN_USE, STYLE_PLAIN },
+		[PEAK]	   = { O2IB_POOL_PEAK, STYLE_PLAIN },
+		[WAITS]	   = { O2IB_POOL_WAITS, STYLE_WARNING },
+		[FAILURES] = { O2IB_POOL_FAILURES, STYLE_ERROR },
+		[GROWN]	   = { O2IB_POOL_GROWN, STYLE_PLAIN },
+		[SHRUNK]   = { O2IB_POOL_SHRUNK, STYLE_PLAIN },
+		[WAITERS]  = { O2IB_POOL_WAITERS, STYLE_WARNING },
 	};
+	const struct driver_row *row = entry;
 
-	canvas_row(canvas, columns, cells);
+	(void)report;
+	switch (column) {
+	case DEVICE:
+		return cell_name(row->device, STYLE_PLAIN);
+	case PARTITION:
+		return cell_exact(live_number(row, O2IB_POOL_PARTITION));
+	case METER:
+		if (!row->values[O2IB_POOL_SIZE])
+			return cell_name("(empty)", STYLE_WARNING);
+		return meter(live_number(row, O2IB_POOL_IN_USE), live_number(row, O2IB_POOL_SIZE));
+	case BYTES:
+		return cell_number(format_bytes, live_number(row, O2IB_POOL_BYTES), STYLE_PLAIN);
+	default:
+		return cell_count(live_number(row, counts[column].value), counts[column].style);
+	}
 }
 
-void view_pools(struct canvas *canvas, const struct report *report, size_t rows)
+static struct rows pool_rows(const struct report *report)
 {
-	canvas_header(canvas, columns, rows, report->now->pool_count);
-	for (size_t i = 0; i < rows; i++)
-		draw_pool(canvas, &report->now->pools[i]);
-	if (!rows)
-		canvas_line(canvas, STYLE_QUIET, "none used yet");
+	const struct driver_table *pools = &report->live.pools;
+
+	return (struct rows) { pools->rows, pools->count, sizeof(*pools->rows) };
 }
+
+static int by_device(const void *left, const void *right)
+{
+	const struct driver_row *a = left, *b = right;
+
+	return strverscmp(a->device, b->device) ?:
+	       ascending(a->values[O2IB_POOL_PARTITION], b->values[O2IB_POOL_PARTITION]);
+}
+
+static __u64 pool_id(const void *entry)
+{
+	const struct driver_row *row = entry;
+
+	return id_of_bytes(row->device, strlen(row->device)) + row->values[O2IB_POOL_PARTITION];
+}
+
+static const char *no_pools(const struct report *report)
+{
+	(void)report;
+	return "no pools; the first connection on a device makes one";
+}
+
+const struct table pools_table = {
+	.columns = columns,
+	.rows = pool_rows,
+	.cell = pool_cell,
+	.order = by_device,
+	.id = pool_id,
+	.empty = no_pools,
+};

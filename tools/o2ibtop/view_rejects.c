@@ -2,10 +2,15 @@
 /* The table of recent rejects. */
 #include "view.h"
 
+enum { PEER, WAY, REASON, TERMS, COUNT, AGE };
+
 static const struct column columns[] = {
-	{ "REJECTS", -NID_WIDTH },
-	{ "WAY", -9 }, { "REASON", -15 }, { "OFFERED/ALLOWED", -21 },
-	{ "COUNT", 6 }, { "AGO", 4 },
+	[PEER]	 = { .title = "REJECTS", .key = "peer", .width = -23 },
+	[WAY]	 = { .title = "WAY", .key = "way", .width = -8 },
+	[REASON] = { .title = "REASON", .key = "reason", .width = -14 },
+	[TERMS]	 = { .title = "OFFERED/ALLOWED", .width = -20 },
+	[COUNT]	 = { .title = "COUNT", .key = "count", .width = 6 },
+	[AGE]	 = { .title = "AGO", .key = "age", .width = 4 },
 	{}
 };
 
@@ -21,8 +26,7 @@ static struct text compare(const char *what, unsigned int offered, unsigned int 
 	return format_text("%s %s/%s", what, term(offered, hex).s, term(allowed, hex).s);
 }
 
-/* The one term that the reject was about, or else whatever is known. */
-static struct text describe(const struct top_reject_key *key)
+struct text reject_terms(const struct top_reject_key *key)
 {
 	const struct o2ib_rec_terms *offered = &key->offered, *allowed = &key->allowed;
 
@@ -41,28 +45,63 @@ static struct text describe(const struct top_reject_key *key)
 	return format_text("-");
 }
 
-static void draw_reject(struct canvas *canvas, const struct report *report,
-			const struct reject_entry *reject)
+static struct cell reject_cell(const struct report *report, const void *row, int column)
 {
+	const struct reject_entry *reject = row;
 	const struct top_reject_key *key = &reject->key;
-	const struct cell cells[] = {
-		{ STYLE_PLAIN, format_nid(key->peer) },
-		key->sent ? (struct cell) { STYLE_SENT, { "sent" } } :
-			    (struct cell) { STYLE_RECEIVED, { "received" } },
-		{ STYLE_WARNING, format_text("%s", o2ib_reject_name(key->reason)) },
-		{ STYLE_PLAIN, describe(key) },
-		{ STYLE_PLAIN, format_count(reject->value.count) },
-		{ STYLE_PLAIN, format_age(report_age(report, reject)) },
-	};
 
-	canvas_row(canvas, columns, cells);
+	switch (column) {
+	case PEER:
+		return cell_nid(key->peer, STYLE_PLAIN);
+	case WAY:
+		return key->sent ? cell_name("sent", STYLE_SENT) :
+				   cell_name("received", STYLE_RECEIVED);
+	case REASON:
+		return cell_name(o2ib_reject_name(key->reason), STYLE_WARNING);
+	case TERMS:
+		return cell_name(reject_terms(key).s, STYLE_PLAIN);
+	case COUNT:
+		return cell_count((double)reject->value.count, STYLE_PLAIN);
+	default:
+		return cell_number(format_age, report_age(report, reject), STYLE_PLAIN);
+	}
 }
 
-void view_rejects(struct canvas *canvas, const struct report *report, size_t rows)
+static struct rows reject_rows(const struct report *report)
 {
-	canvas_header(canvas, columns, rows, report->now->reject_count);
-	for (size_t i = 0; i < rows; i++)
-		draw_reject(canvas, report, &report->now->rejects[i]);
-	if (!rows)
-		canvas_line(canvas, STYLE_QUIET, "none");
+	const struct snapshot *now = report->now;
+
+	return (struct rows) { now->rejects, now->reject_count, sizeof(*now->rejects) };
 }
+
+static int latest_first(const void *left, const void *right)
+{
+	const struct reject_entry *a = left, *b = right;
+
+	return ascending(b->value.last_ns, a->value.last_ns);
+}
+
+static __u64 id_of(const void *row)
+{
+	return id_of_bytes(&((const struct reject_entry *)row)->key, sizeof(struct top_reject_key));
+}
+
+static __u64 peer_of(const void *row)
+{
+	return ((const struct reject_entry *)row)->key.peer;
+}
+
+static const char *no_rejects(const struct report *report)
+{
+	return *report->without_bpf.s ? "not counted without BPF; see the view 'errors'" : "none";
+}
+
+const struct table rejects_table = {
+	.columns = columns,
+	.rows = reject_rows,
+	.cell = reject_cell,
+	.order = latest_first,
+	.id = id_of,
+	.empty = no_rejects,
+	.peer = peer_of,
+};

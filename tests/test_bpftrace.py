@@ -1,0 +1,132 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The shipped bpftrace one-liners and scripts see their events."""
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from helpers import load
+from helpers.wait import until
+
+BPF = Path(__file__).parents[1] / "bpf"
+PROBE = re.compile(r"tracepoint:o2iblnd:(\w+)")
+PEER = "192.0.2.2"
+
+# What each must print. A one-liner goes by its event, and a script by name.
+OF_BULK = {
+    "o2ib_cq_completion": [rf"@bytes\[{PEER}\]: {64 * 65536}"],
+    "o2ib_mr_pool_grow": ["rxe0 grew by 8 to 16"],
+    "o2ib_mr_pool_shrink": [r"rxe0 shrank by \d+ to 8"],
+    "o2ib_fastreg_fail": [f"{PEER}: 131072 bytes, 16 of 32 entries mapped, "
+                          "misfit too_many_pages, status SUCCESS"],
+    "o2ib_conn_reject": [f"{PEER}: MSG_QUEUE_SIZE, depth 32 against 16"],
+}
+OF_TROUBLE = {
+    "o2ib_msg_done": [rf"@wire_us\[{PEER}\]", r"\[128K, 256K\) +[1-9]"],
+    "o2ib_conn_wait": [rf"@waited_us\[{PEER}, send_credit\]: [1-9]"],
+    "o2ib_conn_close": [rf"@closes\[{PEER}, peer, peer_closed\]: 1"],
+    "o2ib_conn_step": [rf"@failures\[{PEER}, handshake, rejected\]: [1-9]"],
+    "o2ib_msg_fail": [rf"@failed\[{PEER}, [A-Z_]+, transport_error\]: 1"],
+    "o2ib_peer_restart": [rf"{PEER} restarted, \d+ s after"],
+    "o2ib_link_change": ["192.0.2.1: started", "192.0.2.1: stopped"],
+    "slow-messages.bt": [
+        rf"{PEER} IMMEDIATE of 77 bytes, OK: .* wire 1\d{{5}},"],
+    "connections.bt": [rf"{PEER} conn \d+ dialled: depth 8, .* on rxe0",
+                       "closed: peer_closed, by peer, after"],
+    "first-errors.bt": ["RETRY_EXC_ERR on SEND IMMEDIATE",
+                        "IMMEDIATE timed out in stage wire"],
+    "sizes.bt": [rf"@done_bytes\[{PEER}\]",
+                 rf"@failed_bytes\[{PEER}, wire\]: *\n\[2K, 4K\) +2 "],
+}
+
+
+def programs():
+    """Each one's command, and its source."""
+    lines = (BPF / "one-liners.txt").read_text().splitlines()
+    return [(PROBE.search(line)[1], line, line)
+            for line in lines if line.startswith("bpftrace")] + \
+        [(path.name, path, path.read_text()) for path in BPF.glob("*.bt")]
+
+
+def attach(node, wanted):
+    def holders():
+        return int(node.run("cat /sys/module/ko2iblnd_trace/refcnt").stdout)
+
+    def attached():
+        for tracer in tracers.values():
+            assert tracer.poll() is None, tracer.result()
+        return holders() >= probes
+
+    chosen = [each for each in programs() if each[0] in wanted]
+    probes = holders() + sum(len(PROBE.findall(text)) for *_, text in chosen)
+    tracers = {name: node.spawn(f"exec {command}")
+               for name, command, _ in chosen}
+    until(attached, "bpftrace has not attached", timeout=300)
+    return tracers
+
+
+def check(tracers, wanted):
+    for tracer in tracers.values():
+        tracer.send_signal(signal.SIGINT)
+    seen = {name: tracer.wait(60).stdout for name, tracer in tracers.items()}
+    missing = [f"{name} printed no {pattern!r}:\n{seen[name]}"
+               for name, patterns in wanted.items() for pattern in patterns
+               if not re.search(pattern, seen[name])]
+    assert not missing, "\n".join(missing)
+
+
+def test_each_program_has_a_test():
+    assert sorted(name for name, *_ in programs()) \
+        == sorted([*OF_BULK, *OF_TROUBLE])
+
+
+def test_bulk_traffic_is_seen(lab):
+    client, server = lab
+    load.pair(client, server, peer_credits=16, client_params={
+        "peer_credits": 32, "pool_idle": 1, "max_region_pages": 16})
+    tracers = attach(client, OF_BULK)
+
+    load.run(client, server, "--op get --size 64K --concurrency 16 --count 64")
+    assert client.run(load.command(server, "--op get --size 128K"),
+                      check=False).returncode == 1
+    until(lambda: len(load.resources(client, "mr")) == 8, "no shrink")
+    check(tracers, OF_BULK)
+
+
+@pytest.mark.soak
+def test_trouble_is_seen(lab):
+    def put(size=8):
+        return client.run(load.command(
+            server, f"--op put --size {size} --count 1"),
+            check=False).returncode == 0
+
+    def netem(fault):
+        client.run(f"tc qdisc replace dev eth1 root netem {fault}")
+
+    client, server = lab
+    load.pair(client, server)
+    tracers = attach(client, OF_TROUBLE)
+
+    load.run(client, server, "--op put --size 8 --concurrency 64 --count 256")
+    netem("delay 140ms")
+    assert put(77)
+    netem("delay 0ms")
+
+    server.run("o2ibctl load --stop")
+    assert not put()
+    server.run("o2ibctl load --listen eth1")
+    until(put, "no new connection")
+
+    netem("loss 100%")
+    assert not put(3000)
+    netem("delay 0ms")
+    # With this many retries, the driver gives up before the adapter does.
+    client.run("cd /sys/module/ko2iblnd/parameters && "
+               "echo 7 > retry_count && echo 1 > timeout")
+    until(put, "no new connection")
+    netem("loss 100%")
+    assert not put(3000)
+    netem("delay 0ms")
+    client.run("o2ibctl load --stop")
+    check(tracers, OF_TROUBLE)

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "common/cli.h"
+#include "snapshot.h"
+
+void snapshot_init(struct snapshot *snapshot, size_t room)
+{
+	snapshot->room = room;
+	snapshot->peers = cli_need(calloc(room, sizeof(*snapshot->peers)));
+	snapshot->rejects = cli_need(calloc(room, sizeof(*snapshot->rejects)));
+}
+
+/* An entry starts with its NID, so this compares entries and keys alike. */
+static int by_nid(const void *left, const void *right)
+{
+	return ascending(*(const __u64 *)left, *(const __u64 *)right);
+}
+
+void snapshot_sort(struct snapshot *snapshot)
+{
+	qsort(snapshot->peers, snapshot->peer_count, sizeof(*snapshot->peers), by_nid);
+}
+
+struct peer_entry *snapshot_find(const struct snapshot *snapshot, __u64 nid)
+{
+	return bsearch(&nid, snapshot->peers, snapshot->peer_count, sizeof(*snapshot->peers),
+		       by_nid);
+}
