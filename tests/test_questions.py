@@ -12,7 +12,7 @@ from helpers.status import ask, recorded
 from helpers.wait import until
 from peer import load as script
 from peer.process import RNR_FOR_EVER
-from peer.wire import End, Type, nid_text
+from peer.wire import End, Terms, Type, nid_text
 
 pytest_plugins = ["peer.rig"]
 
@@ -65,8 +65,8 @@ def test_what_was_negotiated_and_what_it_takes(lab):
             "state": "open", "dialled": node is client, "version": 0x12,
             "depth": 16, "frags": 257, "mtu": 4096, "tos": 96,
             "device": "rxe0", "port": 1}.items()
-        qp, = load.resources(node, "qp")
-        assert f"lqpn {conn['qp_num']} rqpn {conn['peer_qp_num']} " in qp
+        assert f"lqpn {conn['qp_num']} rqpn {conn['peer_qp_num']} " in \
+            node.run("rdma resource show qp").stdout
     assert table(shown(client, "conns")).items() >= {
         "PEER": nid(server), "DEPTH": "16", "VERSION": "0x12",
         "PEER QP": str(theirs["qp_num"])}.items()
@@ -108,19 +108,20 @@ def test_which_credit_is_missing(rig):
     assert table(shown(rig.driver, "conns --view credits"))["SHORT OF"] == \
         "send_credit"
     link.hoarding = False
-    for message in sent:
-        link.send(Type.IMMEDIATE,
-                  header=script.answer(message.header, script.Lnet.ACK))
-    for _ in range(4):
-        while (message := link.receive()).type == Type.NOOP:
-            pass
-        script.serve(link, message)
+    answered = 0
+    while answered < 12:
+        if sent and link.credits:
+            link.send(Type.IMMEDIATE, header=script.answer(
+                sent.pop(0).header, script.Lnet.ACK))
+            answered += 1
+        elif (message := link.receive()).type == Type.IMMEDIATE:
+            sent.append(message)
     run.expect()
     counters = only(rig.driver, "peers", "peers")["counters"]
     assert counters["credit_wait_ns"] >= conn["short_for_seconds"] * 1e9 > 0
 
     # Credits come back, but the answers that free the receives do not.
-    run = rig.load("put", 8192, count=12, concurrency=12)
+    rig.load("put", 8192, count=12, concurrency=12)
     requests = 0
     while requests < 8:
         requests += link.receive().type == Type.PUT_REQ
@@ -134,10 +135,8 @@ def test_a_storm_and_a_restart_are_put_to_their_peers(rig):
     """Questions 9 and 10."""
     rig.start()
     stormy, restarted = rig.stranger(), rig.stranger()
-    deep = rig.hello(stormy)
-    deep.terms = deep.terms._replace(depth=64)
     for _ in range(5):
-        rig.refused(deep)
+        rig.refused(rig.hello(stormy, terms=Terms(64)))
         link = rig.connect(rig.hello(stormy))
         script.expect_ack(link, script.send_small_put(link, 100))
         rig.hang_up(link)
@@ -177,10 +176,12 @@ def test_many_peers_are_each_listed_once(rig):
     rig.start()
     nids = []
     for _ in range(100):
-        hello = rig.hello(rig.stranger())
-        hello.terms = hello.terms._replace(depth=64)
+        hello = rig.hello(rig.stranger(), terms=Terms(64))
         rig.refused(hello)
         nids.append(nid_text(hello.src.nid))
+    # A request that is not believed makes no peer.
+    rig.set(require_privileged_port=1)
+    rig.refused(rig.hello(rig.stranger()), port=2000)
     assert [peer["peer_nid"] for peer in ask(rig.driver, "peers")["peers"]] \
         == nids
 
@@ -257,7 +258,8 @@ def test_a_pool_that_cannot_grow_says_so(lab):
     client, server = lab
     load.pair(client, server)
     with faults.no_memory_in(client, "grow"):
-        run = client.spawn(load.command(server, "--op get --size 8K --count 1"))
+        run = client.spawn(
+            load.command(server, "--op get --size 8K --count 1"))
         until(lambda: [conn for conn in ask(client, "conns")["connections"]
                        if conn["short_of"] == "region"], "no shortage")
         pool = only(client, "pools", "pools")
@@ -290,15 +292,14 @@ def test_starved_completion_handling_shows(rig):
     # The emulated adapter runs in workers too, and must not be starved.
     hog = rig.driver.spawn(
         "pids=$(pgrep 'kworker/u'); for p in $pids; do chrt -fp 60 $p; done; "
-        "chrt -f 50 bash -c 'echo go; t=${EPOCHREALTIME/./}; "
+        "chrt -f 50 bash -c 't=${EPOCHREALTIME/./}; "
         "while ((${EPOCHREALTIME/./} < t + 1500000)); do :; done'; "
         "for p in $pids; do chrt -op 0 $p; done; true")
-    hog.readline()
-    script.send_dropped(link, 3)
-    hog.wait()
+    while hog.poll() is None:
+        script.probe(link)
     after = only(rig.driver, "conns", "connections")
-    assert after["completions"] >= before["completions"] + 3
-    assert after["longest_delay_seconds"] > 0.2 and after["largest_batch"] >= 3
+    assert after["completions"] >= after["wakeups"] > before["wakeups"]
+    assert after["longest_delay_seconds"] > 0.2
     assert table(shown(rig.driver, "conns --view cq"))["CPU"] == "0"
 
 

@@ -24,8 +24,8 @@ def postmortem(*words):
 def causes(*paths):
     result = postmortem("--json", *paths)
     assert result.returncode == 0, result.stderr
-    return [cause["name"] for incident in json.loads(result.stdout)["incidents"]
-            for cause in incident["causes"]]
+    return [cause["name"] for each in json.loads(result.stdout)["incidents"]
+            for cause in each["causes"]]
 
 
 def dump(node):
@@ -76,8 +76,9 @@ def test_it_outlives_the_driver(lab):
     assert recorded(client, "--kind link_change")[-1]["change"] == "stopped"
     assert not recorded(client, "--kind device_change")[1:]
 
-    size = client.run("grep o2ib_rings_create /proc/vmallocinfo").stdout
-    assert 1 << 20 < int(size.split()[1]) < 4 << 20
+    areas = client.run("grep ko2iblnd_trace /proc/vmallocinfo").stdout
+    assert 1 << 20 < sum(int(line.split()[1])
+                         for line in areas.splitlines()) < 4 << 20
     client.run("rmmod ko2iblnd_trace && "
                "modprobe ko2iblnd_trace recorder_kib=0 && modprobe ko2iblnd")
     assert "recorder_kib" in client.run("! o2ibctl dump -").stderr
@@ -99,6 +100,11 @@ def test_a_failed_dump_leaves_no_partial_file(lab):
             line, = client.run(f"cd /tmp/small && ! {command}") \
                 .stderr.splitlines()
             assert advice in line
+        # Another user has planted a link.
+        client.run("echo 1 > /proc/sys/fs/protected_symlinks && cd /tmp/small "
+                   "&& setpriv --reuid=65534 ln -s kept link")
+        assert "denied" in client.run(
+            "cd /tmp/small && ! o2ibctl dump link && rm link").stderr
         # It is interrupted while a command that it runs has yet to answer.
         client.run("cd /tmp/small && mkdir bin && PATH=$PWD/bin:$PATH && "
                    "mount -o remount,size=1m . && printf '#!/bin/sh\\n"
@@ -121,19 +127,21 @@ def members(path):
 def test_a_bundle_has_what_is_live_and_can_be_masked(lab):
     """Question 22."""
     client, server = lab
-    client.run("modprobe ko2iblnd timeout=33")
+    for node in lab:
+        node.run("dmesg -C && modprobe ko2iblnd timeout=33")
     refused_once(client, server)
     server.run("o2ibctl load --listen eth1")
     load.run(client, server, "--op put --size 8 --count 1")
     mac = client.run("cat /sys/class/net/eth1/address").stdout.strip()
     (lab.shared / "key").write_bytes(b"sixteen bytes or more")
-    client.run(f"echo 'at {mac}, fe80::5054:ff:fe00:101 and 192.0.2.[1-9] "
+    client.run(f"echo 'addr:{mac}, fe80::5054:ff:fe00:101\t192.0.2.[1-9] "
                "on node1.example.org' > /dev/kmsg")
     print(client.run("cd /shared && o2ibctl bundle plain.tgz").stdout)
     for node in lab:
         node.run(f"o2ibctl bundle /shared/{node.number}.tgz "
                  "--mask-key /shared/key")
 
+    assert client.run("stat -c %a /shared/plain.tgz").stdout == "600\n"
     plain = members(lab.shared / "plain.tgz")
     live = client.run("cat /sys/module/ko2iblnd/srcversion").stdout
     assert f"ko2iblnd/srcversion: {live}" in plain["versions.txt"]

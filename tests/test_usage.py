@@ -34,7 +34,7 @@ def flags_of(command):
 
 def complete(*words):
     script = (f'PATH={BIN}:$PATH; . {COMPLETION}; COMP_WORDS=("$@"); '
-              'COMP_CWORD=$(($# - 1)); _o2ib; printf "%s\\n" "${COMPREPLY[@]}"')
+              'COMP_CWORD=$(($# - 1)); _o2ib; echo "${COMPREPLY[@]}"')
     return set(subprocess.run(["bash", "-c", script, "-", *words], text=True,
                               capture_output=True, check=True).stdout.split())
 

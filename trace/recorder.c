@@ -10,11 +10,11 @@
 #include "rings.h"
 
 #define KIB_MIN		64U
-#define KIB_MAX		(1U << 20)
+#define KIB_MAX		65536U
 
 static unsigned int recorder_kib = 3584;
 module_param(recorder_kib, uint, 0444);
-MODULE_PARM_DESC(recorder_kib, "Size of the flight recorder, from 64 KiB to 1 GiB; 0 for none");
+MODULE_PARM_DESC(recorder_kib, "Size of the flight recorder, from 64 KiB to 64 MiB; 0 for none");
 
 /* Of like events, the first RUN_KEPT are news until there is a pause of RUN_PAUSE. */
 #define RUN_KEPT	4

@@ -69,11 +69,13 @@ int o2ib_accept_request(struct o2ib_listener *listener, struct rdma_cm_id *id,
 	u8 bytes[O2IB_HELLO_SIZE] __aligned(8);
 	struct o2ib_iface *iface;
 	struct o2ib_msg req;
-	u64 served = 0;
+	u64 from, served = 0;
 	bool early;
 
 	verdict.fault = read_request(id, &event->param.conn, bytes, &req);
 	iface = o2ib_listener_find(listener, req.dst.nid, &early, &served);
+	/* Nothing is believed of a request that is malformed, or from a port not allowed. */
+	from = verdict.fault ? O2IB_NID_ANY : req.src.nid;
 	if (!verdict.fault && iface)
 		verdict = admit(iface, id, event->param.conn.qp_num, &req, &rej);
 	else if (!verdict.fault)
@@ -81,7 +83,7 @@ int o2ib_accept_request(struct o2ib_listener *listener, struct rdma_cm_id *id,
 
 	if (iface) {
 		if (verdict.reason)
-			o2ib_peer_refused(iface, req.src.nid, verdict.reason);
+			o2ib_peer_refused(iface, from, verdict.reason);
 		o2ib_iface_put(iface);
 	}
 	if (!verdict.reason)

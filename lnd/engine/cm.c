@@ -84,10 +84,13 @@ void o2ib_cm_note_path(struct o2ib_conn *conn)
 		return;
 	strscpy(path->device, id->device->name, sizeof(path->device));
 	path->port = id->port_num;
-	if (id->route.path_rec) {
+	if (id->route.path_rec)
 		path->mtu = ib_mtu_enum_to_int(id->route.path_rec->mtu);
+	/* Only RoCE carries it to the acceptor. */
+	if (id->route.path_rec && rdma_protocol_roce(id->device, id->port_num))
 		path->tos = id->route.path_rec->traffic_class;
-	}
+	else if (conn->dialled)
+		path->tos = max(conn->iface->config.tos, 0);
 }
 
 /* Write a CONNREQ or CONNACK to @bytes, and start the wait for its outcome. */

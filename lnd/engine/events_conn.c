@@ -83,7 +83,7 @@ void o2ib_trace_error(struct o2ib_conn *conn, const struct ib_wc *wc, enum o2ib_
 	o2ib_conn_count(conn, O2IB_COUNT_FAILED_COMPLETIONS, 1);
 	if (conn->first_status)
 		return;
-	conn->first_status = wc->status;
+	WRITE_ONCE(conn->first_status, wc->status);
 	if (wc->status == IB_WC_RNR_RETRY_EXC_ERR)
 		o2ib_conn_count(conn, O2IB_COUNT_NOT_READY, 1);
 	else if (wc->status == IB_WC_RETRY_EXC_ERR)
@@ -157,16 +157,23 @@ static const char *next_step(const struct o2ib_conn *conn)
 	}
 }
 
+static const char *detail_of(const struct o2ib_conn *conn)
+{
+	u32 status = READ_ONCE(conn->first_status);
+
+	if (o2ib_conn_cause(conn) == O2IB_CAUSE_REJECTED)
+		return o2ib_reject_name(conn->reject.reason);
+	return status ? o2ib_wc_status_name(status) : "";
+}
+
 void o2ib_log_close(const struct o2ib_conn *conn)
 {
-	bool rejected = o2ib_conn_cause(conn) == O2IB_CAUSE_REJECTED;
+	const char *detail = detail_of(conn);
 
 	pr_warn_ratelimited("%s: %s %s: %s%s%s (%d); %s\n", O2IB_NID_TEXT(conn->iface->self.nid),
 			    conn->open ? "lost connection with" : "could not connect with",
 			    O2IB_NID_TEXT(conn->remote.nid), o2ib_cause_name(o2ib_conn_cause(conn)),
-			    rejected ? " " : "",
-			    rejected ? o2ib_reject_name(conn->reject.reason) : "",
-			    o2ib_conn_error(conn), next_step(conn));
+			    *detail ? " " : "", detail, o2ib_conn_error(conn), next_step(conn));
 }
 
 void o2ib_trace_restart(const struct o2ib_peer *peer)

@@ -19,6 +19,16 @@
 #define LASTING		HZ
 #define KEEP_IDLE	(24 * 3600UL * HZ)
 
+/* Anybody can claim any NID, so those that never connect get less time and room. */
+#define KEEP_STRANGER	(300UL * HZ)
+#define STRANGERS_BELOW	16384
+
+static void keep_for(struct o2ib_peer *peer, unsigned long time)
+{
+	if (time_after(jiffies + time, peer->keep_until))
+		peer->keep_until = jiffies + time;
+}
+
 static bool is_live(const struct o2ib_conn *conn)
 {
 	return !o2ib_conn_cause(conn);
@@ -127,17 +137,17 @@ struct o2ib_verdict o2ib_peer_admit(struct o2ib_iface *iface, const struct o2ib_
 void o2ib_peer_refused(struct o2ib_iface *iface, u64 nid, enum o2ib_reject_reason reason)
 {
 	struct o2ib_tally *tally = NULL;
+	struct o2ib_peer *peer;
 
 	mutex_lock(&iface->lock);
-	if (nid >> 32 == iface->self.nid >> 32) {
-		struct o2ib_peer *peer = o2ib_peer_get(iface, nid);
-
-		if (!IS_ERR(peer)) {
-			tally = &peer->tally;
-			peer->last_reject = reason;
-			peer->keep_until = jiffies + KEEP_IDLE;
-			o2ib_peer_wake(peer);
-		}
+	peer = o2ib_peer_find(iface, nid);
+	if (!peer && nid >> 32 == iface->self.nid >> 32 && iface->npeers < STRANGERS_BELOW)
+		peer = o2ib_peer_get(iface, nid);
+	if (!IS_ERR_OR_NULL(peer)) {
+		tally = &peer->tally;
+		peer->last_reject = reason;
+		keep_for(peer, KEEP_STRANGER);
+		o2ib_peer_wake(peer);
 	}
 	o2ib_count(iface, tally, O2IB_COUNT_REJECTS_SENT, 1);
 	o2ib_count(iface, tally, O2IB_COUNT_RACES, reason == O2IB_REJ_CONN_RACE);
@@ -222,7 +232,7 @@ void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 	if (conn->confirmed)
 		peer->last_heard = ktime_get_seconds() - (long)(jiffies - conn->last_heard) / HZ;
 	if (o2ib_conn_cause(conn) != O2IB_CAUSE_DELETED)
-		peer->keep_until = jiffies + KEEP_IDLE;
+		keep_for(peer, conn->dialled || conn->confirmed ? KEEP_IDLE : KEEP_STRANGER);
 	if (conn->confirmed && time_after(jiffies, conn->started + LASTING))
 		peer->setbacks = 0;
 	else if (conn->dialled)

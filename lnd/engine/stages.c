@@ -96,7 +96,7 @@ static u8 shortage_for(const struct o2ib_conn *conn, u8 type)
 		return O2IB_SHORT_RESERVED_CREDIT;
 	if (o2ib_starts_message(type) && !o2ib_credits_allow(&conn->credits, type))
 		return O2IB_SHORT_SEND_CREDIT;
-	if (type != O2IB_MSG_IMMEDIATE && !list_empty(&conn->waiter.node))
+	if ((type == O2IB_MSG_GET_REQ || type == O2IB_MSG_PUT_ACK) && !list_empty(&conn->waiter.node))
 		return O2IB_SHORT_REGION;
 	return O2IB_SHORT_NONE;
 }

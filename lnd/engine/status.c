@@ -51,6 +51,21 @@ static bool put_row(struct sk_buff *skb, struct netlink_callback *request, u8 co
 	return true;
 }
 
+/* One row at a time in all: else readers could pass a stopping interface around for ever. */
+static int next_row(u8 command, struct net *net, struct o2ib_place *place, struct o2ib_row *row)
+{
+	static DEFINE_MUTEX(lock);
+	bool found;
+
+	memset(row, 0, sizeof(*row));
+	memset(row->values, 0xff, sizeof(row->values));
+	if (mutex_lock_killable(&lock))
+		return -EINTR;
+	found = tables[command].next(net, place, row);
+	mutex_unlock(&lock);
+	return found;
+}
+
 /* Only the commands in @ops get here. */
 static int dump(struct sk_buff *skb, struct netlink_callback *request)
 {
@@ -58,18 +73,17 @@ static int dump(struct sk_buff *skb, struct netlink_callback *request)
 	struct o2ib_place *done = (struct o2ib_place *)request->ctx;
 	struct o2ib_row *row = kmalloc(sizeof(*row), GFP_KERNEL);
 	struct o2ib_place place = *done;
+	int found;
 
 	BUILD_BUG_ON(sizeof(place) > sizeof(request->ctx));
 	if (!row)
 		return -ENOMEM;
 	do {
 		*done = place;
-		memset(row, 0, sizeof(*row));
-		memset(row->values, 0xff, sizeof(row->values));
-	} while (tables[command].next(sock_net(skb->sk), &place, row) &&
-		 put_row(skb, request, command, row));
+		found = next_row(command, sock_net(skb->sk), &place, row);
+	} while (found > 0 && put_row(skb, request, command, row));
 	kfree(row);
-	return (int)skb->len;
+	return found < 0 ? found : (int)skb->len;
 }
 
 static const struct genl_small_ops ops[] = {

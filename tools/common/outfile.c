@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "format.h"
 #include "outfile.h"
 
 static char target[PATH_MAX];
@@ -58,25 +60,57 @@ static FILE *open_partial(mode_t mode)
 	return cli_need(fdopen(fd, "w"));
 }
 
-FILE *outfile_open(const char *path)
+/*
+ * The kernel follows a link, if its rules for sticky folders let it. A device
+ * or a pipe is written to, and not replaced.
+ */
+static FILE *open_over(int existing, mode_t most)
+{
+	struct text link = format_text("/proc/self/fd/%d", existing);
+	struct stat old;
+	ssize_t length;
+
+	if (fstat(existing, &old))
+		return NULL;
+	if (!S_ISREG(old.st_mode))
+		return fopen(link.s, "we");
+	length = readlink(link.s, target, sizeof(target) - 1);
+	if (length < 0)
+		return NULL;
+	target[length] = '\0';
+	return open_partial(most & (old.st_uid == geteuid() ? old.st_mode : 0644));
+}
+
+static FILE *open_with(const char *path, mode_t most)
 {
 	mode_t mask = umask(0);
-	struct stat old;
-	FILE *file;
+	FILE *file = NULL;
+	int existing;
 
 	umask(mask);
 	if (!strcmp(path, "-"))
 		return stdout;
-	/* A link is followed, and a device or a pipe is written to, not replaced. */
-	if (!realpath(path, target))
-		snprintf(target, sizeof(target), "%s", path);
-	if (stat(path, &old))
-		file = open_partial(0666 & ~mask);
-	else
-		file = S_ISREG(old.st_mode) ? open_partial(old.st_mode & 0777) : fopen(path, "we");
+	snprintf(target, sizeof(target), "%s", path);
+	existing = open(path, O_PATH | O_CLOEXEC);
+	if (existing >= 0)
+		file = open_over(existing, most);
+	else if (errno == ENOENT)
+		file = open_partial(most & ~mask);
 	if (!file)
 		cli_fail("cannot write %s: %s", path, strerror(errno));
+	if (existing >= 0)
+		close(existing);
 	return file;
+}
+
+FILE *outfile_open(const char *path)
+{
+	return open_with(path, 0666);
+}
+
+FILE *outfile_open_private(const char *path)
+{
+	return open_with(path, 0600);
 }
 
 int outfile_commit(FILE *file)

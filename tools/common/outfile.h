@@ -7,6 +7,8 @@
 
 /* "-" is stdout. Complains and returns NULL if it cannot. */
 FILE *outfile_open(const char *path);
+/* The same, for its owner alone. */
+FILE *outfile_open_private(const char *path);
 
 /* Closes it, and gives it its name. Returns an exit status, having complained. */
 int outfile_commit(FILE *file);

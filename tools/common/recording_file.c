@@ -9,6 +9,7 @@
 #include "recording.h"
 
 #define LINE_LIMIT	65536
+#define EVENTS_MAX	1000000
 
 static void write_line(struct json_object *object, FILE *to)
 {
@@ -93,6 +94,9 @@ bool recording_read(struct recording *recording, FILE *from, struct text *proble
 		} else if (!begun) {
 			sound = read_head(recording, object, problem);
 			begun = true;
+		} else if (json_object_array_length(recording->events) > EVENTS_MAX) {
+			*problem = format_text("it has more than %d events", EVENTS_MAX);
+			sound = false;
 		} else if (*event_string(object, "event")) {
 			jsonout_push(recording->events, json_object_get(object));
 		} else if (json_object_object_get_ex(object, "end", NULL)) {

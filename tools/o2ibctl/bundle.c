@@ -133,7 +133,7 @@ static void print_report(struct json_object *report, const char *path)
 
 static int save(struct bundle *bundle, const char *path)
 {
-	FILE *file = outfile_open(path);
+	FILE *file = outfile_open_private(path);
 	int error;
 
 	if (!file)

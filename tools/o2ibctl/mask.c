@@ -155,13 +155,15 @@ static size_t copy_host(const char *text, FILE *to)
 void mask_copy(const char *text, size_t size, FILE *to)
 {
 	for (const char *at = text; at < text + size;) {
-		unsigned char before = at > text ? at[-1] : ' ';
+		/* The kernel's log writes a tab as \x09. */
+		bool escape = at - text >= 4 && !strncmp(at - 4, "\\x", 2);
+		unsigned char before = at > text && !escape ? at[-1] : ' ';
 		size_t length = 0;
 
 		if (isdigit((unsigned char)*at) && !isdigit(before) && before != '.')
 			length = copy_ipv4(at, to);
 		if (!length && !isalnum(before) && before != '_')
-			length = copy_host(at, to) ?: before == ':' ? 0 : copy_hex(at, to);
+			length = copy_host(at, to) ?: copy_hex(at, to);
 		if (!length)
 			fputc(*at, to);
 		at += length ?: 1;

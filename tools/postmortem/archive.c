@@ -29,8 +29,8 @@ bool archive_is_one(const void *start, size_t length)
 	       !memcmp((const char *)start + TAR_MAGIC_AT, TAR_MAGIC, strlen(TAR_MAGIC));
 }
 
-/* No member can be larger than the archive, whatever its header claims. */
-static bool read_member(struct archive *tar, struct archive_entry *entry, size_t limit,
+/* The members together cannot be larger than the archive, whatever their headers claim. */
+static bool read_member(struct archive *tar, struct archive_entry *entry, size_t *room,
 			void (*visit)(const char *name, const void *bytes, size_t size, void *data),
 			void *data)
 {
@@ -41,8 +41,9 @@ static bool read_member(struct archive *tar, struct archive_entry *entry, size_t
 
 	if (CALL(archive_entry_filetype)(entry) != AE_IFREG)
 		return true;
-	if (size > limit)
+	if (size > *room)
 		return false;
+	*room -= size;
 	bytes = cli_need(calloc(1, size + 1));
 	whole = CALL(archive_read_data)(tar, bytes, size) == (la_ssize_t)size;
 	if (whole)
@@ -64,7 +65,7 @@ bool archive_read(const void *bytes, size_t size,
 	while (status == ARCHIVE_OK || status == ARCHIVE_WARN) {
 		status = CALL(archive_read_next_header)(tar, &entry);
 		if ((status == ARCHIVE_OK || status == ARCHIVE_WARN) &&
-		    !read_member(tar, entry, size, visit, data))
+		    !read_member(tar, entry, &size, visit, data))
 			status = ARCHIVE_FATAL;
 	}
 	if (status != ARCHIVE_EOF)

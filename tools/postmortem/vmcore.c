@@ -19,7 +19,10 @@
 #define FLATTENED	"makedumpfile"
 
 /* Twice the largest recorder, since readers may have left copies. */
-#define BLOCKS_MAX	((2ULL << 30) / O2IB_BLOCK_SIZE)
+#define BLOCKS_MAX	((128ULL << 20) / O2IB_BLOCK_SIZE)
+
+/* The least that a page takes of a file. It bounds what a damaged header can claim. */
+#define DESCRIPTOR_SIZE	24
 
 #define CALL(function)	LIBRARY_CALL(library, function)
 
@@ -28,6 +31,7 @@ static void *library;
 struct search {
 	kdump_ctx_t *dump;
 	FILE *blocks;
+	__u64 pages_left;
 	__u64 found;
 	__u64 unreadable;	/* pages */
 };
@@ -57,7 +61,8 @@ static void search_pages(struct search *search, kdump_bmp_t *present, __u64 page
 	typeof(&kdump_read) read_at = CALL(kdump_read);
 	char block[O2IB_BLOCK_SIZE];
 
-	for (kdump_addr_t page = 0; find_set(present, &page) == KDUMP_OK; page++) {
+	for (kdump_addr_t page = 0; search->pages_left-- && find_set(present, &page) == KDUMP_OK;
+	     page++) {
 		for (__u64 at = 0; at < page_size && search->found < BLOCKS_MAX; at += sizeof(block)) {
 			size_t length = sizeof(block);
 
@@ -114,6 +119,7 @@ bool vmcore_read(struct recording *recording, const char *path, struct text *pro
 		*problem = format_text("%s", strerror(errno));
 		return false;
 	}
+	search.pages_left = lseek(fd, 0, SEEK_END) / DESCRIPTOR_SIZE;
 	library = library ?: library_open(sonames, "libkdumpfile");
 	search.dump = cli_need(CALL(kdump_new)());
 	search.blocks = cli_need(open_memstream(&blocks, &size));
