@@ -21,18 +21,21 @@ static void tie_times_of_day(const struct node *node, struct list *ties)
 	}
 }
 
-static bool is_between_nodes(const struct tie *tie)
+/* A node's times of day are settled first, so that no uptime can come between two of them. */
+static int precedence(const struct tie *tie)
 {
-	return tie->a->node != tie->b->node;
+	if (tie->a->node != tie->b->node)
+		return 3;
+	return stamp_is_of_day(tie->b->kind) ? !tie->pairs : 2;
 }
 
 static int best_first(const void *left, const void *right)
 {
 	const struct tie *a = left, *b = right;
 
-	return COMPARE(is_between_nodes(a), is_between_nodes(b)) ?: COMPARE(!a->pairs, !b->pairs) ?:
-	       COMPARE(a->fit, b->fit) ?: COMPARE(b->pairs, a->pairs) ?:
-	       COMPARE(a->a->rank, b->a->rank) ?: COMPARE(a->b->rank, b->b->rank);
+	return COMPARE(precedence(a), precedence(b)) ?: COMPARE(a->fit, b->fit) ?:
+	       COMPARE(b->pairs, a->pairs) ?: COMPARE(a->a->rank, b->a->rank) ?:
+	       COMPARE(a->b->rank, b->b->rank);
 }
 
 /* Keeps the best ties that make no loop. Returns a list of them for each stream. */
@@ -59,7 +62,7 @@ static void follow(const struct tie *tie, const struct stream *from, struct stre
 	to->offset = from->offset + (to == tie->b ? tie->ahead : -tie->ahead);
 	to->error = from->error + tie->error;
 	to->fit = from->fit > tie->fit ? from->fit : tie->fit;
-	to->pairs = tie->pairs ?: from->pairs;
+	to->pairs = from->pairs && (!tie->pairs || from->pairs < tie->pairs) ? from->pairs : tie->pairs;
 }
 
 /* Sets by @reference all that is tied to it, and lists those in @group. */

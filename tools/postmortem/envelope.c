@@ -22,6 +22,7 @@ static const struct tag {
 	{ "Lustre:", AUTHOR_LUSTRE },
 	{ "LustreError:", AUTHOR_LUSTRE },
 	{ "ko2iblnd:", AUTHOR_DRIVER },
+	{ "ko2iblnd_trace:", AUTHOR_DRIVER },
 };
 
 /* Steps over some of @characters and a colon. Passes NULL on. */

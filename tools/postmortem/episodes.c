@@ -163,7 +163,10 @@ static void gather(const struct search *search, const struct stretch *stretch,
 	list_sort(story, by_time);
 }
 
-/* The verdict is given copies, in which each clue has one of the episode's two NIDs. */
+/*
+ * The verdict is given copies, in which each clue has one of the episode's two NIDs.
+ * This driver's log is as silent as stock's about connections that open.
+ */
 static void judge(const struct search *search, struct episode *episode, const struct list *story)
 {
 	struct clue *copies = cli_need(calloc(story->count + 1, sizeof(*copies)));
@@ -177,6 +180,7 @@ static void judge(const struct search *search, struct episode *episode, const st
 		if (!entry->clue.peer && episode->ends[1].nid)
 			ends[0] = episode->ends[entry->stream->node != episode->ends[0].node];
 		copies[entry_at] = entry->clue;
+		copies[entry_at].stock |= entry->stream->kind != STAMP_RECORDER;
 		copies[entry_at].local = ends[0].nid;
 		copies[entry_at].peer = ends[1].nid;
 		clues[entry_at] = &copies[entry_at];
@@ -270,6 +274,9 @@ static bool begins_anew(const struct search *search, const struct entry *entry,
 		return false;
 	if (clue_weight(worst) == WEIGHT_NEGOTIATION)
 		return clue_weight(clue) > WEIGHT_NEGOTIATION;
+	/* Sooner than that, it belongs to connecting again. */
+	if (clue_weight(clue) == WEIGHT_NEGOTIATION)
+		return quiet > LEAD_SECONDS;
 	return (talked || !clue->peer) && clue_weight(clue) >= WEIGHT_TIMEOUT &&
 	       clue->kind != worst->kind && !(is_silence(clue) && is_silence(worst));
 }

@@ -59,7 +59,7 @@ static size_t read_raw(struct feed *feed, char *to, size_t room)
 {
 	int got;
 
-	if (!feed->file) {
+	if (!feed->file || !room) {
 		room = room < feed->left ? room : feed->left;
 		if (room) {
 			memcpy(to, feed->memory, room);
@@ -128,6 +128,8 @@ static void read_head(struct feed *feed)
 		memmove(feed->head, feed->head + 3, feed->head_length);
 	}
 	feed->head[feed->head_length] = '\0';
+	feed->only_returns = strlen(feed->head) == feed->head_length && strchr(feed->head, '\r') &&
+			     !strchr(feed->head, '\n');
 }
 
 void feed_open(struct feed *feed, struct input *input, int fd)
@@ -159,7 +161,7 @@ void feed_close(struct feed *feed)
 	end_progress(feed);
 }
 
-size_t feed_read(struct feed *feed, char *to, size_t room)
+static size_t read_on(struct feed *feed, char *to, size_t room)
 {
 	if (feed->head_at < feed->head_length) {
 		memcpy(to, feed->head, feed->head_length);
@@ -167,6 +169,16 @@ size_t feed_read(struct feed *feed, char *to, size_t room)
 		return feed->head_length;
 	}
 	return feed->converts ? read_converted(feed, to, room) : read_raw(feed, to, room);
+}
+
+size_t feed_read(struct feed *feed, char *to, size_t room)
+{
+	size_t got = read_on(feed, to, room);
+
+	for (size_t i = 0; feed->only_returns && i < got; i++)
+		if (to[i] == '\r')
+			to[i] = '\n';
+	return got;
 }
 
 char *feed_read_all(struct feed *feed, size_t limit, size_t *size)

@@ -19,6 +19,7 @@ struct feed {
 	char head[FEED_HEAD + 1];	/* how it begins, then a NUL */
 	size_t head_length, head_at;
 	bool compressed;
+	bool only_returns;	/* its lines end in CR, as some serial consoles save them */
 
 	bool converts;
 	iconv_t converter;

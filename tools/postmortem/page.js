@@ -226,12 +226,10 @@ function drawLanes() {
 }
 
 function eventRow(event) {
-	const tr = make("tr", `k${event.grade}${event === view.picked ? " picked" : ""}`,
+	return make("tr", `k${event.grade}${event === view.picked ? " picked" : ""}`,
 		make("td", "when", event.when), make("td", "", nameOf(event.node)), make("td", "", event.peer),
 		make("td", "kind", words(event.kind)),
 		make("td", "raw", event.text + (event.twin < 0 ? "" : ` (also on ${nameOf(event.twin)})`)));
-
-	return tr;
 }
 
 function drawList() {

@@ -46,6 +46,8 @@ static void add_entry(struct json_object *object, const struct entry *entry)
 	jsonout_bool(object, "peer_inferred", entry->inferred);
 	jsonout_uint(object, "count", clue->count);
 	jsonout_uint(object, "skipped", entry->skipped);
+	jsonout_real(object, "offered", clue->offered ?: NAN, 0);
+	jsonout_real(object, "allowed", clue->allowed ?: NAN, 0);
 	jsonout_string(object, "text", clue->text);
 	jsonout_string(object, "file", entry->stream->input->path);
 	jsonout_uint(object, "line", entry->line);

@@ -123,7 +123,14 @@ static bool is_worth_a_row(const struct evidence *evidence, const struct stream 
 
 static void put_clocks(FILE *to, const struct evidence *evidence)
 {
-	size_t rest[FIT_UNRELATED + 1] = {}, rows = 0;
+	static const char *const fits[] = {
+		[FIT_REFERENCE] = "used as a reference",
+		[FIT_MEASURED] = "measured from several shared events",
+		[FIT_ESTIMATED] = "estimated from too few shared events to be sure",
+		[FIT_ASSUMED] = "taken as written, with nothing to check against",
+		[FIT_UNRELATED] = "tied to no other node's",
+	};
+	size_t rest[ARRAY_SIZE(fits)] = {}, rows = 0;
 	const struct stream *stream;
 	const struct node *node;
 
@@ -145,7 +152,7 @@ static void put_clocks(FILE *to, const struct evidence *evidence)
 	}
 	for (size_t fit = 0; fit < ARRAY_SIZE(rest); fit++)
 		if (rest[fit])
-			fprintf(to, "  %zu %s: %s\n", rest[fit], rows ? "more" : "in all", fit_name(fit));
+			fprintf(to, "  %zu%s %s\n", rest[fit], rows ? " more" : "", fits[fit]);
 }
 
 static void put_unrecognised(FILE *to, const struct evidence *evidence)

@@ -46,23 +46,23 @@ static void add_clue(struct reading *reading, const struct match *match, enum cl
 
 static void read_lost(struct reading *reading, const struct match *match)
 {
-	const char *cause = match->words[0];
+	const char *cause = match->words[0], *detail = match->words[1];
 
-	/* The line leaves out the status and the stage. */
-	if (!strcmp(cause, o2ib_cause_name(O2IB_CAUSE_TRANSPORT)))
-		add_clue(reading, match, CLUE_RETRIES);
-	else if (!strcmp(cause, o2ib_cause_name(O2IB_CAUSE_TIMEOUT)))
-		add_clue(reading, match, CLUE_WAIT_UNKNOWN);
+	if (!strcmp(cause, o2ib_cause_name(O2IB_CAUSE_TIMEOUT)))
+		ADD_EVENT("o2ib_timeout", "stage", detail);
 	else if (!strcmp(cause, o2ib_cause_name(O2IB_CAUSE_PEER_RESTARTED)))
 		add_clue(reading, match, CLUE_RESTARTED);
-	ADD_EVENT("o2ib_conn_close", "cause", cause, "was_open", "1", "first_status", "SUCCESS");
+	else if (*detail)
+		ADD_EVENT("o2ib_conn_error", "status", detail);
+	ADD_EVENT("o2ib_conn_close", "cause", cause, "was_open", "1",
+		  "first_status", *detail ? detail : "SUCCESS");
 }
 
 static void read_unconnected(struct reading *reading, const struct match *match)
 {
 	const char *cause = match->words[0];
 
-	if (match->words[1][0])
+	if (!strcmp(cause, o2ib_cause_name(O2IB_CAUSE_REJECTED)))
 		ADD_EVENT("o2ib_conn_reject", "reason", match->words[1], "fault", "none", "sent", "0");
 	else
 		ADD_EVENT("o2ib_conn_step", "cause", cause);
@@ -79,7 +79,8 @@ static const struct shape {
 	enum clue_kind kind;
 	void (*read)(struct reading *reading, const struct match *match);
 } shapes[] = {
-	{ "%l: lost connection with %p: %w*;", .read = read_lost },
+	{ "%l: lost connection with %p: %w (*;", .read = read_lost },
+	{ "%l: lost connection with %p: %w %w*;", .read = read_lost },
 	{ "%l: could not connect with %p: %w (*;", .read = read_unconnected },
 	{ "%l: could not connect with %p: %w %w*;", .read = read_unconnected },
 	{ "*: refused %p, which asked for %l: %w (%w)", .read = read_refused },

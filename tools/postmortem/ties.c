@@ -11,8 +11,9 @@
 #define RIVALS		8
 #define RIVALS_SOUGHT	64
 
-/* One pair of events moves a time of day no further. */
-#define PLAUSIBLE_SECONDS	120
+/* Only a clear majority moves a time of day further. */
+#define PLAUSIBLE_SECONDS	30
+#define ONE_BOOT_SECONDS	120
 #define ERROR_MIN		0.005
 
 /* The marks of one key, side and stream, in order of time. */
@@ -26,6 +27,7 @@ struct ballot {
 	struct stream *a, *b;
 	double *votes;
 	size_t count, room;
+	size_t tried;		/* events that looked for their like */
 };
 
 struct poll {
@@ -89,6 +91,7 @@ static void vote_runs(struct poll *poll, const struct run *one, const struct run
 		if (!mark->prompt || mark->entry->logged - sampled <= tolerance)
 			continue;
 		sampled = mark->entry->logged;
+		ballot->tried++;
 		for (size_t j = 0; j < many->count; j++) {
 			double time = many->marks[j].entry->logged;
 
@@ -165,21 +168,31 @@ static struct tie tally(const struct ballot *ballot, double low, double high)
 	return best;
 }
 
-/* Like events recur, so that a fit may be of different occurrences. */
-static bool is_credible(const struct tie *tie)
+static double span(const struct stream *stream)
 {
-	const struct stream *a = tie->a, *b = tie->b;
+	const struct entry *first = stream->entries.items[0], *last = list_last(&stream->entries);
 
-	if (a->node == b->node && a->kind == STAMP_UPTIME)
-		return fabs(tie->ahead) < ERROR_MIN;
-	if (stamp_is_of_day(b->kind))
-		return tie->fit == FIT_MEASURED ||
-		       (a->node != b->node && fabs(tie->ahead) <= PLAUSIBLE_SECONDS);
-	return a->node != b->node || tie->pairs > 1 ||
-	       ((const struct entry *)list_last(&b->entries))->logged -
-	       ((const struct entry *)b->entries.items[0])->logged <= PLAUSIBLE_SECONDS;
+	return last->logged - first->logged;
 }
 
+/* Like events recur, so that a fit may be of different occurrences. @rival is the next best. */
+static bool is_credible(const struct tie *tie, const struct tie *rival)
+{
+	const struct stream *a = tie->a, *b = tie->b;
+	bool measured = tie->fit == FIT_MEASURED;
+
+	if (a->node != b->node)
+		return !stamp_is_of_day(b->kind) || fabs(tie->ahead) <= PLAUSIBLE_SECONDS ||
+		       (measured && tie->pairs >= 2 * rival->pairs);
+	if (a->kind == STAMP_UPTIME)
+		return fabs(tie->ahead) < ERROR_MIN;
+	if (stamp_is_of_day(b->kind))
+		return measured;
+	/* One line, such as "Added LNI", may be of another boot. */
+	return tie->pairs > 1 || (!rival->pairs && span(b) <= ONE_BOOT_SECONDS);
+}
+
+/* Returns a tie of no pairs if the votes show nothing. */
 static struct tie decide(struct ballot *ballot)
 {
 	double apart = 2 * marks_tolerance(ballot->a, ballot->b);
@@ -188,10 +201,17 @@ static struct tie decide(struct ballot *ballot)
 	qsort(ballot->votes, ballot->count, sizeof(*ballot->votes), ascending);
 	tie = tally(ballot, INFINITY, INFINITY);
 	rival = tally(ballot, tie.ahead - apart, tie.ahead + apart);
-	tie.fit = tie.pairs > 1 && tie.pairs > rival.pairs ? FIT_MEASURED : FIT_ESTIMATED;
-	if (rival.pairs == tie.pairs && !stamp_is_of_day(ballot->b->kind))
-		tie.error = fmax(tie.error, fabs(rival.ahead - tie.ahead));
-	return tie;
+	if (tie.pairs > 1 && tie.pairs > rival.pairs && 3 * tie.pairs >= ballot->tried) {
+		tie.fit = FIT_MEASURED;
+	} else {
+		/* Then a time of day may have been right as it was, and an uptime fit elsewhere. */
+		tie.fit = FIT_ESTIMATED;
+		if (stamp_is_of_day(ballot->b->kind))
+			tie.error = fmax(tie.error, fabs(tie.ahead));
+		else if (rival.pairs == tie.pairs)
+			tie.error = fmax(tie.error, fabs(rival.ahead - tie.ahead));
+	}
+	return is_credible(&tie, &rival) ? tie : (struct tie) {};
 }
 
 void ties_find(struct marks *marks, struct list *ties)
@@ -205,7 +225,7 @@ void ties_find(struct marks *marks, struct list *ties)
 	for_each(ballot, &poll.ballots) {
 		struct tie tie = ballot->count ? decide(ballot) : (struct tie) {};
 
-		if (tie.pairs && is_credible(&tie))
+		if (tie.pairs)
 			*(struct tie *)list_new(ties, sizeof(tie)) = tie;
 		free(ballot->votes);
 		free(ballot);

@@ -16,6 +16,11 @@ static double last_time(const struct stream *stream)
 	return last ? last->logged : 0;
 }
 
+static int years_between(double from, double to)
+{
+	return (int)lround((to - from) / YEAR_SECONDS);
+}
+
 /* A file's own date is only that of its last copy. Evidence that has a year knows better. */
 static void borrow_year(struct evidence *evidence)
 {
@@ -27,12 +32,10 @@ static void borrow_year(struct evidence *evidence)
 		if (stamp_is_of_day(stream->kind) && stream->kind != STAMP_YEARLESS)
 			dated = fmax(dated, last_time(stream));
 	for_each(stream, &evidence->streams) {
-		int years = (int)lround((dated - last_time(stream)) / YEAR_SECONDS);
-
-		if (!dated || !years || stream->kind != STAMP_YEARLESS)
+		if (!dated || stream->kind != STAMP_YEARLESS || !years_between(last_time(stream), dated))
 			continue;
 		for_each(entry, &stream->entries)
-			entry->logged = stamp_add_years(entry->logged, years);
+			entry->logged = stamp_add_years(entry->logged, years_between(entry->logged, dated));
 	}
 }
 

@@ -70,7 +70,8 @@ static void put_parties(FILE *to, const struct list *parties)
 			return;
 		}
 		fprintf(to, "%s%s", !party_at ? "" : party_at + 1 == parties->count ? " and " : ", ",
-			end_text(&party->end).s);
+			party->end.node && parties->count > 2 ? party->end.node->name :
+								end_text(&party->end).s);
 	}
 }
 
@@ -103,6 +104,9 @@ char *incident_cause(const struct incident *incident)
 		fputs(verdict->causes[0]->meaning, to);
 	else
 		fputs("The evidence fits each of these, and does not decide.", to);
+	if (verdict->first->offered > verdict->first->allowed && verdict->first->allowed)
+		fprintf(to, " %u was offered, and %u is allowed.", verdict->first->offered,
+			verdict->first->allowed);
 	for (size_t i = 0; verdict->count > 1 && i < verdict->count; i++)
 		fprintf(to, "\n(%zu) %s", i + 1, verdict->causes[i]->meaning);
 	return finish(&prose);
@@ -189,8 +193,8 @@ char *incident_outcome(const struct incident *incident)
 	if (sequel)
 		fprintf(to, " At %s: %s on %s.", timeline_time(sequel).s, kind_text(sequel->clue.kind).s,
 			sequel->stream->node->name);
-	if (!incident->recovered && incident->lead->first->clue.stock && (sequel || incident->harmless))
-		fputs(" Stock logs no connection that succeeds.", to);
+	if (!incident->recovered && incident->lead->first->stream->kind != STAMP_RECORDER)
+		fputs(" A connection that succeeds leaves no line in a log.", to);
 	return finish(&prose);
 }
 
@@ -267,6 +271,23 @@ static void caveat_times(const struct evidence *evidence, struct list *sentences
 					      first->stream->timeline->node->name));
 }
 
+/* Whether all that there is of @node is a console that may be stock's. */
+static bool has_only_console(const struct node *node)
+{
+	const struct stream *stream;
+	const struct entry *entry;
+
+	for_each(stream, &node->streams) {
+		if (stream->kind <= STAMP_EPOCH)
+			return false;
+		for_each(entry, &stream->entries)
+			if (!entry->clue.stock || entry->clue.kind == CLUE_FLUSH ||
+			    entry->clue.kind == CLUE_ATTEMPT_FAILED)
+				return false;
+	}
+	return true;
+}
+
 static void caveat_overwritten(const struct input *input, struct list *sentences)
 {
 	const char *comma = "";
@@ -292,11 +313,15 @@ void evidence_caveats(const struct evidence *evidence, struct list *sentences)
 {
 	const struct input *input;
 	const struct node *node;
-	size_t nameless = 0;
+	size_t nameless = 0, consoles = 0;
 
 	caveat_times(evidence, sentences);
-	for_each(node, &evidence->nodes)
+	for_each(node, &evidence->nodes) {
 		nameless += !node->nid_count;
+		consoles += has_only_console(node);
+	}
+	if (consoles && consoles == evidence->nodes.count)
+		list_add(sentences, string_of("Stock keeps most network errors off the console, unless printk=+neterror is set. 'lctl dk' has them."));
 	if (nameless && evidence->nodes.count > 1)
 		list_add(sentences, string_of("The evidence gives no NID for %zu of the nodes, so what others say of those is not matched with it. Give such a file as NID=FILE.",
 					      nameless));
