@@ -21,42 +21,53 @@ struct scan {
 	struct line line;
 };
 
-/*
- * Where one of these may begin: LNet, Lustre, ko2iblnd, the "())" of a debug log,
- * Kernel panic, "==>" or a rule. Three bytes tell them from nearly all other text.
- */
-static inline chunk marks_at(const char *text)
+/* A line matters only if it has one of these. */
+static const char *const marks[] = {
+	"LNet", "Lustre", "Kernel panic", "o2iblnd", "())", "==> ", "----------",
+};
+
+/* Where one of the marks may begin, by its first and third bytes. */
+static inline chunk candidates(const char *text)
 {
-	chunk a, b, c;
+	chunk a, c;
 
 	memcpy(&a, text, sizeof(a));
-	memcpy(&b, text + 1, sizeof(b));
 	memcpy(&c, text + 2, sizeof(c));
-	return ((a == 'L') & ((b == 'N') | (b == 'u'))) | ((a == 'K') & (c == 'r')) |
-	       ((a == 'o') & (b == '2')) | ((a == '(') & (c == ')')) |
-	       ((a == b) & (((a == '=') & (c == '>')) | ((a == '-') & (c == '-'))));
+	return ((a == 'L') & ((c == 'e') | (c == 's'))) | ((a == 'K') & (c == 'r')) |
+	       ((a == 'o') & (c == 'i')) | ((a == '(') & (c == ')')) | ((a == '=') & (c == '>')) |
+	       ((a == '-') & (c == '-'));
 }
 
-/* Returns the first mark, or @end. Counts the newlines before it. */
-static const char *find_mark(const char *text, const char *end, __u64 *newlines)
+static bool is_mark(const char *text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (*text == *marks[i] && !strncmp(text, marks[i], strlen(marks[i])))
+			return true;
+	return false;
+}
+
+static __u64 count_newlines(const char *text, const char *end)
+{
+	__u64 count = 0;
+
+	for (; (text = memchr(text, '\n', end - text)); text++)
+		count++;
+	return count;
+}
+
+/* Returns the first mark, or @end. */
+static const char *find_mark(const char *text, const char *end)
 {
 	for (; text < end; text += sizeof(chunk)) {
-		chunk marks = marks_at(text), bytes;
+		chunk found = candidates(text);
 		__u64 halves[2];
 
-		memcpy(halves, &marks, sizeof(halves));
-		if ((halves[0] | halves[1]) || text + sizeof(chunk) > end) {
-			for (size_t i = 0; i < sizeof(chunk); i++) {
-				if (text + i == end || marks[i])
-					return text + i;
-				*newlines += text[i] == '\n';
-			}
-		}
-		memcpy(&bytes, text, sizeof(bytes));
-		bytes = (bytes == '\n') & 1;
-		memcpy(halves, &bytes, sizeof(halves));
-		/* The product's top byte is the sum of all eight. */
-		*newlines += (halves[0] + halves[1]) * 0x0101010101010101ULL >> 56;
+		memcpy(halves, &found, sizeof(halves));
+		if (!(halves[0] | halves[1]))
+			continue;
+		for (size_t i = 0; i < sizeof(chunk) && text + i < end; i++)
+			if (found[i] && is_mark(text + i))
+				return text + i;
 	}
 	return end;
 }
@@ -105,9 +116,10 @@ static void take(struct scan *scan, const char *text, const char *end)
 static void scan_lines(struct scan *scan, const char *text, const char *end)
 {
 	while (text < end) {
-		const char *mark = scan->wants_next ? text : find_mark(text, end, &scan->newlines);
+		const char *mark = scan->wants_next ? text : find_mark(text, end);
 		const char *before;
 
+		scan->newlines += count_newlines(text, mark);
 		if (mark == end)
 			return;
 		before = memrchr(text, '\n', mark - text);
