@@ -60,8 +60,18 @@ static size_t find_weight(const struct story *story, enum clue_weight least)
 /* The first clue of @kind from @from to @to, in seconds. */
 static size_t find_kind(const struct story *story, enum clue_kind kind, double from, double to)
 {
-	for (size_t i = 0; i < story->count && story->clues[i]->time <= to; i++)
-		if (story->clues[i]->kind == kind && story->clues[i]->time >= from)
+	size_t low = 0, high = story->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (story->clues[middle]->time < from)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = low; i < story->count && story->clues[i]->time <= to; i++)
+		if (story->clues[i]->kind == kind)
 			return i;
 	return NOT_FOUND;
 }
