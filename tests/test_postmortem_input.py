@@ -362,6 +362,17 @@ def test_a_crash_dump_gives_its_recorder(tmp_path):
     assert (causes(found), found["suspect_node"]) == (["link_down"], "oss9")
 
 
+@pytest.mark.parametrize("at, value", [(64 + 32, 1 << 62), (32, 1 << 40),
+                                       (64 + 8, 1 << 40)],
+                         ids=["size", "headers", "offset"])
+def test_a_damaged_crash_dump_does_not_stop_the_rest(at, value, tmp_path):
+    dump = bytearray(crash_dump()[:4096] + bytes(4096))
+    struct.pack_into("<Q", dump, at, value)
+    done = run(*save(tmp_path, vmcore=bytes(dump)), KILLED)
+    assert done.returncode == 1 and "Incident 1" in done.stdout
+    assert "vmcore: " in done.stderr
+
+
 @pytest.mark.parametrize("data, warning, attempts", [
     (RECORDING.encode()[:-60], "line 7 is damaged or cut short", 4),
     (RECORDING.encode().rsplit(b'{"end', 1)[0], "it is cut short", 5),

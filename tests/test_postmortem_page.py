@@ -82,7 +82,8 @@ def test_hundreds_of_nodes_get_a_lane_each(tmp_path):
 
 
 def test_a_click_finds_an_event_and_a_drag_zooms(tmp_path):
-    picked, before, after = ask(write_page(tmp_path, "-", stdin=eviction()), """
+    page = write_page(tmp_path, "-", stdin=eviction())
+    picked, before, after = ask(page, """
         const mark = all("#lanes .mark").find(
             each => each.title.includes("evicting"));
         const x = middle(mark), before = texts("#events .kind");
@@ -112,8 +113,8 @@ def test_log_text_stays_text(tmp_path):
 
 @pytest.mark.parametrize("scheme", [0, 1], ids=["dark", "light"])
 def test_it_follows_the_colour_scheme(scheme, tmp_path):
-    colours = ask(write_page(tmp_path, "-", stdin=log([(T0, added(A))]).encode()),
-                  """const style = getComputedStyle(document.body);
+    page = write_page(tmp_path, "-", stdin=log([(T0, added(A))]).encode())
+    colours = ask(page, """const style = getComputedStyle(document.body);
                   return [style.backgroundColor, style.color];""",
                   f"--blink-settings=preferredColorScheme={scheme}")
     ground, ink = (int(re.search(r"\d+", each)[0]) for each in colours)

@@ -146,13 +146,14 @@ bool envelope_open(const char *line, struct calendar *calendar, struct envelope 
 		if (strchr(" >|:[]\"", *line)) {
 			bracketed = *line == '[' || (bracketed && *line == ' ');
 			line++;
-		} else if (*line == '<' && isdigit((unsigned char)line[1])) {
-			line += 1 + strspn(line + 1, DIGITS);	/* a priority */
-		} else if (read_message(line, envelope)) {
-			return true;
-		} else {
-			line = read_time(line, bracketed, calendar, envelope) ?: read_word(line, envelope);
+			continue;
 		}
+		if (read_message(line, envelope))
+			return true;
+		if (*line == '<' && isdigit((unsigned char)line[1]))
+			line += 1 + strspn(line + 1, DIGITS);	/* a priority */
+		else
+			line = read_time(line, bracketed, calendar, envelope) ?: read_word(line, envelope);
 	}
 	return false;
 }

@@ -6,7 +6,7 @@
 #include "common/cli.h"
 #include "evidence.h"
 
-#define AS_NAME(symbol, name) [symbol] = (name),
+#define AS_NAME(symbol, name) name,
 
 static PRINTF_LIKE(1, 0) char *string_of_list(const char *format, va_list args)
 {

@@ -5,7 +5,7 @@
 #include "parties.h"
 #include "timeline.h"
 
-#define AS_NAME(symbol, name) [symbol] = (name),
+#define AS_NAME(symbol, name) name,
 
 /* Nodes notice one fault at different times, as their timeouts run out. */
 #define ONSET_SECONDS	120

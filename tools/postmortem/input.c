@@ -9,6 +9,7 @@
 
 #include "archive.h"
 #include "common/cli.h"
+#include "dump_child.h"
 #include "input.h"
 #include "log.h"
 #include "vmcore.h"
@@ -23,7 +24,7 @@ static const struct foreign {
 	size_t length;
 	const char *advice;
 } foreigners[] = {
-	{ MAGIC("\xfd" "7zXZ"), "it is compressed with xz; pipe it through xzcat" },
+	{ MAGIC("\3757zXZ"), "it is compressed with xz; pipe it through xzcat" },
 	{ MAGIC("\x28\xb5\x2f\xfd"), "it is compressed with zstd; pipe it through zstdcat" },
 	{ MAGIC("BZh91AY"), "it is compressed with bzip2; pipe it through bzcat" },
 	{ MAGIC("PK\3\4"), "it is a zip archive; unpack it first" },
@@ -86,7 +87,7 @@ static void read_dump(struct evidence *evidence, struct feed *feed, const char *
 	feed->input->kind = "crash_dump";
 	if (feed->compressed || !feed->size)
 		input_warn(feed->input, true, "a crash dump must be a plain file; unpack or save it first");
-	else if (!vmcore_read(&recording, strcmp(path, "-") ? path : "/dev/stdin", &problem))
+	else if (!dump_child_read(&recording, strcmp(path, "-") ? path : "/dev/stdin", &problem))
 		input_warn(feed->input, true, "%s", problem.s);
 	else
 		add_events(evidence, feed->input, &recording);

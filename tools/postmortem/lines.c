@@ -8,10 +8,12 @@
 #define BUFFER_SIZE	(256 << 10)
 #define ESCAPE		'\033'
 
-typedef signed char chunk ATTRIBUTE(vector_size(16));
+#define CHUNK_SIZE	16
+/* The compiler compares all the bytes of one at once. */
+#define CHUNK		signed char ATTRIBUTE(vector_size(CHUNK_SIZE))
 
 /* The search looks this far past the text. */
-#define SLACK		(2 * sizeof(chunk))
+#define SLACK		(2 * CHUNK_SIZE)
 
 struct scan {
 	bool (*visit)(struct line *line, void *data);
@@ -27,9 +29,10 @@ static const char *const marks[] = {
 };
 
 /* Where one of the marks may begin, by its first and third bytes. */
-static inline chunk candidates(const char *text)
+static inline CHUNK candidates(const char *text)
 {
-	chunk a, c;
+	CHUNK a;
+	CHUNK c;
 
 	memcpy(&a, text, sizeof(a));
 	memcpy(&c, text + 2, sizeof(c));
@@ -58,14 +61,14 @@ static __u64 count_newlines(const char *text, const char *end)
 /* Returns the first mark, or @end. */
 static const char *find_mark(const char *text, const char *end)
 {
-	for (; text < end; text += sizeof(chunk)) {
-		chunk found = candidates(text);
+	for (; text < end; text += CHUNK_SIZE) {
+		CHUNK found = candidates(text);
 		__u64 halves[2];
 
 		memcpy(halves, &found, sizeof(halves));
 		if (!(halves[0] | halves[1]))
 			continue;
-		for (size_t i = 0; i < sizeof(chunk) && text + i < end; i++)
+		for (size_t i = 0; i < CHUNK_SIZE && text + i < end; i++)
 			if (found[i] && is_mark(text + i))
 				return text + i;
 	}

@@ -41,8 +41,9 @@ void message_prepare(struct message *message, const char *text)
 
 		if (*text == '@' && nids < MATCH_NIDS && !strncmp(text, "@o2ib", strlen("@o2ib")))
 			length = take_nid(text, message->text, &to, &message->nids[nids]);
+		nids += length > 0;
 		if (length)
-			*to++ = (char)++nids;
+			*to++ = (char)nids;
 		else if (*text != ' ' || text[1] != ' ')
 			*to++ = *text;
 		text += length ?: 1;

@@ -16,7 +16,7 @@ struct search {
 	struct table hosts;	/* of each input: its one host, or @several */
 };
 
-static char several[] = "";
+static char several;
 
 static bool is_host(const char *host)
 {
@@ -80,13 +80,13 @@ static void note_host(struct search *search, const struct stream *stream)
 	void **host = table_slot(&search->hosts, (size_t)stream->input);
 
 	if (is_host(stream->host))
-		*host = !*host || !strcmp(*host, stream->host) ? (char *)stream->host : several;
+		*host = !*host || !strcmp(*host, stream->host) ? (char *)stream->host : &several;
 }
 
 /* A name from the user cannot be meant for all the hosts of a central log. */
 static const char *given_name(const struct search *search, const struct stream *stream)
 {
-	if (is_host(stream->host) && table_get(&search->hosts, (size_t)stream->input) == several)
+	if (is_host(stream->host) && table_get(&search->hosts, (size_t)stream->input) == &several)
 		return NULL;
 	return stream->input->name;
 }

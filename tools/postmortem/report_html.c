@@ -5,6 +5,7 @@
 
 #include "common/cli.h"
 #include "common/jsonout.h"
+#include "page.h"
 #include "report.h"
 #include "timeline.h"
 
@@ -19,9 +20,6 @@
 EMBED(page_style, "page.css");
 EMBED(page_body, "page.html");
 EMBED(page_script, "page.js");
-extern const char page_style[] ATTRIBUTE(visibility("hidden"));
-extern const char page_body[] ATTRIBUTE(visibility("hidden"));
-extern const char page_script[] ATTRIBUTE(visibility("hidden"));
 
 /* The order in which events get a place on the page. page.js colours them by it. */
 enum grade { GRADE_FIRST, GRADE_ERROR, GRADE_CONSEQUENCE, GRADE_STATE, GRADE_ROUTINE, GRADE_COUNT };

@@ -6,7 +6,7 @@
 /* A server logs one eviction in several lines. */
 #define EVICTION_SECONDS 2
 
-#define AS_WORDS(symbol, key, one, many) [symbol] = { key, one, many },
+#define AS_WORDS(symbol, key, one, many) { key, one, many },
 
 static const struct {
 	const char *key, *one, *many;

@@ -32,10 +32,10 @@ static char *finish(struct prose *prose)
 
 struct text end_text(const struct end *end)
 {
-	if (!end->node || parse_nid(end->node->name))
-		return format_nid(end->nid ?: (end->node ? end->node->nids[0] : 0));
-	if (!end->nid)
+	if (end->node && !end->nid)
 		return format_text("%s", end->node->name);
+	if (!end->node || parse_nid(end->node->name))
+		return format_nid(end->nid);
 	return format_text("%.90s (%s)", end->node->name, format_nid(end->nid).s);
 }
 
