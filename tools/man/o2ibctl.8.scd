@@ -39,10 +39,11 @@ takes a second, and shows how the ports' counters change.
 Region pools, what is used of each device's limits, and the memory of the
 present connections and of _N_ like them.
 
-## why NID [--since SECONDS] [--json]
+## why NID [--since SECONDS] [--recording FILE] [--json]
 
 A verdict on the latest trouble with a peer, its evidence, and the next step.
-It sends nothing. When the evidence does not decide, it says so.
+It sends nothing. When the evidence does not decide, it says so. It can judge a
+saved recording in place of this node.
 
 ## trace [OPTIONS]
 
