@@ -183,6 +183,36 @@ def test_unlike_troubles_at_one_time_stay_apart():
                                                 ["depth_mismatch"]]
 
 
+FLAP = [event("link_change", T0, A, change="no_carrier"),
+        event("conn_close", T0, A, B, cause="link_down", was_open=1),
+        event("link_change", T0 + .5, A, change="up")]
+
+
+def refused(at: float, peer: str) -> dict:
+    return event("conn_reject", at, A, peer, reason="NO_LISTENER")
+
+
+def unanswered(at: float, peer: str) -> dict:
+    return event("conn_step", at, A, peer, cause="address_unresolved")
+
+
+@pytest.mark.parametrize("events, expected", [
+    ([*FLAP, refused(T0 + 60, B)], ["link_down", "no_listener"]),
+    ([*FLAP, refused(T0 + 20, C)], ["link_down", "no_listener"]),
+    ([*FLAP, unanswered(T0 + 90, C)], ["link_down", "peer_unreachable"]),
+    ([*FLAP, event("conn_open", T0 + 5, A, B), unanswered(T0 + 30, B)],
+     ["link_down", "peer_unreachable"]),
+    ([unanswered(T0 - 60, C), *FLAP], ["peer_unreachable", "link_down"]),
+    ([refused(T0, B), unanswered(T0 + 5, C)],
+     ["no_listener", "peer_unreachable"]),
+    ([*FLAP, unanswered(T0 + 8, C)], ["link_down"]),
+    ([FLAP[0], unanswered(T0 + 3000, C)], ["link_down"]),
+])
+def test_a_cause_explains_only_what_it_can(events, expected):
+    found = report("-", stdin=recording("a", events).encode())["incidents"]
+    assert [name for each in found for name in causes(each)] == expected
+
+
 def test_quiet_ends_an_incident():
     stdin = log(loses(B, T0) + loses(B, T0 + 1000)).encode()
     assert len(report("-", stdin=stdin)["incidents"]) == 2

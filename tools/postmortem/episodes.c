@@ -13,6 +13,8 @@
 #define RATE_LIMIT_SECONDS	660
 /* What befell a node this long before may explain trouble, which takes a timeout to show. */
 #define LEAD_SECONDS		120
+/* What was in flight when a link came back has timed out by then. */
+#define TIMEOUT_SECONDS		60
 #define SLACK_SECONDS		2
 /* Of what a node saw of itself, so much on either side goes into a verdict. */
 #define OWN_ENTRIES		32
@@ -89,24 +91,36 @@ static const struct entry *nth(const struct stretch *stretch, size_t index)
 	return list_at(stretch->entries, index);
 }
 
-/* Nothing before the two last talked explains what came after. */
-static double earliest_cause(const struct stretch *stretch)
+/* These take turns while one fault lasts. */
+static bool is_silence(const struct clue *clue)
 {
-	const struct entry *first = nth(stretch, stretch->first);
-	double earliest = first->clue.time - LEAD_SECONDS;
-
-	if (clue_weight(&first->clue) == WEIGHT_NEGOTIATION)
-		return first->clue.time;
-	for (size_t i = stretch->first; i-- > stretch->from;)
-		if (clue_is_contact(&nth(stretch, i)->clue))
-			return fmax(earliest, nth(stretch, i)->clue.time - SLACK_SECONDS);
-	return earliest;
+	return clue_weight(clue) <= WEIGHT_TIMEOUT || clue->kind == CLUE_RETRIES ||
+	       clue->kind == CLUE_WAIT_WIRE || clue->kind == CLUE_NO_HANDSHAKE ||
+	       clue->kind == CLUE_NO_ADDRESS || clue->kind == CLUE_NO_ROUTE;
 }
 
-static bool is_link_state(const struct clue *clue)
+/* Nothing before the two last talked explains what came after. */
+static double last_talked(const struct stretch *stretch)
 {
-	return clue->kind == CLUE_STARTED || clue->kind == CLUE_STOPPED ||
-	       clue->kind == CLUE_LINK_UP || clue->kind == CLUE_LINK_DOWN;
+	for (size_t i = stretch->first; i-- > stretch->from;)
+		if (clue_is_contact(&nth(stretch, i)->clue))
+			return nth(stretch, i)->clue.time - SLACK_SECONDS;
+	return -INFINITY;
+}
+
+/* Whether what a node saw of itself bears on the @first trouble. Its link was next up at @up. */
+static bool bears_on(const struct clue *own, const struct clue *first, double up)
+{
+	double age = first->time - own->time;
+
+	if (age <= SLACK_SECONDS || !clue_is_trouble(own) || own->kind == CLUE_CRASH)
+		return age <= LEAD_SECONDS;
+	/* A reject and the like show that the link and the node are working. */
+	if (!is_silence(first) || clue_weight(first) == WEIGHT_NEGOTIATION)
+		return false;
+	if (clue_weight(own) >= WEIGHT_LINK)
+		return first->time - up <= TIMEOUT_SECONDS;
+	return age <= LEAD_SECONDS;
 }
 
 static bool concerns(const struct entry *entry, const struct end *end)
@@ -123,19 +137,17 @@ static void add_own(const struct search *search, const struct stretch *stretch, 
 	const struct entry *next = nth(stretch, stretch->to);
 	const struct thread *own = end->node ? table_get(&search->by_key, own_key(first, end->node)) : NULL;
 	double latest = nth(stretch, stretch->last)->clue.time + SLACK_SECONDS;
-	double earliest = earliest_cause(stretch);
 	size_t middle = own ? first_from(&own->entries, first->clue.time) : 0;
-	bool state_known = false;
+	double earliest = last_talked(stretch), up = INFINITY;
 	struct entry *entry;
 
 	for (size_t i = 1; own && i <= OWN_ENTRIES && (entry = list_at(&own->entries, middle - i)); i++) {
-		if (!concerns(entry, end))
+		if (!concerns(entry, end) || entry->clue.time < earliest)
 			continue;
-		/* The link's last state still holds, however old. */
-		if (entry->clue.time >= earliest ||
-		    (!state_known && is_link_state(&entry->clue) && earliest <= first->clue.time - LEAD_SECONDS))
+		if (bears_on(&entry->clue, &first->clue, up))
 			list_add(story, entry);
-		state_known |= is_link_state(&entry->clue);
+		if (entry->clue.kind == CLUE_LINK_UP || entry->clue.kind == CLUE_STARTED)
+			up = entry->clue.time;
 	}
 	if (clue_weight(&first->clue) == WEIGHT_NEGOTIATION)
 		latest = first->clue.time;
@@ -253,14 +265,6 @@ static void add_episode(struct search *search, const struct stretch *stretch)
 	list_clear(&story);
 }
 
-/* These take turns while one fault lasts. */
-static bool is_silence(const struct clue *clue)
-{
-	return clue_weight(clue) <= WEIGHT_TIMEOUT || clue->kind == CLUE_RETRIES ||
-	       clue->kind == CLUE_WAIT_WIRE || clue->kind == CLUE_NO_HANDSHAKE ||
-	       clue->kind == CLUE_NO_ADDRESS || clue->kind == CLUE_NO_ROUTE;
-}
-
 /* Whether @entry is a new matter, after trouble of which @worst is the most telling. */
 static bool begins_anew(const struct search *search, const struct entry *entry,
 			const struct entry *last, const struct clue *worst, bool talked)
@@ -277,8 +281,10 @@ static bool begins_anew(const struct search *search, const struct entry *entry,
 	/* Sooner than that, it belongs to connecting again. */
 	if (clue_weight(clue) == WEIGHT_NEGOTIATION)
 		return quiet > LEAD_SECONDS;
-	return (talked || !clue->peer) && clue_weight(clue) >= WEIGHT_TIMEOUT &&
-	       clue->kind != worst->kind && !(is_silence(clue) && is_silence(worst));
+	/* A reject can come only over a link that is up again. */
+	talked |= !clue->peer || (worst->kind == CLUE_LINK_DOWN && clue_is_reject(clue));
+	return talked && clue_weight(clue) >= WEIGHT_TIMEOUT && clue->kind != worst->kind &&
+	       !(is_silence(clue) && is_silence(worst));
 }
 
 static void split(struct search *search, const struct list *entries)

@@ -9,6 +9,8 @@
 
 /* Nodes notice one fault at different times, as their timeouts run out. */
 #define ONSET_SECONDS	120
+/* How long before a fault its effect may seem to be, by another node's clock. */
+#define SKEW_SECONDS	10
 
 /* These lie between two nodes. Every other cause may be how a node's loss looks from afar. */
 static const enum cause_id particular[] = {
@@ -16,11 +18,17 @@ static const enum cause_id particular[] = {
 	CAUSE_INCOMPATIBLE, CAUSE_PROTOCOL, CAUSE_DEPTH, CAUSE_TERMS, CAUSE_REQUESTED,
 };
 
-static __u64 family(const struct episode *episode)
+/* Episodes are put together at an @end only if they are of one family there. */
+static __u64 family(const struct episode *episode, int end)
 {
+	const struct clue *first = &episode->first->clue;
+
 	for (size_t i = 0; i < ARRAY_SIZE(particular); i++)
 		if (episode->verdict.causes[0] == &all_causes[particular[i]])
 			return i + 1;
+	/* A peer that refuses may be coming back from its loss. The refused node has no such loss. */
+	if (clue_is_reject(first) && episode->ends[end].nid != episode->verdict.suspect)
+		return (size_t)episode->verdict.causes[0];
 	return 0;
 }
 
@@ -29,6 +37,22 @@ static bool same_ends(const struct episode *a, const struct episode *b)
 	return (a->ends[0].nid == b->ends[0].nid && a->ends[1].nid == b->ends[1].nid &&
 		a->ends[0].node == b->ends[0].node) ||
 	       (a->ends[0].nid == b->ends[1].nid && a->ends[1].nid == b->ends[0].nid);
+}
+
+static bool goes_with(const struct episode *before, const struct episode *episode)
+{
+	double onset = episode->first->clue.time, later = onset - before->first->clue.time;
+
+	if (same_ends(before, episode) || later > ONSET_SECONDS)
+		return false;
+	if (before->verdict.causes[0] == episode->verdict.causes[0])
+		return true;
+	if (clue_weight(&episode->first->clue) >= WEIGHT_LINK)
+		return later <= SKEW_SECONDS;
+	/* The later verdict has weighed that fault of the node's, and found another cause. */
+	if (clue_weight(&before->first->clue) >= WEIGHT_LINK)
+		return false;
+	return !before->recovered || !before->sequel || before->sequel->clue.time > onset;
 }
 
 static void join_by_onset(const struct list *episodes, size_t *sets)
@@ -40,12 +64,11 @@ static void join_by_onset(const struct list *episodes, size_t *sets)
 		if (episode->first->episode)
 			sets_join(sets, episode->index, episode->first->episode->index);
 		for (int end = 0; end < 2 && end_party(&episode->ends[end]); end++) {
-			__u64 key = hash_number(timeline_number(episode->first), family(episode));
+			__u64 key = hash_number(timeline_number(episode->first), family(episode, end));
 			void **slot = table_slot(&latest, hash_number(key, end_party(&episode->ends[end])));
 			const struct episode *before = *slot;
 
-			if (before && !same_ends(before, episode) &&
-			    episode->first->clue.time - before->first->clue.time <= ONSET_SECONDS)
+			if (before && goes_with(before, episode))
 				sets_join(sets, before->index, episode->index);
 			*slot = episode;
 		}
