@@ -18,10 +18,12 @@ NID = r"^10\.\S+@o2ib999"
 def crowd(rig, count, depth=8, timeout=120):
     """Strangers that call, and hang up. Returns their NIDs."""
     ends = [rig.stranger() for _ in range(count)]
-    rig.node.run(
+    result = rig.node.run(
         f"o2ib-crowd {rig.driver.address} {wire.SERVICE}", timeout,
         input=b"".join(bytes(rig.hello(end, terms=wire.Terms(depth)))
                        for end in ends))
+    assert f"{count} {'accepted' if depth == 8 else 'rejected'}" \
+        in result.stdout
     return [wire.nid_text(end.nid) for end in ends]
 
 
@@ -172,7 +174,7 @@ def test_ten_thousand_peers(rig):
     rig.driver.run("echo > /sys/kernel/tracing/set_event")
     screen = Terminal(rig.driver, "--sort peer")
     screen.press("p")
-    names = crowd(rig, 10000, depth=2, timeout=900)
+    names = crowd(rig, 10000, timeout=900)
     screen.press("p")
     screen.shows("10000 peers", "PEER 1/10000", "closes 10.0k", timeout=60)
     assert "Lost" not in screen.capture()

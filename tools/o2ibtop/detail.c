@@ -18,11 +18,11 @@ static const struct {
 	},
 	[PLACE_FABRIC] = {
 		"in the fabric",
-		"The peer's adapter is late to acknowledge. Check the path for loss or pauses.",
+		"If that is too long, check the path for loss, pauses or a saturated link.",
 	},
 	[PLACE_PEER] = {
 		"at the peer",
-		"Its answers, bulk data or credits are late. Run o2ibtop --peer at its end too.",
+		"That is for its answers, bulk data or credits. Run this at its end too.",
 	},
 	[PLACE_CONNECTING] = {
 		"for a connection",

@@ -46,7 +46,7 @@ static int width_needed(const struct layout *layout, int column)
 	return width;
 }
 
-/* Half a number would mislead, so only the first column and one that fills are ever cut. */
+/* Only the first column, and one that fills, can be too narrow. */
 static void share_width(struct layout *layout, int room)
 {
 	int last = 0, kept;
@@ -66,12 +66,25 @@ static void share_width(struct layout *layout, int room)
 		layout->widths[last] = room - 1;
 }
 
+/* Leaves out whole words, since half a number would mislead. */
+static struct text shorten(struct text text, int width)
+{
+	static const char mark[] = " ...";
+	int length = width - (int)strlen(mark);
+
+	if ((int)strlen(text.s) <= width)
+		return text;
+	while (length > 0 && text.s[length] != ' ')
+		length--;
+	return format_text("%.*s%s", length, text.s, mark + !length);
+}
+
 static void draw_cell(struct canvas *canvas, const struct layout *layout, int column,
 		      const struct cell *cell)
 {
 	int width = layout->widths[column], end = canvas->x + !!column + width;
 	int points = width < TREND_LENGTH ? width : TREND_LENGTH;
-	struct text text = cell_text(cell);
+	struct text text = shorten(cell_text(cell), width);
 
 	if (!width)
 		return;
@@ -93,7 +106,8 @@ static void draw_row(struct canvas *canvas, const struct layout *layout, const v
 		if (!layout->widths[i])
 			continue;
 		cell = cell_at(layout->listing, row, i);
-		if (selected)
+		/* In reverse video a chart would hang upside down. */
+		if (selected && !cell.trend)
 			cell.style = STYLE_SELECTED;
 		draw_cell(canvas, layout, i, &cell);
 	}
