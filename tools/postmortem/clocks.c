@@ -62,7 +62,8 @@ static void follow(const struct tie *tie, const struct stream *from, struct stre
 	to->offset = from->offset + (to == tie->b ? tie->ahead : -tie->ahead);
 	to->error = from->error + tie->error;
 	to->fit = from->fit > tie->fit ? from->fit : tie->fit;
-	to->pairs = from->pairs && (!tie->pairs || from->pairs < tie->pairs) ? from->pairs : tie->pairs;
+	to->pairs = from->pairs && (!tie->pairs || from->pairs < tie->pairs) ? from->pairs :
+									       tie->pairs;
 }
 
 /* Sets by @reference all that is tied to it, and lists those in @group. */

@@ -107,8 +107,8 @@ static const char *read_time(const char *text, bool bracketed, struct calendar *
 static bool is_label(const char *word, size_t length)
 {
 	static const char *const others[] = {
-		"kernel:", "kern:", "emerg:", "alert:", "crit:", "err:", "warn:", "notice:", "info:",
-		"debug:",
+		"kernel:", "kern:", "emerg:",  "alert:", "crit:",
+		"err:",	   "warn:", "notice:", "info:",	 "debug:",
 	};
 
 	if (word[length] != ':' || !length || strspn(word, DIGITS) == length)
@@ -123,7 +123,8 @@ static bool precedes_kernel(const char *rest)
 {
 	rest += strspn(rest, " ");
 	/* BusyBox and some relays put "kern.warn" between. */
-	return !strncmp(rest, "kernel", strlen("kernel")) || !strncmp(rest, "kern.", strlen("kern."));
+	return !strncmp(rest, "kernel", strlen("kernel")) ||
+	       !strncmp(rest, "kern.", strlen("kern."));
 }
 
 static const char *read_word(const char *word, struct envelope *envelope)
@@ -131,7 +132,8 @@ static const char *read_word(const char *word, struct envelope *envelope)
 	size_t length = strcspn(word, " :]");
 	bool timed = envelope->stamp.kind != STAMP_NONE;
 
-	if (timed ? word[length] == ' ' && strncmp(word, "kern.", 5) && precedes_kernel(word + length) :
+	if (timed ? word[length] == ' ' && strncmp(word, "kern.", 5) &&
+			    precedes_kernel(word + length) :
 		    !envelope->host[0] && is_label(word, length))
 		snprintf(envelope->host, sizeof(envelope->host), "%.*s", (int)length, word);
 	return word + (length ?: 1);
@@ -153,7 +155,8 @@ bool envelope_open(const char *line, struct calendar *calendar, struct envelope 
 		if (*line == '<' && isdigit((unsigned char)line[1]))
 			line += 1 + strspn(line + 1, DIGITS);	/* a priority */
 		else
-			line = read_time(line, bracketed, calendar, envelope) ?: read_word(line, envelope);
+			line = read_time(line, bracketed, calendar, envelope) ?:
+				       read_word(line, envelope);
 	}
 	return false;
 }

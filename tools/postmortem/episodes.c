@@ -50,7 +50,8 @@ void entry_ends(const struct evidence *evidence, const struct entry *entry, stru
 {
 	const struct clue *clue = &entry->clue;
 
-	ends[0] = end_at(evidence, clue->local ?: node_nid_towards(entry->stream->node, clue->peer));
+	ends[0] = end_at(evidence,
+			 clue->local ?: node_nid_towards(entry->stream->node, clue->peer));
 	ends[0].node = entry->stream->node;
 	ends[1] = end_at(evidence, clue->peer);
 }
@@ -67,7 +68,8 @@ static __u64 thread_key(const struct search *search, const struct entry *entry)
 	entry_ends(search->evidence, entry, ends);
 	if (!entry->clue.peer)
 		return own_key(entry, entry->stream->node);
-	return hash_number(hash_number(1, ends[0].nid ?: end_party(ends)) + hash_number(1, ends[1].nid),
+	return hash_number(hash_number(1, ends[0].nid ?: end_party(ends)) +
+				   hash_number(1, ends[1].nid),
 			   timeline_number(entry));
 }
 
@@ -130,18 +132,21 @@ static bool concerns(const struct entry *entry, const struct end *end)
 }
 
 /* Adds what the node of @end saw of itself around the stretch. */
-static void add_own(const struct search *search, const struct stretch *stretch, const struct end *end,
-		    struct list *story)
+static void add_own(const struct search *search, const struct stretch *stretch,
+		    const struct end *end, struct list *story)
 {
 	const struct entry *first = nth(stretch, stretch->first);
 	const struct entry *next = nth(stretch, stretch->to);
-	const struct thread *own = end->node ? table_get(&search->by_key, own_key(first, end->node)) : NULL;
+	const struct thread *own = end->node ?
+					   table_get(&search->by_key, own_key(first, end->node)) :
+					   NULL;
 	double latest = nth(stretch, stretch->last)->clue.time + SLACK_SECONDS;
 	size_t middle = own ? first_from(&own->entries, first->clue.time) : 0;
 	double earliest = last_talked(stretch), up = INFINITY;
 	struct entry *entry;
 
-	for (size_t i = 1; own && i <= OWN_ENTRIES && (entry = list_at(&own->entries, middle - i)); i++) {
+	for (size_t i = 1; own && i <= OWN_ENTRIES && (entry = list_at(&own->entries, middle - i));
+	     i++) {
 		if (!concerns(entry, end) || entry->clue.time < earliest)
 			continue;
 		if (bears_on(&entry->clue, &first->clue, up))
@@ -151,7 +156,8 @@ static void add_own(const struct search *search, const struct stretch *stretch, 
 	}
 	if (clue_weight(&first->clue) == WEIGHT_NEGOTIATION)
 		latest = first->clue.time;
-	for (size_t i = 0; own && i < OWN_ENTRIES && (entry = list_at(&own->entries, middle + i)); i++)
+	for (size_t i = 0; own && i < OWN_ENTRIES && (entry = list_at(&own->entries, middle + i));
+	     i++)
 		if (concerns(entry, end) && (!next || entry->clue.time < next->clue.time) &&
 		    (entry->clue.time <= latest || clue_weight(&entry->clue) == WEIGHT_NONE))
 			list_add(story, entry);
@@ -221,8 +227,9 @@ static void read_aftermath(struct episode *episode, const struct list *story)
 		else if (clue_weight(clue) >= WEIGHT_HINT && clue->kind != CLUE_RESTARTED)
 			episode->sequel = NULL;
 		else if (clue_is_contact(clue) ?
-			 !episode->sequel || !clue_is_contact(&episode->sequel->clue) :
-			 !episode->sequel && (clue->kind == CLUE_STARTED || clue->kind == CLUE_LINK_UP))
+				 !episode->sequel || !clue_is_contact(&episode->sequel->clue) :
+				 !episode->sequel &&
+					 (clue->kind == CLUE_STARTED || clue->kind == CLUE_LINK_UP))
 			episode->sequel = entry;
 	}
 	episode->recovered = episode->verdict.recovered ||
@@ -298,7 +305,8 @@ static void split(struct search *search, const struct list *entries)
 		talked |= clue_is_contact(&entry->clue);
 		if (!clue_is_trouble(&entry->clue))
 			continue;
-		if (worst && begins_anew(search, entry, entries->items[stretch.last], worst, talked)) {
+		if (worst &&
+		    begins_anew(search, entry, entries->items[stretch.last], worst, talked)) {
 			stretch.to = entry_at;
 			add_episode(search, &stretch);
 			stretch.from = stretch.last + 1;

@@ -85,9 +85,11 @@ static size_t read_converted(struct feed *feed, char *to, size_t room)
 	do {
 		char *from = feed->raw;
 
-		got = read_raw(feed, feed->raw + feed->raw_length, sizeof(feed->raw) - feed->raw_length);
+		got = read_raw(feed, feed->raw + feed->raw_length,
+			       sizeof(feed->raw) - feed->raw_length);
 		feed->raw_length += got;
-		while (iconv(feed->converter, &from, &feed->raw_length, &end, &room) == (size_t)-1 &&
+		while (iconv(feed->converter, &from, &feed->raw_length, &end, &room) ==
+			       (size_t)-1 &&
 		       errno == EILSEQ) {
 			from += 2;
 			feed->raw_length -= 2;
@@ -117,7 +119,8 @@ static void read_head(struct feed *feed)
 		feed->converter = iconv_open("UTF-8", encoding);
 		feed->converts = (long)feed->converter != -1;
 		if (!feed->converts) {
-			input_warn(feed->input, true, "this system cannot read UTF-16; save it as UTF-8");
+			input_warn(feed->input, true,
+				   "this system cannot read UTF-16; save it as UTF-8");
 			return;
 		}
 		memcpy(feed->raw, feed->head, feed->head_length);
@@ -136,7 +139,8 @@ void feed_open(struct feed *feed, struct input *input, int fd)
 {
 	struct stat status;
 
-	*feed = (struct feed) { .input = input, .shown = now(), .on_terminal = isatty(STDERR_FILENO) };
+	*feed = (struct feed) { .input = input, .shown = now() };
+	feed->on_terminal = isatty(STDERR_FILENO);
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode)) {
 		feed->size = status.st_size;
 		input->calendar.latest = (double)status.st_mtime;

@@ -14,8 +14,9 @@
 
 /* These lie between two nodes. Every other cause may be how a node's loss looks from afar. */
 static const enum cause_id particular[] = {
-	CAUSE_REGISTRATION, CAUSE_LOCAL_ERROR, CAUSE_REMOTE_ERROR, CAUSE_REFUSED_PORT, CAUSE_WRONG_NID,
-	CAUSE_INCOMPATIBLE, CAUSE_PROTOCOL, CAUSE_DEPTH, CAUSE_TERMS, CAUSE_REQUESTED,
+	CAUSE_REGISTRATION, CAUSE_LOCAL_ERROR,	CAUSE_REMOTE_ERROR, CAUSE_REFUSED_PORT,
+	CAUSE_WRONG_NID,    CAUSE_INCOMPATIBLE, CAUSE_PROTOCOL,	    CAUSE_DEPTH,
+	CAUSE_TERMS,	    CAUSE_REQUESTED,
 };
 
 /* Episodes are put together at an @end only if they are of one family there. */
@@ -26,7 +27,7 @@ static __u64 family(const struct episode *episode, int end)
 	for (size_t i = 0; i < ARRAY_SIZE(particular); i++)
 		if (episode->verdict.causes[0] == &all_causes[particular[i]])
 			return i + 1;
-	/* A peer that refuses may be coming back from its loss. The refused node has no such loss. */
+	/* A peer that refuses may be coming back from its loss. The node refused is not. */
 	if (clue_is_reject(first) && episode->ends[end].nid != episode->verdict.suspect)
 		return (size_t)episode->verdict.causes[0];
 	return 0;
@@ -64,8 +65,10 @@ static void join_by_onset(const struct list *episodes, size_t *sets)
 		if (episode->first->episode)
 			sets_join(sets, episode->index, episode->first->episode->index);
 		for (int end = 0; end < 2 && end_party(&episode->ends[end]); end++) {
-			__u64 key = hash_number(timeline_number(episode->first), family(episode, end));
-			void **slot = table_slot(&latest, hash_number(key, end_party(&episode->ends[end])));
+			__u64 key = hash_number(timeline_number(episode->first),
+						family(episode, end));
+			void **slot = table_slot(&latest,
+						 hash_number(key, end_party(&episode->ends[end])));
 			const struct episode *before = *slot;
 
 			if (before && goes_with(before, episode))

@@ -30,7 +30,7 @@ struct incident {
 	struct tally tally;
 
 	struct list parties;
-	struct list centres;	/* parties that several have trouble with, and that account for all */
+	struct list centres;	/* the parties that several have trouble with */
 	struct end suspect;	/* the one to look at; empty for the fabric, or if not known */
 	bool isolated;		/* the suspect lost all its peers, and only it says so */
 	struct list affected;	/* parties that saw it, but for the centres */

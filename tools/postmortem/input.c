@@ -29,7 +29,8 @@ static const struct foreign {
 	{ MAGIC("BZh91AY"), "it is compressed with bzip2; pipe it through bzcat" },
 	{ MAGIC("PK\3\4"), "it is a zip archive; unpack it first" },
 	{ MAGIC("\x1f\x8b"), "it is compressed twice; pipe it through zcat" },
-	{ MAGIC("LPKSHHRH"), "it is a binary journal; pipe it through 'journalctl -k -o short-iso-precise --file'" },
+	{ MAGIC("LPKSHHRH"),
+	  "it is a binary journal; pipe it through 'journalctl -k -o short-iso-precise --file'" },
 };
 
 struct bundle {
@@ -40,12 +41,14 @@ struct bundle {
 
 static void add_events(struct evidence *evidence, struct input *input, struct recording *recording)
 {
-	struct stream *stream = evidence_add_stream(evidence, input, recording->host, STAMP_RECORDER);
+	struct stream *stream = evidence_add_stream(evidence, input, recording->host,
+						    STAMP_RECORDER);
 
 	input->events = json_object_array_length(recording->events);
 	memcpy(input->overwritten, recording->overwritten, sizeof(input->overwritten));
 	if (recording->unreadable)
-		input_warn(input, false, "%llu of its entries were damaged, or are of a newer driver",
+		input_warn(input, false,
+			   "%llu of its entries were damaged, or are of a newer driver",
 			   recording->unreadable);
 	for (size_t i = 0; i < input->events; i++) {
 		struct json_object *event = json_object_array_get_idx(recording->events, i);
@@ -53,7 +56,8 @@ static void add_events(struct evidence *evidence, struct input *input, struct re
 		size_t count = clues_from_event(event, clues);
 
 		for (size_t j = 0; j < count; j++) {
-			struct entry *entry = evidence_add_entry(evidence, stream, &clues[j], i + 1);
+			struct entry *entry = evidence_add_entry(evidence, stream, &clues[j],
+								 i + 1);
 
 			if (entry && !j)
 				entry->closes = event_number(event, "was_open");
@@ -86,7 +90,8 @@ static void read_dump(struct evidence *evidence, struct feed *feed, const char *
 
 	feed->input->kind = "crash_dump";
 	if (feed->compressed || !feed->size)
-		input_warn(feed->input, true, "a crash dump must be a plain file; unpack or save it first");
+		input_warn(feed->input, true,
+			   "a crash dump must be a plain file; unpack or save it first");
 	else if (!dump_child_read(&recording, strcmp(path, "-") ? path : "/dev/stdin", &problem))
 		input_warn(feed->input, true, "%s", problem.s);
 	else
@@ -143,7 +148,8 @@ static void read_bundle(struct evidence *evidence, struct feed *feed)
 	if (!archive_read(bytes, size, read_member, &bundle, &problem))
 		input_warn(feed->input, true, "%s", problem.s);
 	else if (!bundle.members)
-		input_warn(feed->input, true, "this archive is not from 'o2ibctl bundle'; unpack it first");
+		input_warn(feed->input, true,
+			   "this archive is not from 'o2ibctl bundle'; unpack it first");
 	free(bytes);
 }
 

@@ -36,8 +36,8 @@ struct log {
 };
 
 /* Where logs were joined end to end, time steps back, or a peer turns into the node itself. */
-static bool begins_anew(const struct log *log, const struct cursor *cursor, const struct stamp *stamp,
-			const struct clue *clue)
+static bool begins_anew(const struct log *log, const struct cursor *cursor,
+			const struct stamp *stamp, const struct clue *clue)
 {
 	if (clue && clue->kind == CLUE_STARTED && !cursor->stream->host[0] &&
 	    table_get(&log->peers, hash_number(cursor->stream->rank, clue->local)))
@@ -75,7 +75,8 @@ static void follow_target(struct log *log, const struct reading *reading, struct
 
 	if (reading->role == ROLE_NAMES_TARGET)
 		*table_slot(&log->targets, reading->target) = entry;
-	named = reading->role == ROLE_NEEDS_TARGET ? table_get(&log->targets, reading->target) : NULL;
+	named = reading->role == ROLE_NEEDS_TARGET ? table_get(&log->targets, reading->target) :
+						     NULL;
 	if (named) {
 		entry->clue.peer = named->clue.peer;
 		entry->inferred = true;
@@ -175,7 +176,8 @@ static bool read_heading(struct log *log, const struct line *line)
 		return !closes;
 	}
 	if (follows_rule && (!strchr(text, ' ') || strstr(text, " (")))
-		snprintf(log->candidate, sizeof(log->candidate), "%.*s", (int)strcspn(text, " "), text);
+		snprintf(log->candidate, sizeof(log->candidate), "%.*s", (int)strcspn(text, " "),
+			 text);
 	else if (!strncmp(text, "==> ", 4) && strstr(text + 4, " <=="))
 		snprintf(log->heading, sizeof(log->heading), "%.*s",
 			 (int)(strstr(text + 4, " <==") - text - 4), text + 4);

@@ -49,7 +49,8 @@ static void mark_shared(struct marks *marks, struct entry *entry, __u64 what, __
 	const struct clue *clue = &entry->clue;
 	__u64 key = hash_number(clue->local, ours) ^ hash_number(clue->peer, theirs);
 
-	add(marks, entry, hash_number(key, what), clue->local < clue->peer ? SIDE_ONE_END : SIDE_OTHER_END,
+	add(marks, entry, hash_number(key, what),
+	    clue->local < clue->peer ? SIDE_ONE_END : SIDE_OTHER_END,
 	    !entry->closes || clue_weight(clue) == WEIGHT_ORDERLY);
 }
 
@@ -62,7 +63,8 @@ static void mark_for_peer(struct marks *marks, struct entry *entry)
 		mark_reject(marks, entry);
 	else if ((clue->kind == CLUE_OPENED || entry->closes) && !clue->stock)
 		/* On iWARP an end does not learn the other's number. */
-		mark_shared(marks, entry, entry->closes, clue->peer_qp ? clue->qp : 0, clue->peer_qp);
+		mark_shared(marks, entry, entry->closes, clue->peer_qp ? clue->qp : 0,
+			    clue->peer_qp);
 	else if (clue->kind == CLUE_DELIVERED && clue->cookie)
 		mark_shared(marks, entry, CLUE_DELIVERED, clue->cookie, clue->cookie);
 }
@@ -157,7 +159,8 @@ void marks_match(struct marks *marks, struct evidence *evidence)
 		qsort(marks->items, marks->count, sizeof(*marks->items), by_key_and_time);
 	for (size_t i = 0; i < marks->count; i++) {
 		struct entry *entry = marks->items[i].entry;
-		struct mark *match = entry->duplicate || entry->twin ? NULL : nearest_match(marks, i);
+		struct mark *match = entry->duplicate || entry->twin ? NULL :
+								       nearest_match(marks, i);
 
 		if (!match)
 			continue;

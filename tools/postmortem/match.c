@@ -55,7 +55,8 @@ static const char *match_word(const char *text, struct match *match)
 {
 	size_t length = strcspn(text, " ,;:()");
 
-	snprintf(match->words[match->words[0][0] ? 1 : 0], MATCH_WORD_SIZE, "%.*s", (int)length, text);
+	snprintf(match->words[match->words[0][0] ? 1 : 0], MATCH_WORD_SIZE, "%.*s", (int)length,
+		 text);
 	return length ? text + length : NULL;
 }
 

@@ -94,7 +94,8 @@ static void finish_timeout(const struct list *entries, size_t index)
 	struct entry *entry = entries->items[index];
 
 	if (has_neighbour(entries, index, -1, is_first_of_timeout))
-		entry->clue.kind = has_neighbour(entries, index, 1, is_close) ? CLUE_NOTE : CLUE_CLOSED;
+		entry->clue.kind = has_neighbour(entries, index, 1, is_close) ? CLUE_NOTE :
+										CLUE_CLOSED;
 }
 
 /* One failure to register is logged again by each caller, in other words. */

@@ -32,7 +32,8 @@ static struct text stem(const char *name)
 	struct text text;
 	size_t length = strlen(name);
 
-	text = format_text("%s", length < sizeof(text.s) ? name : name + length - sizeof(text.s) + 1);
+	text = format_text("%s",
+			   length < sizeof(text.s) ? name : name + length - sizeof(text.s) + 1);
 	for (char *c = text.s; *c; c++)
 		*c = (char)tolower(*c);
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
@@ -214,7 +215,8 @@ void nodes_find(struct evidence *evidence)
 
 	join_streams(&search);
 	for_each(stream, &evidence->streams) {
-		struct stream *first = evidence->streams.items[sets_find(search.sets, stream->rank)];
+		size_t set = sets_find(search.sets, stream->rank);
+		struct stream *first = evidence->streams.items[set];
 
 		stream->node = first->node ?: list_new(&evidence->nodes, sizeof(*node));
 		list_add(&stream->node->streams, stream);

@@ -64,7 +64,8 @@ static void add_episode(struct cast *cast, const struct episode *episode)
 		if (!other || other == party)
 			continue;
 		party->peers += table_add(&cast->links, link_key(party, other, false));
-		party->lost_by += saw[!end] && table_add(&cast->links, link_key(party, other, true));
+		party->lost_by += saw[!end] &&
+				  table_add(&cast->links, link_key(party, other, true));
 	}
 }
 

@@ -89,7 +89,8 @@ static void take_option(struct options *options, int option)
 		options->until = optarg;
 		break;
 	case 'e':
-		report->filter.before_eviction = cli_number("--before-eviction", optarg, 1, WEEK_SECONDS);
+		report->filter.before_eviction = cli_number("--before-eviction", optarg, 1,
+							    WEEK_SECONDS);
 		report->with_timeline = true;
 		break;
 	case 't':
@@ -167,7 +168,8 @@ static bool looks_like(FILE *file, const char *start)
 static void refuse_to_replace(const char *option, const char *path, const char *start)
 {
 	struct stat status;
-	FILE *file = path && !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+	FILE *file = path && !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") :
+									       NULL;
 
 	if (!file)
 		return;
@@ -194,7 +196,8 @@ static void warn_of_bound(const char *option, const struct stamp *bound,
 	const struct entry *other = stamp_is_of_day(bound->kind) ? list_last(&evidence->timeline) :
 								   list_at(&evidence->timeline, 0);
 
-	if (bound->kind != STAMP_NONE && other && stamp_is_of_day(bound->kind) != !other->stream->timeline)
+	if (bound->kind != STAMP_NONE && other &&
+	    stamp_is_of_day(bound->kind) != !other->stream->timeline)
 		cli_fail("%s is %s, so it does not apply to all of %s", option,
 			 stamp_is_of_day(bound->kind) ? "a time of day" : "an uptime",
 			 other->stream->input->path);

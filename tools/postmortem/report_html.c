@@ -110,7 +110,8 @@ void report_html(const struct report *report, FILE *to)
 	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
 	      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
 	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-	      "<title>o2ib post-mortem</title>\n", to);
+	      "<title>o2ib post-mortem</title>\n",
+	      to);
 	fprintf(to, "<style>\n%s</style>\n</head>\n<body>\n%s", page_style, page_body);
 	fputs("<script type=\"application/json\" id=\"data\">", to);
 	put_data(report, to);

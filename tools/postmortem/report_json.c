@@ -52,7 +52,8 @@ static void add_entry(struct json_object *object, const struct entry *entry)
 	jsonout_string(object, "file", entry->stream->input->path);
 	jsonout_uint(object, "line", entry->line);
 	jsonout_string(object, "also_on", entry->twin ? entry->twin->stream->node->name : NULL);
-	jsonout_real(object, "incident", entry->episode ? entry->episode->incident->number : NAN, 0);
+	jsonout_real(object, "incident", entry->episode ? entry->episode->incident->number : NAN,
+		     0);
 }
 
 static void add_causes(struct json_object *object, const struct verdict *verdict)
@@ -254,7 +255,9 @@ struct json_object *report_summary(const struct report *report, size_t incidents
 void report_put_json(FILE *to, const char *before, struct json_object *object)
 {
 	fputs(before, to);
-	fputs(cli_need((void *)json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE)), to);
+	fputs(cli_need((void *)json_object_to_json_string_ext(object,
+							      JSON_C_TO_STRING_NOSLASHESCAPE)),
+	      to);
 	json_object_put(object);
 }
 
@@ -274,7 +277,8 @@ void report_json(const struct report *report, FILE *to)
 	}
 	fputs("]", to);
 	json_object_object_foreachC(summary, member)
-		report_put_json(to, format_text(",\"%s\":", member.key).s, json_object_get(member.val));
+		report_put_json(to, format_text(",\"%s\":", member.key).s,
+				json_object_get(member.val));
 	json_object_put(summary);
 	if (report->with_timeline) {
 		fputs(",\"timeline\":[", to);

@@ -57,7 +57,8 @@ static bool number(struct table *table, __u64 key, size_t *value)
 }
 
 /* Viewers lose precision on microseconds since 1970. */
-static void add_time(const struct trace *trace, struct json_object *event, const struct entry *entry)
+static void add_time(const struct trace *trace, struct json_object *event,
+		     const struct entry *entry)
 {
 	double time = entry->clue.time - (entry->stream->timeline ? 0 : trace->origin);
 
@@ -73,7 +74,8 @@ static void put_entry(struct trace *trace, const struct entry *entry)
 
 	if (number(&trace->processes, key, &process))
 		put_name(trace, "process_name", process + INCIDENTS_PROCESS, 0,
-			 format_text("%s%s", stream->node->name, stream->timeline ? " (uptime)" : "").s);
+			 format_text("%s%s", stream->node->name,
+				     stream->timeline ? " (uptime)" : "").s);
 	process += INCIDENTS_PROCESS;
 	if (number(&trace->tracks, hash_number(key, entry->clue.peer), &track))
 		put_name(trace, "thread_name", process, track,
@@ -103,7 +105,8 @@ static void put_incident(struct trace *trace, const struct incident *incident)
 		 format_text("Incident %zu", incident->number).s);
 	event = begin("X", title, INCIDENTS_PROCESS, track);
 	add_time(trace, event, incident->start);
-	jsonout_real(event, "dur", fmax((incident->end->clue.time - incident->start->clue.time) * 1e6, 1), 0);
+	jsonout_real(event, "dur",
+		     fmax((incident->end->clue.time - incident->start->clue.time) * 1e6, 1), 0);
 	jsonout_string(event, "cat", "incident");
 	jsonout_string(jsonout_object(event, "args"), "next_step", next_step);
 	put(trace, event);
@@ -113,7 +116,8 @@ static void put_incident(struct trace *trace, const struct incident *incident)
 
 static void lower_origin(struct trace *trace, const struct entry *entry)
 {
-	if (entry && !entry->stream->timeline && (!trace->origin || entry->clue.time < trace->origin))
+	if (entry && !entry->stream->timeline &&
+	    (!trace->origin || entry->clue.time < trace->origin))
 		trace->origin = floor(entry->clue.time);
 }
 
@@ -126,7 +130,8 @@ void report_perfetto(const struct report *report, FILE *to)
 	lower_origin(&trace, list_at(&report->timeline, 0));
 	for_each(incident, &report->incidents)
 		lower_origin(&trace, incident->start);
-	fprintf(to, "{\"displayTimeUnit\":\"ms\",\"otherData\":{\"origin_unix_seconds\":%.0f},\"traceEvents\":[\n",
+	fprintf(to,
+		"{\"displayTimeUnit\":\"ms\",\"otherData\":{\"origin_unix_seconds\":%.0f},\"traceEvents\":[\n",
 		trace.origin);
 	put_name(&trace, "process_name", INCIDENTS_PROCESS, 0, "Incidents");
 	for_each(incident, &report->incidents)

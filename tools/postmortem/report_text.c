@@ -35,12 +35,14 @@ static void put_field(FILE *to, const char *label, char *text)
 
 static void put_first(FILE *to, const struct entry *first)
 {
-	put_field(to, "First error", string_of("%s  %s: %s", timeline_time(first).s, entry_who(first).s,
-					       kind_text(first->clue.kind).s));
+	put_field(to, "First error",
+		  string_of("%s  %s: %s", timeline_time(first).s, entry_who(first).s,
+			    kind_text(first->clue.kind).s));
 	put_field(to, "", string_of("\"%s\"", first->clue.text));
-	put_field(to, "", string_of("%s, %s %llu%s", first->stream->input->path,
-				    first->stream->kind == STAMP_RECORDER ? "event" : "line", first->line,
-				    first->inferred ? "; the peer is from a neighbouring line" : ""));
+	put_field(to, "",
+		  string_of("%s, %s %llu%s", first->stream->input->path,
+			    first->stream->kind == STAMP_RECORDER ? "event" : "line", first->line,
+			    first->inferred ? "; the peer is from a neighbouring line" : ""));
 }
 
 static void put_course(FILE *to, const struct incident *incident)
@@ -54,7 +56,8 @@ static void put_course(FILE *to, const struct incident *incident)
 
 		if (timeline_number(entry) == timeline_number(incident->start) &&
 		    entry->stream->kind != STAMP_NONE)
-			when = format_text("%+.3f s", entry->clue.time - incident->lead->first->clue.time);
+			when = format_text("%+.3f s",
+					   entry->clue.time - incident->lead->first->clue.time);
 		fprintf(to, "  %-*s%11s  %s%s, %son %s\n", INDENT - 2, i ? "" : "Course", when.s,
 			kind_text(entry->clue.kind).s,
 			steps[i].count > 1 ? format_text(" (%llu times)", steps[i].count).s : "",
@@ -146,7 +149,9 @@ static void put_clocks(FILE *to, const struct evidence *evidence)
 			}
 			clock = stream_clock(stream);
 			fputs("  ", to);
-			put_folded(to, 4, string_of("%s in %s: %s", node->name, stream->input->path, clock));
+			put_folded(to, 4,
+				   string_of("%s in %s: %s", node->name, stream->input->path,
+					     clock));
 			free(clock);
 		}
 	}
@@ -164,9 +169,11 @@ static void put_unrecognised(FILE *to, const struct evidence *evidence)
 	for_each(input, &evidence->inputs) {
 		for_each(entry, &input->samples) {
 			if (!rows)
-				fputs("Lines of the driver's that were not understood (--timeline has all)\n", to);
+				fputs("Lines of the driver's that were not understood (--timeline has all)\n",
+				      to);
 			if (rows++ < ROWS_SHOWN)
-				fprintf(to, "  %s:%llu: %s\n", input->path, entry->line, entry->clue.text);
+				fprintf(to, "  %s:%llu: %s\n", input->path, entry->line,
+					entry->clue.text);
 		}
 	}
 }
@@ -191,9 +198,10 @@ static void put_evidence(FILE *to, const struct evidence *evidence)
 	fputs(".\n", to);
 	if (sum.lines) {
 		fputs("  ", to);
-		put_folded(to, 2, string_of("Lines of log: %llu understood, %llu of the driver's not understood, %llu from the rest of Lustre, %llu other.",
-					    sum.understood, sum.unrecognised, sum.lustre_lines,
-					    sum.lines - sum.understood - sum.unrecognised - sum.lustre_lines));
+		put_folded(to, 2,
+			   string_of("Lines of log: %llu understood, %llu of the driver's not understood, %llu from the rest of Lustre, %llu other.",
+				     sum.understood, sum.unrecognised, sum.lustre_lines,
+				     sum.lines - sum.understood - sum.unrecognised - sum.lustre_lines));
 	}
 	evidence_caveats(evidence, &caveats);
 	for_each(caveat, &caveats) {
@@ -211,7 +219,8 @@ void report_text(const struct report *report, FILE *to)
 	for_each(incident, &report->incidents)
 		put_incident(to, incident);
 	if (hidden)
-		fprintf(to, "The filters leave out %zu incident%s.\n\n", hidden, hidden == 1 ? "" : "s");
+		fprintf(to, "The filters leave out %zu incident%s.\n\n", hidden,
+			hidden == 1 ? "" : "s");
 	else if (!report->incidents.count)
 		fputs("No incident was found.\n\n", to);
 	if (report->with_timeline)

@@ -12,10 +12,12 @@
 /* A time of day does not bound an uptime, nor the other way round. */
 static bool applies(const struct stamp *bound, const struct entry *entry)
 {
-	return bound->kind != STAMP_NONE && stamp_is_of_day(bound->kind) == !entry->stream->timeline;
+	return bound->kind != STAMP_NONE &&
+	       stamp_is_of_day(bound->kind) == !entry->stream->timeline;
 }
 
-static bool overlaps(const struct filter *filter, const struct entry *start, const struct entry *end)
+static bool overlaps(const struct filter *filter, const struct entry *start,
+		     const struct entry *end)
 {
 	return !(applies(&filter->since, end) && end->clue.time < filter->since.seconds) &&
 	       !(applies(&filter->until, start) && start->clue.time > filter->until.seconds);
@@ -80,7 +82,8 @@ static bool wants(const struct filter *filter, const struct incident *incident)
 		return false;
 	for_each(episode, &incident->episodes)
 		for_each(entry, &episode->entries)
-			if (filter->before_eviction ? is_eviction(filter, entry) : has_nid(filter, entry))
+			if (filter->before_eviction ? is_eviction(filter, entry) :
+						      has_nid(filter, entry))
 				return true;
 	return false;
 }

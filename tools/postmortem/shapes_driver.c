@@ -63,7 +63,8 @@ static void read_unconnected(struct reading *reading, const struct match *match)
 	const char *cause = match->words[0];
 
 	if (!strcmp(cause, o2ib_cause_name(O2IB_CAUSE_REJECTED)))
-		ADD_EVENT("o2ib_conn_reject", "reason", match->words[1], "fault", "none", "sent", "0");
+		ADD_EVENT("o2ib_conn_reject", "reason", match->words[1], "fault", "none", "sent",
+			  "0");
 	else
 		ADD_EVENT("o2ib_conn_step", "cause", cause);
 	ADD_EVENT("o2ib_conn_close", "cause", cause, "was_open", "0", "first_status", "SUCCESS");
@@ -71,7 +72,8 @@ static void read_unconnected(struct reading *reading, const struct match *match)
 
 static void read_refused(struct reading *reading, const struct match *match)
 {
-	ADD_EVENT("o2ib_conn_reject", "reason", match->words[0], "fault", match->words[1], "sent", "1");
+	ADD_EVENT("o2ib_conn_reject", "reason", match->words[0], "fault", match->words[1], "sent",
+		  "1");
 }
 
 static const struct shape {

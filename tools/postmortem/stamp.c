@@ -108,7 +108,8 @@ static const char *read_iso(const char *text, struct stamp *stamp)
 	text = one_of(number(text, 4, 4, &date.tm_year), "-/");
 	text = number(one_of(number(text, 2, 2, &date.tm_mon), "-/"), 2, 2, &date.tm_mday);
 	text = time_of_day(one_of(text, "T "), &date, stamp);
-	if (!text || date.tm_mon < 1 || date.tm_mon > 12 || date.tm_year < 1970 || date.tm_year > 2200)
+	if (!text || date.tm_mon < 1 || date.tm_mon > 12 || date.tm_year < 1970 ||
+	    date.tm_year > 2200)
 		return NULL;
 	date.tm_year -= 1900;
 	date.tm_mon--;
@@ -135,7 +136,8 @@ static double guess_year(struct tm date, struct calendar *calendar)
 	return local_seconds(date);
 }
 
-static const char *read_month_first(const char *text, struct calendar *calendar, struct stamp *stamp)
+static const char *read_month_first(const char *text, struct calendar *calendar,
+				    struct stamp *stamp)
 {
 	struct tm date = {};
 	const char *dated;
@@ -194,8 +196,10 @@ bool stamp_set_zone(const char *zone)
 		int hours = abs(east) / 3600, minutes = abs(east) / 60 % 60;
 
 		/* POSIX counts westwards. */
-		setenv("TZ", format_text("<%c%02d%02d>%c%d:%02d", east < 0 ? '-' : '+', hours, minutes,
-					 east < 0 ? '+' : '-', hours, minutes).s, 1);
+		setenv("TZ",
+		       format_text("<%c%02d%02d>%c%d:%02d", east < 0 ? '-' : '+', hours, minutes,
+				   east < 0 ? '+' : '-', hours, minutes).s,
+		       1);
 	} else if (!strcmp(zone, "UTC") ||
 		   (!access(file.s, R_OK) && access(format_text("%s/.", file.s).s, F_OK))) {
 		setenv("TZ", zone, 1);

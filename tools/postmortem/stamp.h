@@ -28,7 +28,7 @@ struct stamp {
 
 /* How the dates of one file get a year. */
 struct calendar {
-	int year;		/* of the date last read; if 0, the last that is not after @latest */
+	int year;		/* of the date last read; if 0, the last up to @latest */
 	int month;
 	double latest;
 };

@@ -24,7 +24,8 @@ size_t steps_of(const struct incident *incident, struct step steps[CLUE_KIND_COU
 				step->first = entry;
 			/* What both ends saw happened once. */
 			if (!entry->twin || entry->twin->clue.kind != entry->clue.kind ||
-			    entry->twin->episode != episode || timeline_compare(entry, entry->twin) < 0)
+			    entry->twin->episode != episode ||
+			    timeline_compare(entry, entry->twin) < 0)
 				step->count += entry->clue.count;
 		}
 	}

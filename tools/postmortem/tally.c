@@ -95,8 +95,8 @@ void tally_add(struct tally *tally, const struct episode *episode)
 							 views[end].reasons);
 	for (int cost = 0; cost < COST_COUNT; cost++) {
 		__u64 here = views[0].costs[cost], there = views[1].costs[cost];
-		bool shared = cost == COST_CLOSES || cost == COST_REJECTS || cost == COST_ATTEMPTS ||
-			      cost == COST_EVICTIONS;
+		bool shared = cost == COST_CLOSES || cost == COST_REJECTS ||
+			      cost == COST_ATTEMPTS || cost == COST_EVICTIONS;
 
 		tally->costs[cost] += shared ? larger(here, there) : here + there;
 	}

@@ -7,12 +7,14 @@
 
 /* As X(SYMBOL, "key in JSON", "one", "many"). */
 #define COSTS(X)										\
-	X(COST_REGISTRATIONS, "registration_failures", "registration failure", "registration failures") \
+	X(COST_REGISTRATIONS, "registration_failures",						\
+	  "registration failure", "registration failures")					\
 	X(COST_TIMEOUTS, "timeouts", "timeout", "timeouts")					\
 	X(COST_CLOSES, "connections_closed", "connection closed", "connections closed")		\
 	X(COST_FLUSHES, "flushes", "flush", "flushes")						\
 	X(COST_REJECTS, "rejects", "reject", "rejects")						\
-	X(COST_ATTEMPTS, "failed_attempts", "failed attempt to connect", "failed attempts to connect") \
+	X(COST_ATTEMPTS, "failed_attempts",							\
+	  "failed attempt to connect", "failed attempts to connect")				\
 	X(COST_MESSAGES, "messages_failed", "message failed", "messages failed")		\
 	X(COST_REQUESTS, "requests_failed", "Lustre request failed", "Lustre requests failed")	\
 	X(COST_EVICTIONS, "evictions", "eviction", "evictions")

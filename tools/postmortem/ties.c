@@ -161,7 +161,8 @@ static struct tie tally(const struct ballot *ballot, double low, double high)
 			continue;
 		best.pairs = end - first;
 		best.ahead = middle;
-		best.error = best.pairs > 1 ? fmax(votes[end - 1] - votes[first], ERROR_MIN) : tolerance;
+		best.error = best.pairs > 1 ? fmax(votes[end - 1] - votes[first], ERROR_MIN) :
+					      tolerance;
 	}
 	if (ballot->a->coarse || ballot->b->coarse)
 		best.error = fmax(best.error, 1);

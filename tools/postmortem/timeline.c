@@ -32,10 +32,12 @@ static void borrow_year(struct evidence *evidence)
 		if (stamp_is_of_day(stream->kind) && stream->kind != STAMP_YEARLESS)
 			dated = fmax(dated, last_time(stream));
 	for_each(stream, &evidence->streams) {
-		if (!dated || stream->kind != STAMP_YEARLESS || !years_between(last_time(stream), dated))
+		if (!dated || stream->kind != STAMP_YEARLESS ||
+		    !years_between(last_time(stream), dated))
 			continue;
 		for_each(entry, &stream->entries)
-			entry->logged = stamp_add_years(entry->logged, years_between(entry->logged, dated));
+			entry->logged = stamp_add_years(entry->logged,
+							years_between(entry->logged, dated));
 	}
 }
 

@@ -43,7 +43,8 @@ struct text entry_who(const struct entry *entry)
 {
 	if (!entry->clue.peer)
 		return format_text("%s", entry->stream->node->name);
-	return format_text("%.90s with %s", entry->stream->node->name, format_nid(entry->clue.peer).s);
+	return format_text("%.90s with %s", entry->stream->node->name,
+			   format_nid(entry->clue.peer).s);
 }
 
 static struct text spaced(const char *name)
@@ -69,7 +70,10 @@ static void put_parties(FILE *to, const struct list *parties)
 			fprintf(to, " and %zu more", parties->count - party_at);
 			return;
 		}
-		fprintf(to, "%s%s", !party_at ? "" : party_at + 1 == parties->count ? " and " : ", ",
+		fprintf(to, "%s%s",
+			!party_at		       ? "" :
+			party_at + 1 == parties->count ? " and " :
+							 ", ",
 			party->end.node && parties->count > 2 ? party->end.node->name :
 								end_text(&party->end).s);
 	}
@@ -158,10 +162,14 @@ char *incident_affected(const struct incident *incident)
 	FILE *to = begin(&prose);
 
 	if (incident->scope == SCOPE_EVERYBODY)
-		fprintf(to, "Everybody: all %zu nodes that there is evidence from%s. They are ", count,
-			incident->centres.count == 1 && centre->lost_by > 1 ? " have trouble with it" : "");
+		fprintf(to, "Everybody: all %zu nodes that there is evidence from%s. They are ",
+			count,
+			incident->centres.count == 1 && centre->lost_by > 1 ?
+				" have trouble with it" :
+				"");
 	else if (incident->scope == SCOPE_SOME)
-		fprintf(to, "%zu of the %zu nodes that there is evidence from: ", count, incident->others);
+		fprintf(to, "%zu of the %zu nodes that there is evidence from: ", count,
+			incident->others);
 	else
 		fputs(count > 1 ? "One pair of nodes: " : "One node: ", to);
 	put_parties(to, count ? &incident->affected : &incident->parties);
@@ -191,8 +199,8 @@ char *incident_outcome(const struct incident *incident)
 		fprintf(to, "No recovery is recorded; the last trouble is at %s.",
 			timeline_time(incident->end).s);
 	if (sequel)
-		fprintf(to, " At %s: %s on %s.", timeline_time(sequel).s, kind_text(sequel->clue.kind).s,
-			sequel->stream->node->name);
+		fprintf(to, " At %s: %s on %s.", timeline_time(sequel).s,
+			kind_text(sequel->clue.kind).s, sequel->stream->node->name);
 	if (!incident->recovered && incident->lead->first->stream->kind != STAMP_RECORDER)
 		fputs(" A connection that succeeds leaves no line in a log.", to);
 	return finish(&prose);
@@ -205,13 +213,16 @@ char *incident_next_step(const struct incident *incident)
 	FILE *to = begin(&prose);
 
 	if (incident->isolated && !incident->harmless)
-		fprintf(to, "Look at %s first, and at its link: its peers are unlikely to have failed together. Failing that, look at what they share.\n",
+		fprintf(to,
+			"Look at %s first, and at its link: its peers are unlikely to have failed together. Failing that, look at what they share.\n",
 			end_text(&incident->suspect).s);
-	else if (incident->centres.count > 1 && !end_party(&incident->suspect) && !incident->harmless)
+	else if (incident->centres.count > 1 && !end_party(&incident->suspect) &&
+		 !incident->harmless)
 		fputs("Several nodes are at the centre of this. Look first at what they share: a switch, a rack's power, the subnet manager.\n",
 		      to);
 	else if (end_party(&incident->suspect) && !incident->harmless)
-		fprintf(to, "Look at %s.%s", end_text(&incident->suspect).s, verdict->count > 1 ? "\n" : " ");
+		fprintf(to, "Look at %s.%s", end_text(&incident->suspect).s,
+			verdict->count > 1 ? "\n" : " ");
 	if (verdict->count == 1)
 		fputs(verdict->causes[0]->next_step, to);
 	for (size_t i = 0; verdict->count > 1 && i < verdict->count; i++)
@@ -230,8 +241,9 @@ char *stream_clock(const struct stream *stream)
 	if (stream->fit == FIT_REFERENCE)
 		return string_of("%sthe reference for others", stream->timeline ? "uptime, " : "");
 	return string_of("%s%+.3f s, give or take %.3f; %s from %zu shared event%s",
-			 stream->kind == STAMP_UPTIME ? "uptime " : "", stream->offset, stream->error,
-			 fit_name(stream->fit), stream->pairs, stream->pairs == 1 ? "" : "s");
+			 stream->kind == STAMP_UPTIME ? "uptime " : "", stream->offset,
+			 stream->error, fit_name(stream->fit), stream->pairs,
+			 stream->pairs == 1 ? "" : "s");
 }
 
 static struct text zone_at(double seconds)
@@ -255,17 +267,22 @@ static void caveat_times(const struct evidence *evidence, struct list *sentences
 		firsts[stream->kind] = firsts[stream->kind] ?: list_at(&stream->entries, 0);
 	zoneless = firsts[STAMP_ZONELESS] || firsts[STAMP_YEARLESS] || firsts[STAMP_CTIME];
 	if (first && !first->stream->timeline)
-		list_add(sentences, string_of("Times are shown in %s%s; --zone changes that.",
-					      zone_at(first->clue.time).s,
-					      zoneless ? ", and logs that name no zone are taken to be in it" : ""));
+		list_add(sentences,
+			 string_of("Times are shown in %s%s; --zone changes that.",
+				   zone_at(first->clue.time).s,
+				   zoneless ? ", and logs that name no zone are taken to be in it" :
+					      ""));
 	if (firsts[STAMP_YEARLESS])
-		list_add(sentences, string_of("Syslog names no year. It is taken to begin in %d; --year changes that.",
-					      stamp_year(firsts[STAMP_YEARLESS]->logged)));
+		list_add(sentences,
+			 string_of("Syslog names no year. It is taken to begin in %d; --year changes that.",
+				   stamp_year(firsts[STAMP_YEARLESS]->logged)));
 	if (firsts[STAMP_CTIME])
-		list_add(sentences, string_of("The times of 'dmesg -T' drift on a node that has been up long."));
+		list_add(sentences,
+			 string_of("The times of 'dmesg -T' drift on a node that has been up long."));
 	if (evidence->timelines > 1)
-		list_add(sentences, string_of("There are %zu timelines, with no order in time between them. A time in brackets is an uptime. 'lctl dk' and 'journalctl -k' give times of day.",
-					      evidence->timelines));
+		list_add(sentences,
+			 string_of("There are %zu timelines, with no order in time between them. A time in brackets is an uptime. 'lctl dk' and 'journalctl -k' give times of day.",
+				   evidence->timelines));
 	else if (first && first->stream->timeline && first->stream->kind != STAMP_NONE)
 		list_add(sentences, string_of("Times in brackets are seconds since %s booted.",
 					      first->stream->timeline->node->name));
@@ -297,7 +314,8 @@ static void caveat_overwritten(const struct input *input, struct list *sentences
 	fprintf(to, "The recorder in %s had overwritten its oldest events: ", input->path);
 	for (int ring = 0; ring < O2IB_RING_COUNT; ring++) {
 		if (input->overwritten[ring]) {
-			fprintf(to, "%s%llu of %s", comma, input->overwritten[ring], recording_ring_name(ring));
+			fprintf(to, "%s%llu of %s", comma, input->overwritten[ring],
+				recording_ring_name(ring));
 			comma = ", ";
 		}
 	}
@@ -321,10 +339,12 @@ void evidence_caveats(const struct evidence *evidence, struct list *sentences)
 		consoles += has_only_console(node);
 	}
 	if (consoles && consoles == evidence->nodes.count)
-		list_add(sentences, string_of("Stock keeps most network errors off the console, unless printk=+neterror is set. 'lctl dk' has them."));
+		list_add(sentences,
+			 string_of("Stock keeps most network errors off the console, unless printk=+neterror is set. 'lctl dk' has them."));
 	if (nameless && evidence->nodes.count > 1)
-		list_add(sentences, string_of("The evidence gives no NID for %zu of the nodes, so what others say of those is not matched with it. Give such a file as NID=FILE.",
-					      nameless));
+		list_add(sentences,
+			 string_of("The evidence gives no NID for %zu of the nodes, so what others say of those is not matched with it. Give such a file as NID=FILE.",
+				   nameless));
 	for_each(input, &evidence->inputs)
 		caveat_overwritten(input, sentences);
 }
