@@ -45,9 +45,9 @@ struct ping {
 	char failure[400];
 };
 
-/* Each returns whether it succeeded. The caller closes @link in any case. */
+/* Returns whether it succeeded. The caller closes @link in any case. */
 bool ping_connect(struct ping *ping, struct link *link);
-bool ping_ask(struct ping *ping, struct link *link);
+void ping_ask(struct ping *ping, struct link *link);
 
 /* Records why the current step failed, and returns false. */
 bool ping_fail(struct ping *ping, const char *format, ...) PRINTF_LIKE(2, 3);

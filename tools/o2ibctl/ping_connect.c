@@ -2,6 +2,8 @@
 /* The initiator's side of the handshake, as the driver does it. */
 #include <arpa/inet.h>
 #include <errno.h>
+#include <stdio.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "lnd/proto/credits.h"
@@ -16,8 +18,8 @@
 /*
  * A peer that meets a known NID with another stamp closes that NID's
  * connections. So a ping never uses this node's NID, but one in 127/8, which no
- * node has: LNet skips loopback devices. If the peer calls it back, the call
- * does not leave the peer. The stamp is fixed, so pings do not end each other.
+ * node has: LNet skips loopback devices. A call to it would not leave the peer.
+ * The stamp is fixed, so pings do not end each other.
  */
 static struct o2ib_end harmless_identity(const struct ping *ping)
 {
@@ -51,6 +53,24 @@ static bool choose_source(struct ping *ping)
 	if (fd >= 0)
 		close(fd);
 	return ping->source;
+}
+
+/*
+ * Stock drops a connection that is opening when the last one of that NID closes,
+ * so pings of one peer take turns. The lock is a socket's name, held until exit.
+ * Anybody can take it, so the wait is bounded.
+ */
+static void take_turn(const struct ping *ping)
+{
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_un name = { .sun_family = AF_UNIX };
+	double deadline = link_now() + ping->timeout;
+
+	snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, "o2ibctl-ping-%llx-%llx",
+		 ping->self.nid, ping->target);
+	while (fd >= 0 && bind(fd, (struct sockaddr *)&name, sizeof(name)) && errno == EADDRINUSE &&
+	       link_now() < deadline)
+		usleep(PAUSE_US);
 }
 
 static bool prepare(struct ping *ping, struct link *link)
@@ -107,13 +127,13 @@ static bool resolve(struct ping *ping, struct link *link)
 }
 
 /* Leaves the outcome in @news. */
-static bool request(struct ping *ping, struct link *link, const struct o2ib_offer *offer,
-		    struct link_news *news)
+static bool call_peer(struct ping *ping, struct link *link, const struct o2ib_offer *offer,
+		      struct link_news *news)
 {
 	struct o2ib_msg hello = {
 		.type = O2IB_MSG_CONNREQ,
-		/* They concern RDMA, of which a ping has none. The echo tells the drivers apart. */
-		.credits = o2ib_features_byte(O2IB_FEATURES),
+		/* A ping writes no reply, so this costs nothing. Its echo tells the drivers apart. */
+		.credits = o2ib_features_byte(O2IB_FEATURE_WHOLE_REPLIES),
 		.terms = offer->terms,
 		.src = ping->self,
 		.dst = { ping->target, offer->stamp },
@@ -129,7 +149,7 @@ static bool request(struct ping *ping, struct link *link, const struct o2ib_offe
 	double start;
 
 	ping->step = PING_HANDSHAKE;
-	if (link_make_queues(link, o2ib_receives_for(offer->terms.depth)))
+	if (link_make_queues(link, o2ib_receives_for(offer->terms.depth), PING_INFO_MAX))
 		return ping_fail(ping, "cannot make queues of depth %u on %s (%m); lower --depth, or raise 'ulimit -l'",
 				 offer->terms.depth, ping->device.s);
 	start = link_now();
@@ -200,15 +220,16 @@ static bool finish(struct ping *ping, struct link *link, const struct o2ib_terms
 bool ping_connect(struct ping *ping, struct link *link)
 {
 	struct o2ib_offer offer = {};
-	struct link_news news;
+	struct link_news news = {};
 
 	if (!ping->source && !choose_source(ping))
 		return false;
 	ping->self = harmless_identity(ping);
+	take_turn(ping);
 	o2ib_offer_renew(&offer, ping->depth);
 	for (;;) {
 		if (!prepare(ping, link) || !resolve(ping, link) ||
-		    !request(ping, link, &offer, &news))
+		    !call_peer(ping, link, &offer, &news))
 			return false;
 		if (!is_event(&news, RDMA_CM_EVENT_REJECTED))
 			return finish(ping, link, &offer.terms, &news);

@@ -43,6 +43,11 @@ static __u64 get64(const struct reader *from, size_t at)
 	return from->swapped ? bswap_64(value) : value;
 }
 
+static size_t long_end(const struct reader *from)
+{
+	return get32(from, HEAD_SIZE + 12) & ~3U;
+}
+
 static const struct network {
 	const char *name;
 	bool ip;
@@ -101,7 +106,7 @@ static bool read_short(const struct reader *from, size_t entries, struct ping_in
 
 static bool read_long(const struct reader *from, size_t at, struct ping_info *info)
 {
-	size_t end = get32(from, HEAD_SIZE + 12) & ~3U;
+	size_t end = long_end(from);
 
 	while (at < end) {
 		const __u8 *entry = from->bytes + at;
@@ -119,18 +124,34 @@ static bool read_long(const struct reader *from, size_t at, struct ping_info *in
 	return true;
 }
 
+/* Learns the byte order. Returns the count of short entries, or 0 if this is no answer. */
+static size_t read_head(struct reader *from)
+{
+	if (from->len < PING_INFO_MIN)
+		return 0;
+	from->swapped = get32(from, 0) != MAGIC;
+	return get32(from, 0) == MAGIC ? get32(from, 12) : 0;
+}
+
+size_t ping_info_size(const void *bytes)
+{
+	struct reader from = { bytes, PING_INFO_MIN, false };
+	__u64 entries = read_head(&from), size = HEAD_SIZE + entries * ENTRY_SIZE;
+
+	if (get32(&from, 4) & HAS_LONG_NIDS)
+		size = long_end(&from);
+	if (!entries || size < PING_INFO_MIN)
+		return 0;
+	return size < PING_INFO_MAX ? size : PING_INFO_MAX;
+}
+
 bool ping_info_decode(const void *bytes, size_t len, struct ping_info *info)
 {
 	struct reader from = { bytes, len, false };
-	size_t entries;
+	size_t entries = read_head(&from);
 
-	if (len < HEAD_SIZE + ENTRY_SIZE)
+	if (!entries)
 		return false;
-	from.swapped = get32(&from, 0) != MAGIC;
-	entries = get32(&from, 12);
-	if (get32(&from, 0) != MAGIC || !entries)
-		return false;
-
 	info->features = get32(&from, 4);
 	info->count = 0;
 	info->cut = !read_short(&from, entries, info) ||

@@ -71,7 +71,7 @@ static int post_receive(struct link *link, u64 index)
 	return errno ? -1 : 0;
 }
 
-int link_make_queues(struct link *link, u32 receives)
+int link_make_queues(struct link *link, u32 receives, u32 sink_size)
 {
 	struct ibv_qp_init_attr attr = {
 		.cap = { LINK_SENDS, receives, 1, 1, 0 },
@@ -79,6 +79,7 @@ int link_make_queues(struct link *link, u32 receives)
 		.sq_sig_all = 1,
 	};
 	u32 count = LINK_SENDS + receives;
+	size_t size = (size_t)count * O2IB_MSG_SIZE;
 
 	link->completions = ibv_create_comp_channel(link->id->verbs);
 	if (!link->completions)
@@ -88,10 +89,11 @@ int link_make_queues(struct link *link, u32 receives)
 	attr.recv_cq = link->cq;
 	if (!link->cq || rdma_create_qp(link->id, NULL, &attr))
 		return -1;
-	link->buffers = cli_need(calloc(count, O2IB_MSG_SIZE));
-	link->mr = ibv_reg_mr(link->id->qp->pd, link->buffers, (size_t)count * O2IB_MSG_SIZE,
-			      IBV_ACCESS_LOCAL_WRITE);
-	if (!link->mr)
+	link->buffers = cli_need(calloc(1, size + sink_size));
+	link->mr = ibv_reg_mr(link->id->qp->pd, link->buffers, size, IBV_ACCESS_LOCAL_WRITE);
+	link->sink = ibv_reg_mr(link->id->qp->pd, link->buffers + size, sink_size,
+				IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+	if (!link->mr || !link->sink)
 		return -1;
 	for (u32 i = LINK_SENDS; i < count; i++)
 		if (post_receive(link, i))
@@ -127,6 +129,7 @@ static bool take_completion(struct link *link, struct link_news *news)
 
 	news->status = wc.status;
 	news->kind = wc.status ? LINK_BROKEN : wc.wr_id < LINK_SENDS ? LINK_SENT : LINK_RECEIVED;
+	link->delivered += news->kind == LINK_SENT;
 	if (news->kind == LINK_RECEIVED) {
 		news->len = min_t(u32, wc.byte_len, O2IB_MSG_SIZE);
 		memcpy(news->bytes, link->buffers + wc.wr_id * O2IB_MSG_SIZE, news->len);
@@ -200,6 +203,8 @@ void link_close(struct link *link)
 		rdma_disconnect(link->id);
 		rdma_destroy_qp(link->id);
 	}
+	if (link->sink)
+		ibv_dereg_mr(link->sink);
 	if (link->mr)
 		ibv_dereg_mr(link->mr);
 	if (link->cq)

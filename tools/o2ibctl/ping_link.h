@@ -13,8 +13,10 @@ struct link {
 	struct ibv_comp_channel *completions;
 	struct ibv_cq *cq;
 	struct ibv_mr *mr;
+	struct ibv_mr *sink;		/* all that the peer may write to */
 	u8 *buffers;
 	u32 sends;			/* posted so far */
+	u32 delivered;
 };
 
 enum link_news_kind {
@@ -34,7 +36,7 @@ struct link_news {
 };
 
 /* A link sends no more than this many messages. */
-#define LINK_SENDS	2
+#define LINK_SENDS	3
 
 /* Seconds on the clock that deadlines use. */
 double link_now(void);
@@ -43,7 +45,7 @@ double link_now(void);
 int link_open(struct link *link);
 /* Takes a privileged port if it may, and never @service. */
 int link_bind(struct link *link, __be32 addr, u16 service);
-int link_make_queues(struct link *link, u32 receives);
+int link_make_queues(struct link *link, u32 receives, u32 sink_size);
 int link_send(struct link *link, const void *bytes, u32 len);
 void link_close(struct link *link);
 

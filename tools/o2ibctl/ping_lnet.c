@@ -1,26 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
-/* LNet's ping: a GET on its reserved portal, small enough to be answered in one message. */
+/*
+ * LNet's ping: a GET on its reserved portal. It goes as a GET_REQ, which the
+ * peer's driver answers on the same connection. The REPLY to an IMMEDIATE would
+ * be sent to the claimed NID, over any connection or a new one, and failing to
+ * reach that NID would cost the peer's own interface some health.
+ */
+#include <errno.h>
+
 #include "ping.h"
 
 #define LUSTRE_PID	12345
 #define PING_MATCH_BITS	(1ULL << 63)
-#define HANDLE_SIZE	16
 #define LOAD_NET	999
 
-/* The part of LNet's header that belongs to a GET. A REPLY starts with the same handle. */
+/* The part of LNet's header that belongs to a GET. */
 struct get {
-	char handle[HANDLE_SIZE];
+	u8 handle[16];
 	__le64 match_bits;
 	__le32 portal;
 	__le32 offset;
 	__le32 sink_length;
 } __packed;
 
-static const char handle[HANDLE_SIZE] = "o2ibctl ping";
-
 static int send_message(const struct ping *ping, struct link *link, struct o2ib_msg msg)
 {
-	u64 bytes[O2IB_PAYLOAD_AT / sizeof(u64)];
+	u64 bytes[O2IB_MSG_SIZE / sizeof(u64)];
 
 	msg.terms = ping->terms;
 	msg.src = ping->self;
@@ -28,7 +32,7 @@ static int send_message(const struct ping *ping, struct link *link, struct o2ib_
 	return link_send(link, bytes, o2ib_encode(&msg, bytes));
 }
 
-static int send_get(const struct ping *ping, struct link *link)
+static int send_get(const struct ping *ping, struct link *link, u64 cookie, u32 len)
 {
 	struct o2ib_lnet_header header = {
 		.dst_nid = __cpu_to_le64(ping->target),
@@ -39,13 +43,20 @@ static int send_get(const struct ping *ping, struct link *link)
 	};
 	struct get get = {
 		.match_bits = __cpu_to_le64(PING_MATCH_BITS),
-		.sink_length = __cpu_to_le32(O2IB_IMMEDIATE_MAX),
+		.sink_length = __cpu_to_le32(len),
+	};
+	u8 frag[O2IB_FRAG_SIZE];
+	struct o2ib_msg msg = {
+		.type = O2IB_MSG_GET_REQ,
+		.header = &header,
+		.cookie = cookie,
+		.desc = { .key = link->sink->rkey, .nfrags = 1, .frags = frag },
 	};
 
-	memcpy(get.handle, handle, HANDLE_SIZE);
 	memcpy(header.rest, &get, sizeof(get));
-	return send_message(ping, link,
-			    (struct o2ib_msg) { .type = O2IB_MSG_IMMEDIATE, .header = &header });
+	o2ib_frag_put(frag, (struct o2ib_frag) { (uintptr_t)link->sink->addr, len });
+	memset(link->sink->addr, 0, len);
+	return send_message(ping, link, msg);
 }
 
 static enum o2ib_fault read_message(const struct ping *ping, const struct link_news *news,
@@ -62,14 +73,14 @@ static enum o2ib_fault read_message(const struct ping *ping, const struct link_n
 	return O2IB_FAULT_NONE;
 }
 
-static bool is_reply(const struct o2ib_msg *msg)
+static bool fail_bad(struct ping *ping, enum o2ib_fault fault)
 {
-	return msg->type == O2IB_MSG_IMMEDIATE &&
-	       le32_to_cpu(msg->header->type) == O2IB_LNET_REPLY &&
-	       !memcmp(msg->header->rest, handle, HANDLE_SIZE);
+	return ping_fail(ping, "the peer sent a bad message (%s); check its driver",
+			 o2ib_fault_name(fault));
 }
 
-static bool unanswered(struct ping *ping, const struct link_news *news, bool delivered)
+static bool fail_unanswered(struct ping *ping, const struct link *link,
+			    const struct link_news *news)
 {
 	if (news->kind == LINK_EVENT)
 		return ping_fail(ping, "the connection ended (%s) before LNet answered; read the peer's kernel log",
@@ -77,60 +88,97 @@ static bool unanswered(struct ping *ping, const struct link_news *news, bool del
 	if (news->kind == LINK_BROKEN)
 		return ping_fail(ping, "the connection broke (%s) before LNet answered; check the fabric for loss",
 				 o2ib_wc_status_name(news->status));
-	if (!delivered)
+	if (link->delivered < link->sends)
 		return ping_fail(ping, "the peer's adapter did not take the ping in %u s; check the fabric for loss",
 				 ping->timeout);
-	return ping_fail(ping, "the handshake works and the ping was delivered, but no LNet answered in %u s; %s",
-			 ping->timeout, o2ib_nid_net(ping->target) == LOAD_NET ?
-			 "that is as expected of 'o2ibctl load --listen', which has no LNet" :
-			 "LNet there is stalled or drops it, so read the peer's kernel log");
+	return ping_fail(ping, "the ping was delivered, but no LNet answered in %u s; it may be stalled, so read the peer's kernel log",
+			 ping->timeout);
 }
 
-/*
- * If the peer saw the disconnect before the acknowledgement of its reply, its
- * LNet would count a failure. One more trip puts them in order.
- */
-static void take_leave(const struct ping *ping, struct link *link, int sends)
+static bool fail_refused(struct ping *ping, int status)
 {
-	double deadline = link_now() + ping->timeout;
-	struct link_news news;
-
-	if (send_message(ping, link, (struct o2ib_msg) { .type = O2IB_MSG_NOOP, .credits = 1 }))
-		return;
-	do {
-		link_wait(link, deadline, &news);
-	} while (news.kind == LINK_RECEIVED || (news.kind == LINK_SENT && --sends));
+	if (status != -ENODATA)
+		return ping_fail(ping, "the peer could not answer (error %d); read its kernel log",
+				 status);
+	return ping_fail(ping, "the handshake works, but no LNet answered; %s",
+			 o2ib_nid_net(ping->target) == LOAD_NET ?
+			 "that is as expected of 'o2ibctl load --listen', which has none" :
+			 "the peer has none behind that NID, or its LNet dropped the ping");
 }
 
-bool ping_ask(struct ping *ping, struct link *link)
+/* Gets the first *@len bytes of the answer into the sink, and sets how many came. */
+static bool fetch(struct ping *ping, struct link *link, u32 *len)
 {
+	u64 cookie = link->sends + 1;
 	double start = link_now();
 	struct o2ib_msg msg = {};
 	struct link_news news;
-	bool delivered = false;
 
-	ping->step = PING_LNET;
-	if (send_get(ping, link))
+	if (send_get(ping, link, cookie, *len))
 		return ping_fail(ping, "cannot send the ping (%m); see 'o2ibctl doctor'");
-	while (!is_reply(&msg)) {
+	while (msg.type != O2IB_MSG_GET_DONE) {
 		enum o2ib_fault fault;
 
 		link_wait(link, start + ping->timeout, &news);
-		if (news.kind == LINK_SENT) {
-			delivered = true;
+		if (news.kind == LINK_SENT)
 			continue;
-		}
 		if (news.kind != LINK_RECEIVED)
-			return unanswered(ping, &news, delivered);
+			return fail_unanswered(ping, link, &news);
 		fault = read_message(ping, &news, &msg);
 		if (fault)
-			return ping_fail(ping, "the peer sent a bad message (%s); check its driver",
-					 o2ib_fault_name(fault));
+			return fail_bad(ping, fault);
 	}
 	ping->seconds[PING_LNET] = link_now() - start;
-	take_leave(ping, link, delivered ? 1 : 2);
-	if (!ping_info_decode(msg.payload, msg.payload_len, &ping->info))
-		return ping_fail(ping, "the peer's answer is not a list of NIDs; check its LNet");
+	if (msg.cookie != cookie)
+		return fail_bad(ping, O2IB_FAULT_COOKIE);
+	if (msg.status > (s32)*len)
+		return fail_bad(ping, O2IB_FAULT_COUNT);
+	*len = msg.status;
+	return msg.status >= 0 || fail_refused(ping, msg.status);
+}
+
+/* Stock loses a reply that is shorter than the sink, so the size comes first. */
+static bool read_answer(struct ping *ping, struct link *link)
+{
+	u8 answer[PING_INFO_MAX];
+	u32 len = PING_INFO_MIN;
+
+	if (!fetch(ping, link, &len))
+		return false;
+	len = ping_info_size(link->sink->addr);
+	if (len && !fetch(ping, link, &len))
+		return false;
+	/* The peer can still write to the sink. */
+	memcpy(answer, link->sink->addr, len);
+	return ping_info_decode(answer, len, &ping->info) ||
+	       ping_fail(ping, "the peer's answer is not a list of NIDs; check its LNet");
+}
+
+/*
+ * If the peer saw the disconnect before the acknowledgement of its answer, its
+ * LNet would count a failure: one more trip puts them in order. And once it has
+ * confirmed the disconnect, the next ping cannot meet this connection there.
+ */
+static void take_leave(const struct ping *ping, struct link *link)
+{
+	struct o2ib_msg noop = { .type = O2IB_MSG_NOOP };
+	double deadline = link_now() + ping->timeout;
+	struct link_news news;
+
+	if (send_message(ping, link, noop))
+		return;
+	do {
+		link_wait(link, deadline, &news);
+		if (news.kind == LINK_SENT && link->delivered == link->sends)
+			rdma_disconnect(link->id);
+	} while (news.kind == LINK_RECEIVED || news.kind == LINK_SENT);
+}
+
+void ping_ask(struct ping *ping, struct link *link)
+{
+	ping->step = PING_LNET;
+	if (!read_answer(ping, link))
+		return;
 	ping->step = PING_STEPS;
-	return true;
+	take_leave(ping, link);
 }

@@ -111,7 +111,7 @@ static void print_answer(const struct ping *ping)
 	for (size_t i = 0; i < info->count; i++)
 		printf("%-12s%s %s\n", i ? "" : "NIDs", info->nids[i].name.s, info->nids[i].status);
 	if (info->cut)
-		puts("            and more, which the answer does not hold");
+		puts("            and more, which are left out");
 }
 
 static void print_text(const struct ping *ping)
