@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads which ko2iblnd is loaded, and asks kmod which it would load. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +51,7 @@ static void take_insmod(struct node *node, const char *line)
 		return;
 	if (strstr(file, "/ib_core.ko"))
 		snprintf(node->next_core, sizeof(node->next_core), "%.*s", len, file);
+	snprintf(node->next_file, sizeof(node->next_file), "%.*s", len, file);
 	snprintf(node->next_options, sizeof(node->next_options), "%s", file + len);
 }
 
@@ -89,12 +91,21 @@ static bool ask(struct node *node, const char *command,
 	return WIFEXITED(status) && WEXITSTATUS(status) != NOT_FOUND;
 }
 
+static bool is_forbidden(const char *path)
+{
+	return access(path, R_OK) && errno == EACCES;
+}
+
 void node_read_modules(struct node *node)
 {
+	struct text index = format_text("/lib/modules/%s/modules.dep.bin",
+					sysfs_read("/proc/sys/kernel/osrelease").s);
+
 	read_loaded(node);
-	node->asked_modprobe = ask(node, KMOD("modinfo ko2iblnd"), take_modinfo);
-	if (node->next.kind)
-		ask(node, KMOD("modprobe --show-depends --ignore-install ko2iblnd"), take_insmod);
+	node->next_known =
+		ask(node, KMOD("modprobe --show-depends --ignore-install ko2iblnd"), take_insmod) &&
+		ask(node, KMOD("modinfo ko2iblnd"), take_modinfo) &&
+		!is_forbidden(index.s) && !is_forbidden(node->next_file);
 }
 
 long node_parameter(const struct node *node, const char *name, long otherwise)

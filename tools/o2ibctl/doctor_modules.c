@@ -11,9 +11,9 @@
 
 static struct text describe(const struct module *module)
 {
-	return format_text("%s%s%s%s%s", module->kind == MODULE_OURS ? "this driver" : "stock's driver",
+	return format_text("%s%s%s%s", module->kind == MODULE_OURS ? "this driver" : "stock's driver",
 			   module->version.s[0] ? " " : "", module->version.s,
-			   module->srcversion.s[0] ? ", build " : "", module->srcversion.s);
+			   module->srcversion.s[0] ? format_text(" [%s]", module->srcversion.s).s : "");
 }
 
 static bool is_same(const struct module *a, const struct module *b)
@@ -26,9 +26,10 @@ static void check_choice(const struct node *node, struct findings *findings)
 {
 	struct text loaded = describe(&node->loaded), next = describe(&node->next);
 
-	if (!node->asked_modprobe) {
-		found(findings, LEVEL_NOTE, "module", "%s is loaded; without modinfo, the next is not known",
+	if (!node->next_known) {
+		found(findings, LEVEL_NOTE, "module", "%s is loaded; what modprobe would load is not known",
 		      node->loaded.kind ? loaded.s : "no ko2iblnd");
+		advise(findings, "That needs kmod, and the right to read the modules.");
 	} else if (!node->next.kind) {
 		found(findings, LEVEL_PROBLEM, "module", "%s is loaded, and modprobe finds %s",
 		      node->loaded.kind ? loaded.s : "no ko2iblnd",

@@ -56,7 +56,7 @@ struct node {
 	struct module loaded;
 	struct text loaded_name;	/* its folder in /sys/module */
 	struct module next;		/* what modprobe would load, which the rest describe */
-	bool asked_modprobe;
+	bool next_known;
 	char next_file[512];
 	char next_options[1024];
 	bool next_needs_mofed;
