@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* o2ibctl export: the driver's counters for Prometheus, over HTTP or in a file. */
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -33,7 +34,7 @@ static const char help[] =
 	"  o2ibctl export --textfile /var/lib/node_exporter/o2ib.prom --interval 15\n";
 
 static struct metrics_choice choice;
-static volatile sig_atomic_t stop;
+static atomic_int stop;
 static int last_error;
 
 struct destination {

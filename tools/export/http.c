@@ -7,6 +7,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <microhttpd.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -25,6 +26,8 @@
 #define TICK_MS		250
 
 #define MHD(function)	LIBRARY_CALL(server.library, MHD_##function)
+/* An int up to its version 0.9.70, and then an enum. */
+#define mhd_result_t	typeof(MHD_queue_response(NULL, 0, NULL))
 
 struct client {
 	struct MHD_Connection *connection;	/* NULL for a free place */
@@ -97,8 +100,8 @@ static int listen_on(union http_address *address)
 	return -1;
 }
 
-/* The library sees the end of the stream, and frees the connection. */
-static void hang_up(struct client *client)
+/* The library sees the end of the stream, and frees the connection. Returns the free place. */
+static struct client *hang_up(struct client *client)
 {
 	int fd = MHD(get_connection_info)(client->connection,
 					  MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
@@ -107,6 +110,7 @@ static void hang_up(struct client *client)
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger) { 1, 0 }, sizeof(struct linger));
 	shutdown(fd, SHUT_RDWR);
 	*client = (struct client) {};
+	return client;
 }
 
 static struct client *find_client(const struct MHD_Connection *connection)
@@ -117,17 +121,16 @@ static struct client *find_client(const struct MHD_Connection *connection)
 	return NULL;
 }
 
-/* The oldest of those that have not asked for anything, or else of all. */
+/* The oldest of the larger group, so that idlers cannot push out readers, nor the reverse. */
 static struct client *make_room(void)
 {
-	struct client *victim = server.clients;
+	struct client *oldest[2] = {};
+	int count[2] = {};
 
-	for (struct client *client = victim; client < server.clients + CLIENTS_MAX; client++)
-		if (client->asked == victim->asked ? client->deadline < victim->deadline :
-						     victim->asked)
-			victim = client;
-	hang_up(victim);
-	return victim;
+	for (struct client *client = server.clients; client < server.clients + CLIENTS_MAX; client++)
+		if (!count[client->asked]++ || client->deadline < oldest[client->asked]->deadline)
+			oldest[client->asked] = client;
+	return hang_up(oldest[count[true] > count[false]]);
 }
 
 static void track(void *unused, struct MHD_Connection *connection, void **context,
@@ -176,9 +179,6 @@ static struct MHD_Response *current_page(void)
 	free(text);
 	return server.page;
 }
-
-/* The type of the result is an int up to 0.9.70, and then an enum. */
-typedef typeof(MHD_queue_response(NULL, 0, NULL)) mhd_result_t;
 
 static mhd_result_t refuse(struct MHD_Connection *connection, unsigned int status)
 {
@@ -231,7 +231,7 @@ static void serve_once(struct MHD_Daemon *daemon)
 }
 
 int http_serve(const union http_address *wanted, void (*write_page)(FILE *to),
-	       const volatile sig_atomic_t *stop)
+	       atomic_int *stop)
 {
 	static const char *const sonames[] = { "libmicrohttpd.so.12", NULL };
 	union http_address address = *wanted;

@@ -4,7 +4,7 @@
 #define EXPORT_HTTP_H
 
 #include <netinet/in.h>
-#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "common/base.h"
@@ -20,6 +20,6 @@ bool http_parse_address(const char *text, union http_address *address);
 
 /* Serves what @write_page writes at /metrics, until *@stop. Returns an exit status. */
 int http_serve(const union http_address *address, void (*write_page)(FILE *to),
-	       const volatile sig_atomic_t *stop);
+	       atomic_int *stop);
 
 #endif

@@ -1,0 +1,442 @@
+# SPDX-License-Identifier: GPL-2.0
+"""o2ibctl export, and what ships with it for monitoring."""
+import contextlib
+import json
+import os
+import random
+import re
+import select
+import shutil
+import signal
+import socket
+import subprocess
+
+import pytest
+import yaml
+
+from helpers import load, prometheus, status
+from helpers.prometheus import MONITORING, RULES, samples
+from helpers.wait import until
+from labkit import host
+from peer import load as scripted, wire
+from peer.wire import Type
+
+pytest_plugins = ["peer.rig"]
+
+O2IBCTL = host.CHECKOUT / "build/bin/o2ibctl"
+IFACES, PEERS, CONNS, POOLS, DEVICES = range(1, 6)
+LOCAL = wire.nid("192.0.2.1", 0)
+NID = 'nid="192.0.2.1@o2ib"'
+GET = "GET /metrics HTTP/1.1\r\nHost: node\r\n\r\n"
+CLIENTS_MAX = 64
+
+
+def fields(name):
+    """The keys of a list in the driver's netlink header, in order."""
+    text = (host.CHECKOUT / "lnd/o2ib_netlink.h").read_text()
+    return re.findall(r'"(\w+)"', text.split(f"define O2IB_{name}(X)")[1]
+                      .split("\n\n")[0])
+
+
+COUNTERS = fields("COUNTER_LIST")
+VALUES = dict(enumerate((fields(f"{name}_VALUES") for name in
+                         ("IFACE", "PEER", "CONN", "POOL", "DEVICE")), 1))
+
+
+def row(command, nid=LOCAL, device="rxe0", counters={}, **values):
+    return " ".join(
+        [f"{command} {nid} {device} up",
+         *(f"v{VALUES[command].index(key)}={value}"
+           for key, value in values.items()),
+         *(f"c{COUNTERS.index(key)}={value}"
+           for key, value in counters.items())]) + "\n"
+
+
+def peers(count):
+    return [row(PEERS, peer_nid=wire.nid("10.0.0.0", 0) + n, connections=1)
+            for n in range(count)]
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    """The exporter, with rows from a file in place of the driver's."""
+    host.call("make", "-s", "tools")
+    objects = host.CHECKOUT / "build/obj/tools"
+    path = tmp_path_factory.mktemp("export") / "export"
+    host.call("gcc", "-D_GNU_SOURCE", "-I.", "-Itools", "-o", path,
+              "tests/doubles/driver_rows.c", *objects.glob("export/*.o"),
+              *(objects / f"common/{name}.o" for name in
+                ("cli", "format", "library", "outfile", "pattern")))
+    return path
+
+
+class Exporter:
+    def __init__(self, program, folder, stack):
+        self.program, self.stack = program, stack
+        self.file = folder / "rows"
+
+    def has(self, *rows):
+        self.file.with_suffix(".new").write_text("".join(rows))
+        self.file.with_suffix(".new").rename(self.file)
+
+    def start(self, *options):
+        self.process = self.stack.enter_context(subprocess.Popen(
+            [self.program, *options], env={"ROWS": self.file}, text=True,
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+        self.stack.callback(self.process.kill)
+        return self.process
+
+    def page(self, *options):
+        return samples(self.start("--textfile", "-", *options)
+                       .communicate()[0])
+
+    def serve(self, *options):
+        line = self.start("--listen", "0", *options).stdout.readline()
+        self.port = int(re.fullmatch(
+            r"serving http://127\.0\.0\.1:(\d+)/metrics\n", line)[1])
+
+    def connect(self, data=b""):
+        client = self.stack.enter_context(socket.socket())
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16384)
+        client.settimeout(30)
+        client.connect(("127.0.0.1", self.port))
+        with contextlib.suppress(ConnectionError):
+            client.sendall(data)
+        return client
+
+    def ask(self, request=GET):
+        with self.connect(request.encode()).makefile("rb") as response:
+            head, _, body = response.read().decode().partition("\r\n\r\n")
+        return int(head.split()[1]), body
+
+
+@pytest.fixture
+def exporter(program, tmp_path):
+    with contextlib.ExitStack() as stack:
+        yield Exporter(program, tmp_path, stack)
+
+
+def hung_up(client, seconds=0):
+    """Whether the server has ended it, whatever is still unread."""
+    poll = select.poll()
+    poll.register(client, select.POLLRDHUP)
+    return bool(poll.poll(seconds * 1000))
+
+
+def test_wrong_usage_is_named(program, tmp_path):
+    def run(arguments):
+        return subprocess.run([O2IBCTL, "export", *arguments.split()],
+                              capture_output=True, text=True, timeout=30)
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for arguments, code, named in (
+                ("now", 2, "'now'"), ("--listen 65536", 2, "'65536'"),
+                ("--listen node:1", 2, "'node:1'"), ("--listen :1", 2, "':1'"),
+                ("--listen ::1", 2, "'::1'"), ("--peers 10001", 2, "10000"),
+                ("--interval 5", 2, "--textfile"), ("--match *", 2, "--peers"),
+                ("--listen 0 --textfile -", 2, "not both"),
+                (f"--textfile {tmp_path}/no/file --interval 1", 1, "no/file"),
+                (f"--listen {taken.getsockname()[1]}", 1, "in use")):
+            done = run(arguments)
+            assert done.returncode == code and named in done.stderr, arguments
+            assert done.stderr.count("\n") == 1
+    assert "Examples:" in run("--help").stdout
+
+
+def test_every_counter_has_a_series_in_base_units(exporter):
+    counts = {name: 1000 + n for n, name in enumerate(COUNTERS)}
+    exporter.has(row(IFACES, counters=counts))
+    page = exporter.page()
+    for name, count in counts.items():
+        if name.startswith("health_"):
+            series = f'health_reports_total{{{NID},status="{name[7:].upper()}"'
+        elif name.endswith("_ns"):
+            series, count = f"{name[:-3]}_seconds_total{{{NID}", count / 1e9
+        else:
+            series = f"{name}_total{{{NID}"
+        assert page[series + "}"] == count
+
+
+def test_connections_are_summed_and_have_no_labels(exporter):
+    def conn(**values):
+        return row(CONNS, qp_num=4242, peer_nid=LOCAL + 1, **values)
+
+    exporter.has(
+        row(IFACES, device='a"b\\'), row(IFACES, LOCAL + 9), *peers(1),
+        conn(state=3, short_of=0, short_for_seconds=7 * 10**9, memory_bytes=5),
+        conn(state=3, short_of=0, short_for_seconds=10**9, memory_bytes=6),
+        conn(state=2, oldest_age_seconds=25 * 10**8), conn(state=4))
+    page = exporter.page()
+    assert {
+        f"ni_connections{{{NID}}}": 2, f"ni_connecting{{{NID}}}": 1,
+        'ni_connections{nid="192.0.2.10@o2ib"}': 0,
+        f"ni_memory_bytes{{{NID}}}": 11,
+        f"ni_oldest_message_seconds{{{NID}}}": 2.5,
+        f'ni_longest_shortage_seconds{{{NID},of="send_credit"}}': 7,
+        f'ni_longest_shortage_seconds{{{NID},of="region"}}': 0,
+        f'ni_info{{{NID},device="a\\"b\\\\"}}': 1}.items() <= page.items()
+    assert not re.search("4242|peer_nid|link_age", str(page))
+
+
+def test_peers_are_capped_and_those_with_faults_come_first(exporter):
+    def shown(*options):
+        page = exporter.page(*options)
+        return set(re.findall(r'peer_nid="(.*?)@', str(page))), \
+            page["peers_omitted"]
+
+    rng = random.Random(1)
+    rows = peers(10_000) + peers(5) + [row(
+        PEERS, peer_nid=wire.nid("10.9.9.9", 0), counters={"timeouts": 1})]
+    for _ in range(2):
+        rng.shuffle(rows)
+        exporter.has(row(IFACES), *rows)
+        assert shown("--peers", "3") == \
+            ({"10.9.9.9", "10.0.0.0", "10.0.0.1"}, 9998)
+    assert shown("--peers", "2", "--match", "10.0.[3-4].*") == \
+        ({"10.0.3.0", "10.0.3.1"}, 510)
+
+
+def test_the_manual_lists_every_family(exporter):
+    exporter.has(*(row(command, **dict.fromkeys(keys, 1))
+                   for command, keys in VALUES.items()))
+    families = {series.partition("{")[0]
+                for series in exporter.page("--peers", "1")}
+    manual = (host.CHECKOUT / "docs/monitoring.md").read_text()
+    assert families <= set(re.findall(r"`(\w+)`", manual))
+
+
+def test_a_textfile_is_replaced_whole(exporter, tmp_path):
+    folder = tmp_path / "collector"
+    folder.mkdir()
+    file = folder / "o2ib.prom"
+    assert exporter.start("--textfile", file).wait() == 1
+    assert samples(file.read_text()) == {"driver_up": 0}
+
+    process = exporter.start("--textfile", file, "--interval", "1")
+    with file.open() as old:
+        for count in 1, 2:
+            exporter.has(row(IFACES, counters={"timeouts": count}))
+            until(lambda: f"timeouts_total{{{NID}}} {count}\n"
+                  in file.read_text(), "no new file")
+        assert samples(old.read()) == {"driver_up": 0}
+    process.terminate()
+    assert process.wait(30) == 0 and os.listdir(folder) == ["o2ib.prom"]
+
+
+def test_only_the_page_is_served(exporter):
+    exporter.has(row(IFACES))
+    exporter.serve()
+    code, page = exporter.ask()
+    assert code == 200 and samples(page) == exporter.page()
+    assert exporter.ask(GET.replace("GET", "HEAD")) == (200, "")
+    assert exporter.ask(GET.replace("GET", "DELETE"))[0] == 405
+    code, text = exporter.ask(GET.replace("metrics", "<b>"))
+    assert code == 404 and "<b>" not in text
+
+
+def test_rude_clients_change_nothing(exporter):
+    exporter.has(row(IFACES))
+    exporter.serve()
+    rng = random.Random(1)
+    for request in (b"GET /" + b"a" * 100_000,
+                    b"GET /metrics HTTP/1.1\r\n" + b"a: b\r\n" * 10_000,
+                    b"POST / HTTP/1.1\r\nContent-Length: 9999999999\r\n\r\n"):
+        assert hung_up(exporter.connect(request), 30)
+    for _ in range(300):
+        request = bytearray(GET.encode())
+        for _ in range(rng.randrange(4)):
+            request[rng.randrange(len(request))] = rng.randrange(256)
+        exporter.connect(request[:rng.choice((None, 20))]).close()
+    assert exporter.ask()[0] == 200
+    exporter.process.terminate()
+    assert exporter.process.wait(30) == 0
+
+
+@pytest.mark.parametrize("sent", ["", "GET /met", GET],
+                         ids=["silent", "unfinished", "unread"])
+def test_a_crowd_of_slow_clients_cannot_keep_a_scrape_out(exporter, sent):
+    # The page is larger than the sockets' buffers.
+    exporter.has(row(IFACES), *peers(10_000))
+    exporter.serve("--peers", "10000")
+    crowd = [exporter.connect(sent.encode()) for _ in range(4 * CLIENTS_MAX)]
+    code, page = exporter.ask()
+    assert code == 200 and page.count("\nlustre_o2ib_peer_connections{") \
+        == 10_000
+    assert not hung_up(crowd[-1]), "the scrape had to wait for a deadline"
+    assert sum(not hung_up(client) for client in crowd) <= CLIENTS_MAX
+
+
+def test_a_client_that_drips_or_never_reads_has_a_deadline(exporter):
+    exporter.has(row(IFACES), *peers(10_000))
+    exporter.serve("--peers", "10000")
+    deaf = exporter.connect(GET.encode())
+    dripping = exporter.connect(b"GET /metrics HTTP/1.1\r\nSlow: ")
+
+    def dropped():
+        with contextlib.suppress(ConnectionError):
+            dripping.send(b"z")
+        return hung_up(dripping)
+
+    until(dropped, "it may drip for ever")
+    assert hung_up(deaf, 30)
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"),
+                    reason="this host has no systemd")
+def test_the_unit_is_valid_and_confined(program, tmp_path):
+    unit = tmp_path / "o2ib-exporter.service"
+    unit.write_text((MONITORING / unit.name).read_text().replace(
+        "ExecStart=o2ibctl", f"ExecStart={O2IBCTL}"))
+    assert unit.name not in subprocess.run(
+        [host.program("systemd-analyze"), "verify", "--man=no", unit],
+        capture_output=True, text=True, check=True).stderr
+    host.call("systemd-analyze", "security", "--offline=true",
+              "--threshold=15", unit)
+
+
+QUIET = dict.fromkeys(
+    ("rejects_sent_total", "rejects_received_total", "connect_races_total",
+     "connections_opened_total", "connections_lost_total",
+     "connect_failures_total"), "0x20")
+BURST = "0x8 500x11"
+# The series, a sample a minute, and the alert that fires after 15 minutes.
+ALERTS = [
+    ({"ni_up": "1x12 0x7"}, "O2ibInterfaceDown"),
+    ({"ni_up": "1x14 0 1"}, None),
+    ({"timeouts_total": "0x12 1x7"}, "O2ibTimeouts"),
+    ({"timeouts_total": "0x3 9x9 0x7"}, None),
+    ({"rejects_sent_total": "0+2x20"}, "O2ibRejects"),
+    ({"rejects_received_total": "0+2x20"}, "O2ibRejects"),
+    ({"rejects_sent_total": BURST}, None),
+    ({"rejects_sent_total": "0+9x20", "connect_races_total": "0+3x20",
+      "connections_opened_total": "0+7x20"}, None),
+    ({"connections_lost_total": "0+7x20"}, "O2ibReconnects"),
+    ({"connect_failures_total": "0+7x20"}, "O2ibReconnects"),
+    ({"connect_failures_total": "0+5x20"}, None),
+    ({"connections_lost_total": BURST}, None),
+    ({'ni_longest_shortage_seconds,of="send_credit"': "0x14 6"},
+     "O2ibCreditStarvation"),
+    ({'ni_longest_shortage_seconds,of="reserved_credit"': "4x20",
+      'ni_longest_shortage_seconds,of="region"': "9x20"}, None),
+    ({"pool_growth_failures_total": "0x12 1x7"}, "O2ibPoolFailures"),
+    ({"registration_failures_total": "0x12 1x7"}, "O2ibPoolFailures"),
+    ({"pool_growth_failures_total": "3x20"}, None),
+    ({"driver_up": "1x5 0x14"}, "O2ibDriverGone"),
+    ({"driver_up": "0x20"}, None),
+]
+
+
+def test_each_alert_fires_on_its_fault_and_on_nothing_else(tmp_path):
+    def scenario(series, alert):
+        return {
+            "name": str(series), "interval": "1m",
+            "input_series": [
+                {"series": re.sub(r"^(\w+)(.*)", rf"lustre_o2ib_\1{{{NID}\2}}",
+                                  name), "values": values}
+                for name, values in {**QUIET, **series}.items()],
+            "promql_expr_test": [{
+                "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
+                "eval_time": "15m",
+                "exp_samples": [{"labels": f'{{alertname="{alert}"}}',
+                                 "value": 1}] if alert else []}]}
+
+    group, = yaml.safe_load(RULES.read_text())["groups"]
+    assert {rule["alert"] for rule in group["rules"]} == \
+        {alert for _, alert in ALERTS if alert}
+    (tmp_path / "test.yml").write_text(json.dumps({
+        "rule_files": [str(RULES)],
+        "tests": [scenario(*each) for each in ALERTS]}))
+    host.call("promtool", "check", "rules", "--lint-fatal", RULES)
+    host.call("promtool", "test", "rules", tmp_path / "test.yml")
+
+
+def start_unprivileged(node, options=""):
+    node.run("cp $(command -v o2ibctl) /run")
+    server = node.spawn("exec setpriv --reuid=65534 --regid=65534 "
+                        f"--clear-groups /run/o2ibctl export {options}")
+    assert server.readline() == "serving http://127.0.0.1:9987/metrics"
+    return server
+
+
+def test_it_serves_through_unloads_without_root(lab):
+    node, other = lab
+    nid = 'nid="192.0.2.1@o2ib999"'
+    server = start_unprivileged(node, "--peers 5")
+
+    def scrape():
+        return samples(prometheus.exchange(node, 9987, GET)
+                       .partition("\r\n\r\n")[2])
+
+    assert scrape() == {"driver_up": 0}
+    other.run("o2ibctl load --listen eth1")
+    for count in 3, 2:
+        load.run(node, other, f"--op get --size 8K --count {count}")
+        until(lambda: scrape().get(f"received_bytes_total{{{nid}}}")
+              == count * 8192, scrape)
+        page = scrape()
+        assert page[f"sent_messages_total{{{nid}}}"] == count == \
+            status.counters(node)["sent_messages"]
+        assert page[f"ni_connections{{{nid}}}"] == 1 == \
+            page[f'peer_connections{{{nid},peer_nid="192.0.2.2@o2ib999"}}']
+        node.run("rmmod ko2iblnd_load ko2iblnd")
+        until(lambda: scrape() == {"driver_up": 0}, scrape)
+    server.send_signal(signal.SIGTERM)
+    assert server.wait().stderr.count("not loaded") == 3
+
+
+def dashboard_queries(instance):
+    board = json.loads((MONITORING / "o2ib-dashboard.json").read_text())
+    queries = [target["expr"] for panel in board["panels"]
+               for target in panel.get("targets", ())]
+    queries += [re.sub(r"label_values\((.*), (\w+)\)",
+                       r'count_values("x", count by (\2) (\1))', each["query"])
+                for each in board["templating"]["list"]
+                if each["type"] == "query"]
+    values = {"instance": instance, "peer_nid": ".*", "__range": "1h",
+              "__rate_interval": "1m"}
+    return [re.sub(r"\$(\w+)", lambda found: values[found[1]], query)
+            for query in queries]
+
+
+@pytest.mark.soak
+def test_prometheus_fills_the_dashboard_and_alerts_on_faults(rig, tmp_path):
+    node = rig.driver
+    rig.start(max_region_pages=4)
+    start_unprivileged(node, "--peers 10")
+    link = rig.connect()
+    scripted.exercise(link)
+
+    def expect(state, *alerts):
+        until(lambda: set(alerts) <= server.alerts(state),
+              lambda: f"not {state}: {alerts} in {server.query('ALERTS')}", 90)
+
+    with prometheus.relay(node, 9987) as target, \
+            prometheus.Prometheus(tmp_path, target) as server:
+        until(lambda: server.query("count_over_time(lustre_o2ib_ni_up[1m]) "
+                                   "> 2"), lambda: server.query("up"), 60)
+        assert [query for query in dashboard_queries(target)
+                if not server.query(query)] == []
+        assert not server.alerts(".*")
+
+        # A peer that keeps its credits, until the next answer times out.
+        rig.set(timeout=12)
+        starved = rig.connect()
+        starved.hoarding = True
+        for _ in range(8):
+            scripted.send_small_put(starved)
+            starved.expect(Type.IMMEDIATE)
+        scripted.send_small_put(starved)
+        expect("firing", "O2ibCreditStarvation")
+        expect("firing", "O2ibTimeouts")
+
+        link.send(Type.PUT_REQ, header=scripted.request(
+            link, wire.Lnet.PUT, 1 << 20))
+        link.expect(Type.PUT_NAK)
+        expect("firing", "O2ibPoolFailures")
+
+        # Nothing listens there. These two fire only after five minutes.
+        node.run("for i in {1..20}; do o2ibctl load 192.0.2.1 --op put "
+                 "--size 0 --count 1; done", check=False)
+        expect("pending", "O2ibRejects", "O2ibReconnects")
+        node.link("eth1", up=False)
+        expect("firing", "O2ibInterfaceDown")
