@@ -82,7 +82,8 @@ bool clue_is_large(const struct clue *clue)
 
 bool clue_is_slow(const struct clue *clue)
 {
-	return clue->kind == CLUE_DELIVERED && clue->seconds > SLOW_WIRE + clue->bytes * SLOW_PER_BYTE;
+	return clue->kind == CLUE_DELIVERED &&
+	       clue->seconds > SLOW_WIRE + clue->bytes * SLOW_PER_BYTE;
 }
 
 bool clue_is_trouble(const struct clue *clue)

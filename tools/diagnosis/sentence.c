@@ -32,6 +32,8 @@ static const struct form {
 	  "the peer rejected our request: {reason}[ (CM status {cm_status})]" TERMS },
 	{ "o2ib_conn_step", "cause", "none",
 	  "{step} step done in {duration_ns}[, on {device} port {port}]" },
+	{ "o2ib_conn_step", "cause", "rejected",
+	  "{step} step ended in a reject after {duration_ns}[, from {local}][ on {device} port {port}]" },
 	{ "o2ib_conn_step", NULL, NULL,
 	  "{step} step failed after {duration_ns}: {cause}[ ({error})][, from {local}][ on {device} port {port}]" },
 #define AGREED "[ on {device} port {port}]: depth {depth}, {frags} fragments[, path MTU {mtu}]"

@@ -17,7 +17,7 @@ struct sequel {
 	unsigned int unanswered;	/* attempts to connect */
 	unsigned int gone;		/* those of them since the peer last answered */
 	bool still_absent;
-	unsigned int losses;		/* sends never acknowledged, each on a later connection */
+	unsigned int losses;		/* unacknowledged sends, each on a later connection */
 	bool any_size;		/* small packets were lost too, or large ones passed between losses */
 	bool large_lost;	/* since then, a large send was lost */
 	bool only_large;	/* and another, just when small ones passed */
@@ -203,12 +203,13 @@ static bool is_unanswered(const struct clue *clue)
 	return clue_weight(clue) == WEIGHT_TIMEOUT;
 }
 
-/* The peer spoke, or took a message, well into a wait; or a whole wait began after the first had ended. */
+/* The peer spoke or took a message well into a wait, or a whole wait came after the first. */
 static bool spoke_meanwhile(const struct story *story)
 {
 	const struct clue *first = story->clues[story->first];
+	double halfway = first->time - first->seconds / 2;
 
-	for (size_t i = story->first; i-- && story->clues[i]->time > first->time - first->seconds / 2;)
+	for (size_t i = story->first; i-- && story->clues[i]->time > halfway;)
 		if (story->clues[i]->kind == CLUE_DELIVERED)
 			return true;
 	for (size_t i = story->first; i < story->count; i++) {

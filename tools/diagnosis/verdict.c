@@ -132,7 +132,8 @@ static size_t find_excuse(const struct story *story, const struct clue *clue)
 /* Stock logs a failed attempt only when it gives up, and fails the messages with it. */
 static bool is_negotiation(const struct story *story, const struct clue *clue)
 {
-	return (clue->kind == CLUE_REJECT_OTHER || (clue->kind == CLUE_ATTEMPT_FAILED && !clue->stock)) &&
+	return (clue->kind == CLUE_REJECT_OTHER ||
+		(clue->kind == CLUE_ATTEMPT_FAILED && !clue->stock)) &&
 	       (find_near(story, CLUE_REJECT_DEPTH, clue) != NOT_FOUND ||
 		find_near(story, CLUE_REJECT_TERMS, clue) != NOT_FOUND);
 }
@@ -261,7 +262,8 @@ static bool has_recovered(const struct story *story, __u64 causes)
 	return false;
 }
 
-struct verdict verdict_judge(const struct clue *const *clues, size_t count, __u64 local, __u64 peer)
+struct verdict verdict_judge(const struct clue *const *clues, size_t count, __u64 local,
+			     __u64 peer)
 {
 	struct story story = { .clues = clues, .count = count };
 	struct verdict verdict = {};

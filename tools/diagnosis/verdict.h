@@ -66,7 +66,8 @@ struct verdict {
  * is not known. @clues are in order of time. They are what either end saw of
  * the other, and what either saw of itself, from before the trouble to after.
  */
-struct verdict verdict_judge(const struct clue *const *clues, size_t count, __u64 local, __u64 peer);
+struct verdict verdict_judge(const struct clue *const *clues, size_t count, __u64 local,
+			     __u64 peer);
 
 /* Drops a cause that the caller knows to be impossible, unless it is the only one. */
 void verdict_rule_out(struct verdict *verdict, enum cause_id id);

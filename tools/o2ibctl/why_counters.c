@@ -61,7 +61,8 @@ static void add_last_close(struct inquiry *inquiry, const struct driver_row *pee
 }
 
 /* Its time is not kept, so it counts only while no connection has ever opened. */
-static void add_sent_reject(struct inquiry *inquiry, const struct driver_row *peer, struct clue clue)
+static void add_sent_reject(struct inquiry *inquiry, const struct driver_row *peer,
+			    struct clue clue)
 {
 	const char *reason = o2ib_reject_name(peer->values[O2IB_PEER_LAST_REJECT]);
 

@@ -66,7 +66,7 @@ static bool belongs_with(const struct clue *clue, const struct clue *later,
 	double gap = later->time - clue->time;
 
 	if (family == LINK)
-		return !between->link_up;
+		return !between->link_up && !between->worked;
 	if (gap < AT_ONCE && !between->worked)
 		return true;
 	/* Some faults show what they are only by coming back on each new connection. */
@@ -122,7 +122,8 @@ static size_t find_start(const struct inquiry *inquiry, size_t start)
 	return start;
 }
 
-static struct verdict judge_facts(const struct inquiry *inquiry, size_t from, size_t to, __u64 local)
+static struct verdict judge_facts(const struct inquiry *inquiry, size_t from, size_t to,
+				  __u64 local)
 {
 	const struct clue **clues = cli_need(calloc(to + 1, sizeof(*clues)));
 	struct verdict verdict;
@@ -138,7 +139,8 @@ static struct verdict judge_facts(const struct inquiry *inquiry, size_t from, si
 }
 
 /* The stretch whose last trouble is at @last, with all that followed it before @end. */
-static struct finding judge_stretch(const struct inquiry *inquiry, size_t last, size_t end, __u64 local)
+static struct finding judge_stretch(const struct inquiry *inquiry, size_t last, size_t end,
+				    __u64 local)
 {
 	struct finding finding = {
 		.from = find_start(inquiry, last),
@@ -153,6 +155,11 @@ static struct finding judge_stretch(const struct inquiry *inquiry, size_t last, 
 		finding.from--;
 	finding.verdict = judge_facts(inquiry, finding.from, end, local);
 	return finding;
+}
+
+static bool is_history(const struct inquiry *inquiry, const struct finding *finding)
+{
+	return finding->verdict.recovered && finding->last < inquiry->now - HISTORY;
 }
 
 /* With no trouble from @from on, what is left to say is who closed the last connection. */
@@ -170,6 +177,8 @@ static struct finding judge_calm(const struct inquiry *inquiry, size_t from, __u
 			break;
 		}
 	}
+	if (is_history(inquiry, &finding))
+		return (struct finding) { .from = inquiry->count };
 	return finding;
 }
 
@@ -286,8 +295,7 @@ struct answer why_judge(struct inquiry *inquiry)
 	if (last != NONE)
 		answer.latest = judge_stretch(inquiry, last, inquiry->count, answer.local);
 	end = answer.latest.from;
-	if (last == NONE ||
-	    (answer.latest.verdict.recovered && answer.latest.last < inquiry->now - HISTORY)) {
+	if (last == NONE || is_history(inquiry, &answer.latest)) {
 		answer.latest = judge_calm(inquiry, last + 1, answer.local);
 		end = inquiry->count;
 	}

@@ -115,7 +115,8 @@ static void check_oldest(struct inquiry *inquiry, const struct driver_row *conn)
 	clue.seconds = seconds(conn, O2IB_CONN_OLDEST_AGE);
 	clue.silent = seconds(conn, O2IB_CONN_SILENT);
 	/* A queue that moves is only busy. */
-	if (clue.seconds < STUCK || (stage != O2IB_STAGE_PEER && rise(inquiry, conn, O2IB_COUNT_SENT)))
+	if (clue.seconds < STUCK ||
+	    (stage != O2IB_STAGE_PEER && rise(inquiry, conn, O2IB_COUNT_SENT)))
 		return;
 	why_add(inquiry, clue,
 		"a message of %llu bytes is in stage %s, %s after it began; messages under way: %llu; credits: %llu send, %llu reserved, %llu owed; peer last heard %s ago",
@@ -184,12 +185,14 @@ static void check_link(struct inquiry *inquiry, const struct driver_row *iface)
 	if (!iface->up)
 		why_add(inquiry, clue, "interface %s has been down for %s: %s",
 			format_nid(iface->nid).s,
-			format_duration(seconds(iface, O2IB_IFACE_LINK_AGE)).s, o2ib_link_name(link));
+			format_duration(seconds(iface, O2IB_IFACE_LINK_AGE)).s,
+			o2ib_link_name(link));
 }
 
 static __u64 acknowledged(const struct inquiry *inquiry, const struct driver_row *conn)
 {
-	return rise(inquiry, conn, O2IB_COUNT_ACKED_SMALL) + rise(inquiry, conn, O2IB_COUNT_ACKED_LARGE);
+	return rise(inquiry, conn, O2IB_COUNT_ACKED_SMALL) +
+	       rise(inquiry, conn, O2IB_COUNT_ACKED_LARGE);
 }
 
 /* Whether sends to the peer got through on @device, and not only the small ones. */
@@ -211,7 +214,8 @@ static bool others_use(const struct inquiry *inquiry, const char *device)
 	for (size_t i = 0; i < inquiry->after.conns.count; i++) {
 		const struct driver_row *conn = &inquiry->after.conns.rows[i];
 
-		if (conn->values[O2IB_CONN_PEER] != inquiry->peer && !strcmp(conn->device, device) &&
+		if (conn->values[O2IB_CONN_PEER] != inquiry->peer &&
+		    !strcmp(conn->device, device) &&
 		    (conn->values[O2IB_CONN_MESSAGES] || acknowledged(inquiry, conn) ||
 		     rise(inquiry, conn, O2IB_COUNT_RECEIVED)))
 			return true;
@@ -231,7 +235,9 @@ static bool was_slow_just_now(const struct inquiry *inquiry)
 /* A port counts for all its peers. The loss is this one's if it is alone there, or feels it. */
 static void check_port(struct inquiry *inquiry, const struct port_watch *port)
 {
-	struct clue clue = { .kind = CLUE_PORT_LOSS, .local = port->iface.nid, .peer = inquiry->peer };
+	struct clue clue = {
+		.kind = CLUE_PORT_LOSS, .local = port->iface.nid, .peer = inquiry->peer,
+	};
 	const char *device = port->iface.device;
 	__u64 lost = 0;
 

@@ -37,7 +37,7 @@ static void say(const char *label, const char *format, ...)
 	free(text);
 }
 
-static struct text ago(const struct inquiry *inquiry, double time)
+static struct text time_since(const struct inquiry *inquiry, double time)
 {
 	return format_text("%s ago", format_age(time < inquiry->now ? inquiry->now - time : 0).s);
 }
@@ -56,7 +56,7 @@ static void print_status(const struct inquiry *inquiry, const struct finding *fi
 	if (finding->live)
 		say("Status:", "It is going on now.");
 	else
-		say("Status:", "Last seen %s. %s", ago(inquiry, finding->last).s,
+		say("Status:", "Last seen %s. %s", time_since(inquiry, finding->last).s,
 		    finding->verdict.recovered ? "The peer has recovered: it has answered since." :
 		    finding->verdict.causes[0]->harmless ? "Nothing has gone wrong since." :
 		    "Nothing since shows that it is over.");
@@ -123,9 +123,9 @@ static void print_evidence(const struct inquiry *inquiry, const struct answer *a
 		const struct fact *fact = list[i].fact;
 		struct text label = format_text("%c %8s", &fact->clue == answer->latest.verdict.first ?
 						'*' : ' ',
-						fact->live ? "now" : ago(inquiry, fact->clue.time).s);
+						fact->live ? "now" : time_since(inquiry, fact->clue.time).s);
 		struct text repeats = format_text(" [%llu like this, the last %s]", list[i].count,
-						  ago(inquiry, list[i].last).s);
+						  time_since(inquiry, list[i].last).s);
 
 		say(label.s, "%s%s", fact->clue.text, list[i].count > 1 ? repeats.s : "");
 	}
@@ -146,7 +146,8 @@ static void print_counters(const struct inquiry *inquiry)
 	say("Peer:", "connections open: %llu%s; ever opened: %llu, lost: %llu; attempts failed: %llu; messages failed: %llu",
 	    open, mtu == O2IB_UNKNOWN ? "" : format_text(" (path MTU %llu)", mtu).s,
 	    why_counter(inquiry, O2IB_COUNT_CONNECTIONS), why_counter(inquiry, O2IB_COUNT_LOST),
-	    why_counter(inquiry, O2IB_COUNT_FAILED_ATTEMPTS), why_counter(inquiry, O2IB_COUNT_FAILED));
+	    why_counter(inquiry, O2IB_COUNT_FAILED_ATTEMPTS),
+	    why_counter(inquiry, O2IB_COUNT_FAILED));
 	if (!why_counter(inquiry, O2IB_COUNT_CONNECTIONS))
 		return;
 	say("Sends:", "up to %u bytes: %llu acknowledged, %llu out of retries", O2IB_SMALL_FRAME,
@@ -187,7 +188,7 @@ static void print_background(const struct inquiry *inquiry, const struct answer 
 		print_port(&inquiry->ports[i]);
 	for (size_t i = 0; i < answer->earlier_count; i++)
 		say(i ? "" : "Earlier:", "%s, until %s", cause_names(&answer->earlier[i].verdict).s,
-		    ago(inquiry, answer->earlier[i].last).s);
+		    time_since(inquiry, answer->earlier[i].last).s);
 	if (why_limits(inquiry))
 		say("Note:", "%s", why_limits(inquiry));
 }
@@ -201,7 +202,8 @@ void why_print_text(const struct inquiry *inquiry, const struct answer *answer)
 		print_next_step(&answer->latest.verdict);
 		print_evidence(inquiry, answer);
 	} else if (answer->known) {
-		say("Verdict:", "Nothing is wrong between this node's driver and the peer.");
+		say("Verdict:", "Nothing is wrong between this node's driver and the peer%s.",
+		    inquiry->since ? ", in the time that --since allows" : "");
 		say("Next step:",
 		    "If requests still fail or are slow, look above the driver, or ask on the peer.");
 	} else {
