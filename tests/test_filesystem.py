@@ -1,10 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """A mounted Lustre file system, with its server in memory."""
-from pathlib import Path
-
 import pytest
 
-from helpers import lnet
+from helpers import filesystem, lnet
 from helpers.events import Events
 from helpers.lnet import nid
 
@@ -14,19 +12,6 @@ JOBS = ("--name=buffered{} --rw=write --bs=1M "
         "--name=direct{} --rw=randwrite --bsrange=4k-1M --direct=1 ")
 FORGET = ("sync && lctl set_param -n ldlm.namespaces.*.lru_size=clear && "
           "echo 3 > /proc/sys/vm/drop_caches")
-
-
-def serve(server, tree):
-    if not list(Path(tree).glob("lustre/*/osd_wbcfs.ko")):
-        pytest.skip("this Lustre tree was built without its server")
-    for kind in "MDT", "OST":
-        server.run(
-            f"mkdir -p /mnt/{kind} && LUSTRE={tree}/lustre "
-            f"OSD_WBC_TGT_TYPE={kind} OSD_WBC_FSNAME=lab OSD_WBC_INDEX=0 "
-            f"OSD_WBC_MGS_NID={nid(server)} OSD_WBC_PRIMARY_MDT=1 "
-            f"mount -t lustre lustre-wbcfs /mnt/{kind}")
-    # A bulk whose acknowledgement is lost would hold its RPC for 100 s.
-    server.run("lctl set_param mdt.*.identity_upcall=NONE bulk_timeout=10")
 
 
 def work(client, name):
@@ -49,9 +34,9 @@ def test_no_byte_differs_even_as_connections_break(lab, client, server):
     client, server = lab[client], lab[server]
     for node in lab:
         lnet.start(node)
-    serve(server, lab.config.lustre)
-    client.run("tar -cf /tmp/tree.tar lnd && mkdir -p /mnt/fs && "
-               f"mount -t lustre {nid(server)}:/lab /mnt/fs", timeout=300)
+    filesystem.serve(server, lab.config.lustre)
+    filesystem.mount(client, server)
+    client.run("tar -cf /tmp/tree.tar lnd")
     work(client, "calm")
 
     events = Events(lab[1], "o2ib_conn_close")

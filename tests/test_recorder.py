@@ -21,8 +21,8 @@ def postmortem(*words):
         text=True, capture_output=True)
 
 
-def causes(*paths):
-    result = postmortem("--json", *paths)
+def causes(*words):
+    result = postmortem("--json", *words)
     assert result.returncode == 0, result.stderr
     return [cause["name"] for each in json.loads(result.stdout)["incidents"]
             for cause in each["causes"]]
@@ -127,8 +127,9 @@ def members(path):
 def test_a_bundle_has_what_is_live_and_can_be_masked(lab):
     """Question 22."""
     client, server = lab
-    for node in lab:
-        node.run("dmesg -C && modprobe ko2iblnd timeout=33")
+    # The kernel's log also has the earlier tests' troubles.
+    since = client.run("modprobe ko2iblnd timeout=33 && sleep 1 && "
+                       "date +%s").stdout.strip()
     refused_once(client, server)
     server.run("o2ibctl load --listen eth1")
     load.run(client, server, "--op put --size 8 --count 1")
@@ -151,7 +152,8 @@ def test_a_bundle_has_what_is_live_and_can_be_masked(lab):
                      plain["kernel.log"])
     for name in "status", "peers", "conns", "pools", "doctor", "manifest":
         assert json.loads(plain[f"{name}.json"])
-    assert causes(lab.shared / "plain.tgz") == ["no_listener"]
+    assert causes("--since", since, lab.shared / "plain.tgz") == \
+        ["no_listener"]
 
     masked = [members(lab.shared / f"{node.number}.tgz") for node in lab]
     for name, text in masked[0].items():
@@ -164,8 +166,8 @@ def test_a_bundle_has_what_is_live_and_can_be_masked(lab):
     one, two = (int(ipaddress.ip_address(ours[key].partition("@")[0]))
                 for key in ("nid", "peer_nid"))
     assert one != two and one >> 2 == two >> 2
-    assert causes(lab.shared / "1.tgz", lab.shared / "2.tgz") == \
-        ["no_listener"]
+    assert causes("--since", since, lab.shared / "1.tgz",
+                  lab.shared / "2.tgz") == ["no_listener"]
 
 
 @pytest.mark.lab(memory=512)

@@ -75,7 +75,8 @@ def test_trace_cmd_and_perf_print_every_event(lab):
             + "; o2ibctl load --stop' >&2")
     for command in (
             f"trace-cmd record -e o2iblnd {work} && trace-cmd report",
-            f"perf record -a -N -B -e 'o2iblnd:*' {work} && perf script"):
+            f"perf record -o data -a -N -B -e 'o2iblnd:*' {work} && "
+            "perf script -i data"):
         text = client.run(f"cd /tmp && {command}", timeout=400).stdout
         assert "FAILED TO PARSE" not in text
         assert re.search(r"o2ib_conn_reject: .*peer=192\.0\.2\.2@o2ib999 .*"

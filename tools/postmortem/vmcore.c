@@ -80,8 +80,11 @@ static void search_pages(struct search *search, kdump_bmp_t *present, __u64 page
 static bool search_dump(struct search *search, int fd, struct text *problem)
 {
 	kdump_attr_t file = { KDUMP_NUMBER, { .number = fd } }, pages, page_size;
+	/* A mapping of a dump that was cut short would fault. */
+	kdump_attr_t policy = { KDUMP_NUMBER, { .number = KDUMP_MMAP_NEVER } };
 
-	if (CALL(kdump_set_attr)(search->dump, KDUMP_ATTR_FILE_FD, &file) != KDUMP_OK ||
+	if (CALL(kdump_set_attr)(search->dump, KDUMP_ATTR_FILE_MMAP_POLICY, &policy) != KDUMP_OK ||
+	    CALL(kdump_set_attr)(search->dump, KDUMP_ATTR_FILE_FD, &file) != KDUMP_OK ||
 	    CALL(kdump_get_attr)(search->dump, KDUMP_ATTR_PAGE_SIZE, &page_size) != KDUMP_OK ||
 	    CALL(kdump_get_attr)(search->dump, KDUMP_ATTR_FILE_PAGEMAP, &pages) != KDUMP_OK)
 		return fail(search, problem);

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A Lustre file system, with its server in memory."""
+from pathlib import Path
+
+import pytest
+
+from .lnet import nid
+
+
+def serve(server, tree):
+    if not list(Path(tree).glob("lustre/*/osd_wbcfs.ko")):
+        pytest.skip("this Lustre tree was built without its server")
+    for kind in "MDT", "OST":
+        server.run(
+            f"mkdir -p /mnt/{kind} && LUSTRE={tree}/lustre "
+            f"OSD_WBC_TGT_TYPE={kind} OSD_WBC_FSNAME=lab OSD_WBC_INDEX=0 "
+            f"OSD_WBC_MGS_NID={nid(server)} OSD_WBC_PRIMARY_MDT=1 "
+            f"mount -t lustre lustre-wbcfs /mnt/{kind}")
+    # A bulk whose acknowledgement is lost would hold its RPC for 100 s.
+    server.run("lctl set_param mdt.*.identity_upcall=NONE bulk_timeout=10")
+
+
+def mount(client, server):
+    client.run(f"mkdir -p /mnt/fs && mount -t lustre {nid(server)}:/lab "
+               "/mnt/fs", timeout=300)
