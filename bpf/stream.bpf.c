@@ -75,7 +75,7 @@ static __always_inline int pass(const char *record, __u16 event)
 
 #define AS_PROGRAM(number, event, record, ring)			\
 	SEC("raw_tp/" #event)					\
-	int event(struct bpf_raw_tracepoint_args *ctx)		\
+	int on_##event(struct bpf_raw_tracepoint_args *ctx)	\
 	{							\
 		return pass(*(char **)ctx->args, number);	\
 	}

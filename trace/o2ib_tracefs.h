@@ -34,7 +34,7 @@
 #define O2IB_FORMAT_DEVICE		"%s"
 #define O2IB_FORMAT_CODE		"%s"
 
-#define O2IB_PRINT(kind, name, ...)	, O2IB_PRINT_##kind(name)
+#define O2IB_PRINT(kind, name, ...)	O2IB_PRINT_##kind(name),
 #define O2IB_PRINT_U64(name)		__entry->name
 #define O2IB_PRINT_U32			O2IB_PRINT_U64
 #define O2IB_PRINT_X32			O2IB_PRINT_U64
@@ -45,17 +45,21 @@
 	(__entry->name >> 24) & 255, (__entry->name >> 16) & 255,	\
 	(__entry->name >> 8) & 255, __entry->name & 255, (__entry->name >> 32) & 65535
 
-/* A reject also prints each term as offered/allowed. */
+/*
+ * A reject also prints each term as offered/allowed. Other records define no
+ * O2IB_MORE_*, and get the defaults. The last argument is always an empty string.
+ */
 #define O2IB_PAIR(term)			__entry->offered_##term, __entry->allowed_##term
-#define O2IB_MORE_reject		~, " version=0x%x/0x%x depth=%u/%u frags=%u/%u msg_size=%u/%u", \
-	(, O2IB_PAIR(version), O2IB_PAIR(depth), O2IB_PAIR(frags), O2IB_PAIR(msg_size))
+#define O2IB_MORE_reject		0, " version=0x%x/0x%x depth=%u/%u frags=%u/%u msg_size=%u/%u%s", \
+	(O2IB_PAIR(version), O2IB_PAIR(depth), O2IB_PAIR(frags), O2IB_PAIR(msg_size), "")
 #define O2IB_SECOND(first, second, ...)		second
 #define O2IB_THIRD(first, second, third, ...)	third
 #define O2IB_APPLY(macro, ...)		macro(__VA_ARGS__)
 #define O2IB_UNWRAP(...)		__VA_ARGS__
-#define O2IB_MORE_FORMAT(record)	O2IB_APPLY(O2IB_SECOND, O2IB_MORE_##record, "")
-#define O2IB_MORE_PRINT(record)		O2IB_UNWRAPPED(O2IB_APPLY(O2IB_THIRD, O2IB_MORE_##record, , ()))
 #define O2IB_UNWRAPPED(list)		O2IB_UNWRAP list
+#define O2IB_MORE_FORMAT(record)	O2IB_APPLY(O2IB_SECOND, O2IB_MORE_##record, "%s")
+#define O2IB_MORE_PRINT(record) \
+	O2IB_UNWRAPPED(O2IB_APPLY(O2IB_THIRD, O2IB_MORE_##record, 0, ("")))
 
 #define O2IB_PRINTK(...)		TP_printk(__VA_ARGS__)
 
@@ -65,7 +69,7 @@
 		TP_ARGS(rec),								\
 		TP_STRUCT__entry(O2IB_FIELDS_##record(O2IB_DECLARE)),			\
 		TP_fast_assign(O2IB_FIELDS_##record(O2IB_ASSIGN) (void)0),		\
-		O2IB_PRINTK(O2IB_FIELDS_##record(O2IB_FORMAT) O2IB_MORE_FORMAT(record)	\
+		O2IB_PRINTK(O2IB_FIELDS_##record(O2IB_FORMAT) O2IB_MORE_FORMAT(record),	\
 			    O2IB_FIELDS_##record(O2IB_PRINT) O2IB_MORE_PRINT(record))	\
 	);
 

@@ -27,7 +27,7 @@ static struct lane *lanes;		/* by ring; traffic is the last */
 static u32 nlanes;
 static u64 loaded_ns;
 
-static_assert(O2IB_RING_TRAFFIC == O2IB_RING_COUNT - 1);
+static_assert(O2IB_RING_TRAFFIC + 1 == O2IB_RING_COUNT);
 
 static struct o2ib_block *block_at(u32 index)
 {

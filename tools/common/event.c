@@ -19,9 +19,10 @@ struct field {
 	const char *(*namer)(unsigned int code);
 };
 
-/* Each list is expanded where "rec" is the type of its record. */
+/* Each list is expanded where "rec" points to its kind of record. */
 #define AS_FIELD(kind, name, member, ...) \
-	{ #name, kind, offsetof(rec, member), sizeof(((rec *)0)->member), NAMER_##kind(__VA_ARGS__) },
+	{ #name, kind, offsetof(typeof(*rec), member), sizeof(rec->member), \
+	  NAMER_##kind(__VA_ARGS__) },
 #define NAMER_CODE(list)	o2ib_##list##_name
 #define NAMER_NID()		NULL
 #define NAMER_U32()		NULL
@@ -33,7 +34,7 @@ struct field {
 #define AS_GETTER(number, event, record, ring)						\
 	static const struct field *fields_of_##event(void)				\
 	{										\
-		typedef struct o2ib_rec_##record rec;					\
+		const struct o2ib_rec_##record *rec;					\
 		static const struct field fields[] = { O2IB_FIELDS_##record(AS_FIELD) {} };	\
 		return fields;								\
 	}

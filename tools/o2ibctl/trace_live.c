@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/cli.h"
+#include "common/format.h"
 #include "common/jsonout.h"
 #include "stream.h"
 #include "stream.skel.h"
@@ -59,8 +60,9 @@ static int attach(struct stream_bpf *probe, const struct trace *trace)
 		bpf_map__set_max_entries(probe->maps.unwanted, 1);
 	for (int i = 0; i < O2IB_EVENT_COUNT; i++) {
 		struct event_kind kind = event_kind(i);
+		struct text name = format_text("on_%s", kind.name);
 
-		bpf_program__set_autoload(bpf_object__find_program_by_name(probe->obj, kind.name),
+		bpf_program__set_autoload(bpf_object__find_program_by_name(probe->obj, name.s),
 					  trace->kinds[i]);
 		if (trace->pattern && kind.peer_at > 0)
 			probe->bss->tests[i].peer_at = kind.peer_at;
