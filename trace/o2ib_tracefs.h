@@ -3,6 +3,22 @@
 #ifndef O2IB_TRACEFS_H
 #define O2IB_TRACEFS_H
 
+#define O2IB_LIST_msg_type		O2IB_MSG_TYPES
+#define O2IB_LIST_reject		O2IB_REJECT_REASONS
+#define O2IB_LIST_fault			O2IB_FAULTS
+#define O2IB_LIST_opcode		O2IB_OPCODES
+#define O2IB_LIST_wc_status		O2IB_WC_STATUSES
+#define O2IB_LIST_cause			O2IB_CAUSES
+#define O2IB_LIST_misfit		O2IB_MISFITS
+#define O2IB_LIST_stage			O2IB_STAGES
+#define O2IB_LIST_shortage		O2IB_SHORTAGES
+#define O2IB_LIST_state			O2IB_STATES
+#define O2IB_LIST_closer		O2IB_CLOSERS
+#define O2IB_LIST_blame			O2IB_BLAMES
+#define O2IB_LIST_link			O2IB_LINKS
+#define O2IB_LIST_device_change		O2IB_DEVICE_CHANGES
+#define O2IB_AS_PAIR(symbol, value, name) { value, name },
+
 #define O2IB_DECLARE(kind, name, ...)	O2IB_DECLARE_##kind(name)
 #define O2IB_DECLARE_NID(name)		__field(u64, name)
 #define O2IB_DECLARE_U64(name)		__field(u64, name)
@@ -34,14 +50,16 @@
 #define O2IB_FORMAT_DEVICE		"%s"
 #define O2IB_FORMAT_CODE		"%s"
 
-#define O2IB_PRINT(kind, name, ...)	O2IB_PRINT_##kind(name),
-#define O2IB_PRINT_U64(name)		__entry->name
+#define O2IB_PRINT(kind, ...)		O2IB_PRINT_##kind(__VA_ARGS__),
+#define O2IB_PRINT_U64(name, member)	__entry->name
 #define O2IB_PRINT_U32			O2IB_PRINT_U64
 #define O2IB_PRINT_X32			O2IB_PRINT_U64
 #define O2IB_PRINT_S32			O2IB_PRINT_U64
 #define O2IB_PRINT_DEVICE		O2IB_PRINT_U64
-#define O2IB_PRINT_CODE(name)		__entry->name##_name
-#define O2IB_PRINT_NID(name)						\
+/* A code with no name, which a peer may send, prints as its number. */
+#define O2IB_PRINT_CODE(name, member, list) \
+	__print_symbolic(__entry->name, O2IB_LIST_##list(O2IB_AS_PAIR) { 0xffff, "unknown" })
+#define O2IB_PRINT_NID(name, member)					\
 	(__entry->name >> 24) & 255, (__entry->name >> 16) & 255,	\
 	(__entry->name >> 8) & 255, __entry->name & 255, (__entry->name >> 32) & 65535
 

@@ -18,7 +18,7 @@ HARMLESS = re.compile("|".join((
     r"cut here .*\n.*field-spanning write .*"
     r"/lnet/selftest/brw_test\.c.*\n.*WARNING: .*",
     # What Node.panic() asks for.
-    r"Kernel panic - not syncing: sysrq triggered crash")))
+    r"lab: a panic is wanted(?s:.*?)end Kernel panic.*")))
 
 
 def complaint(text: str) -> str | None:

@@ -133,6 +133,7 @@ class Node:
         """Crash the kernel, and leave the machine on for dump_memory()."""
         seen = len(self.console())
         self.spawn("echo 0 > /proc/sys/kernel/panic; "
+                   "echo '<0>lab: a panic is wanted' > /dev/kmsg; "
                    "echo c > /proc/sysrq-trigger")
         deadline = time.monotonic() + TIMEOUT
         while "end Kernel panic" not in self.console()[seen:]:

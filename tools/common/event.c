@@ -90,7 +90,9 @@ static void add_field(struct json_object *event, const struct field *field, cons
 		jsonout_string(event, field->name, value ? name.s : NULL);
 		break;
 	case CODE:
-		jsonout_string(event, field->name, field->namer(value));
+		name = format_text("%#llx", value);
+		jsonout_string(event, field->name,
+			       strcmp(field->namer(value), "unknown") ? field->namer(value) : name.s);
 		break;
 	case S32:
 		jsonout_int(event, field->name, (__s32)value);
