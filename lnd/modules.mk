@@ -22,7 +22,7 @@ kmod-tree:
 	@mkdir -p $(KMOD)/tests
 	@find $(KMOD) -xtype l -delete
 	@cp -rsf $(addprefix $(CURDIR)/,Kbuild lnd trace) $(KMOD)
-	@cp -rsf $(addprefix $(CURDIR)/tests/,caller kunit) $(KMOD)/tests
+	@cp -rsf $(addprefix $(CURDIR)/tests/,caller floor kunit) $(KMOD)/tests
 	@$(if $(LUSTRE),grep -E '/(lnet|libcfs)[[:space:]]' $(LUSTRE)/Module.symvers > $(KMOD)/lustre.symvers)
 
 $(KMOD)/probes.h: $(wildcard lnd/compat/* $(if $(LUSTRE),$(LUSTRE)/config.h)) | kmod-tree

@@ -25,8 +25,8 @@ soak:
 	O2IB_LAB_ARGUMENTS=ib_core.force_mr=1 $(PYTHON) -m pytest tests $(ARGS)
 
 bench:
-	@tests/install-packages demo
-	@exec $(PYTHON) tests/bench.py $(ARGS)
+	@tests/install-packages test
+	@PYTHONPATH=tests exec $(PYTHON) -m bench $(ARGS)
 
 lint:
 	@tests/install-packages lint

@@ -32,6 +32,8 @@ class Config:
     ppc64le: tuple[int, ...] = ()
     # Whether QEMU counts each guest's instructions, which is slower.
     counted: bool = False
+    # Whether it also counts them by address.
+    profiled: bool = False
     # For the kernel's command line, from which modprobe also takes options.
     arguments: str = os.environ.get("O2IB_LAB_ARGUMENTS", "")
     # A tree's path. None is the build's default, and "" is no Lustre.

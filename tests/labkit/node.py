@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 import socket
+import struct
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -128,6 +129,11 @@ class Node:
     def instructions(self) -> int:
         """Since it was powered on, in a lab that is counted."""
         return qemu.monitor(self._file("qmp"), "query-replay")["icount"]
+
+    def profile(self) -> Iterator[tuple[int, int]]:
+        """Addresses, each with its instructions, in a lab that is profiled."""
+        slots = struct.iter_unpack("QQ", self._file("profile").read_bytes())
+        return (slot for slot in slots if slot[1])
 
     def panic(self) -> None:
         """Crash the kernel, and leave the machine on for dump_memory()."""

@@ -9,7 +9,8 @@ from typing import Any
 from . import initramfs
 from .arch import Arch
 from .config import Config
-from .host import CHECKOUT, LabError, boot_id, cached, connect, program
+from .host import (CHECKOUT, LabError, boot_id, cached, connect, helper,
+                   program)
 from .kernel import Kernel
 
 PORTS = 16
@@ -61,6 +62,11 @@ def _share(tag: str, path: Path, options: str) -> list[str]:
             f"security_model=none,multidevs=remap{options}"]
 
 
+def _profiler(name: str) -> list[str]:
+    plugin = str(helper("profiler", ("gcc", "-shared", "-fPIC")))
+    return ["-plugin", f"{plugin.replace(',', ',,')},counts={name}.profile"]
+
+
 def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
                  cables: list[int]) -> list[str]:
     """File names are relative to the lab, to keep the sockets' short."""
@@ -69,6 +75,7 @@ def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
     kvm = not config.counted and kvm_works(arch, kernel)
     argv = _machine(arch, kernel.image, kvm, config.arguments) + [
         *(("-icount", "shift=2") if config.counted else ()),
+        *(_profiler(name) if config.profiled else ()),
         "-name", name, "-m", str(config.memory), "-smp", str(config.cpus),
         "-initrd", f"{name}.initramfs",
         "-chardev", f"file,id=console,path={name}.console,append=on",
