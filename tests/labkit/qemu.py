@@ -18,7 +18,8 @@ PORTS = 16
 KERNEL_ARGUMENTS = ("loglevel=5 panic=-1 nokaslr mitigations=off "
                     "cryptomgr.notests printk.devkmsg=on "
                     "rcupdate.rcu_cpu_stall_timeout=60 "
-                    "watchdog_thresh=30 oops=panic kunit.enable=1")
+                    "watchdog_thresh=30 oops=panic kunit.enable=1 "
+                    "lockdep.lock_stat=0")
 
 
 def _machine(arch: Arch, image: Path, kvm: bool,

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0
+import argparse
+import json
+import os
+import signal
+import sys
+from ipaddress import IPv4Address
+from typing import Any
+
+from labkit import LabError, host
+
+from . import chart, connections, cpus, hosts, operations, report
+from .cases import CASES
+from .setups import PAIRS, has_stock, have_lustre, say
+
+RESULTS = host.CHECKOUT / "build" / "bench.json"
+PARTS = {"cost": (operations.cost, report.cost),
+         "verbs": (operations.verbs, report.verbs),
+         "memory": (connections.memory, report.memory),
+         "profile": (operations.profile, report.profile),
+         "storm": (connections.storm, report.storm),
+         "crowd": (connections.crowd, report.crowd),
+         "cpus": (cpus.rates, report.rates),
+         "locks": (cpus.locks, report.locks)}
+USUAL_PARTS = ["cost", "verbs", "memory"]
+NEED_LUSTRE = ("memory", "storm")
+
+
+def positive(word: str) -> int:
+    if not 1 <= int(word) <= 3600:
+        raise argparse.ArgumentTypeError(f"{word} is not from 1 to 3600")
+    return int(word)
+
+
+def options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="make bench ARGS=", description="This driver beside stock, in "
+        "the lab. Without Lustre, the load module beside bare verbs.")
+    parser.add_argument("--parts", nargs="+", choices=PARTS,
+                        default=USUAL_PARTS,
+                        help=f"default: {' '.join(USUAL_PARTS)}")
+    parser.add_argument("--cases", nargs="+", choices=CASES,
+                        default=list(CASES))
+    parser.add_argument("--setups", nargs="+", choices=PAIRS,
+                        default=list(PAIRS))
+    parser.add_argument("--seconds", type=positive, default=3,
+                        help="of each sample")
+    parser.add_argument("--repeats", type=positive, default=3,
+                        help="samples of each case")
+    parser.add_argument("--hosts", nargs=2, type=IPv4Address,
+                        metavar=("CLIENT", "SERVER"),
+                        help="only print the commands for two real hosts")
+    return parser.parse_args()
+
+
+def save(results: dict[str, Any]) -> None:
+    RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+    cost = results.get("cost")
+    if cost and all("stock" in setups for setups in cost.values()):
+        RESULTS.with_suffix(".svg").write_text(chart.draw(cost))
+
+
+def run(chosen: argparse.Namespace) -> None:
+    lustre = have_lustre()
+    if not lustre:
+        say("there is no Lustre tree, so stock is left out")
+        chosen.setups = [name for name in chosen.setups if not has_stock(name)]
+        chosen.parts = [p for p in chosen.parts if p not in NEED_LUSTRE]
+    if not chosen.setups or not chosen.parts:
+        raise LabError("nothing that was asked for can run without Lustre")
+    results: dict[str, Any] = {"traffic": "lst" if lustre else "load"}
+    for part in chosen.parts:
+        measure, show = PARTS[part]
+        results[part] = measure(chosen)
+        save(results)
+        show(results[part])
+        sys.stdout.flush()
+
+
+def main() -> None:
+    chosen = options()
+    if chosen.hosts:
+        print(hosts.commands(*chosen.hosts))
+        return
+    os.environ["O2IB_TEST_MODULES"] = "1"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        run(chosen)
+    except LabError as error:
+        sys.exit(f"bench: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+main()
