@@ -90,26 +90,33 @@ static int set_mtu(const char *text, const struct kernel_param *param)
 	return param_set_int(text, param);
 }
 
-static const char *const writers[] = { [O2IB_WRITER_RW] = "rw", [O2IB_WRITER_DIRECT] = "direct" };
+struct choices {
+	int *value;
+	const char *hint;
+	const char *const *names;	/* ends with NULL */
+};
 
-static int set_writer(const char *text, const struct kernel_param *param)
+static int set_choice(const char *text, const struct kernel_param *param)
 {
-	int choice = sysfs_match_string(writers, text);
+	const struct choices *choices = param->arg;
+	int choice = __sysfs_match_string(choices->names, SIZE_MAX, text);
 
 	if (choice < 0) {
-		pr_err("writer must be rw or direct\n");
+		pr_err("%s must be %s\n", param->name, choices->hint);
 		return -EINVAL;
 	}
-	WRITE_ONCE(o2ib_params.writer, choice);
+	WRITE_ONCE(*choices->value, choice);
 	return 0;
 }
 
-static int get_writer(char *text, const struct kernel_param *param)
+static int get_choice(char *text, const struct kernel_param *param)
 {
-	return scnprintf(text, PAGE_SIZE, "%s\n", writers[READ_ONCE(o2ib_params.writer)]);
+	const struct choices *choices = param->arg;
+
+	return scnprintf(text, PAGE_SIZE, "%s\n", choices->names[READ_ONCE(*choices->value)]);
 }
 
-static const struct kernel_param_ops writer_ops = { .set = set_writer, .get = get_writer };
+static const struct kernel_param_ops choice_ops = { .set = set_choice, .get = get_choice };
 static const struct kernel_param_ops ranged_ops = { .set = set_ranged, .get = get_ranged };
 static const struct kernel_param_ops mtu_ops = { .set = set_mtu, .get = param_get_int };
 
@@ -119,6 +126,14 @@ static const struct kernel_param_ops mtu_ops = { .set = set_mtu, .get = param_ge
 	};									\
 	module_param_cb(name, &ranged_ops, &name##_range, mode);		\
 	__MODULE_PARM_TYPE(name, #type);					\
+	MODULE_PARM_DESC(name, text)
+
+#define CHOICE_PARAM(name, hint, text)						\
+	static struct choices name##_choices = {				\
+		&o2ib_params.name, hint, name##_names				\
+	};									\
+	module_param_cb(name, &choice_ops, &name##_choices, 0644);		\
+	__MODULE_PARM_TYPE(name, "string");					\
 	MODULE_PARM_DESC(name, text)
 
 #define PLAIN(name, type, mode, text)						\
@@ -155,9 +170,17 @@ RANGED_PARAM(max_region_pages, int, 0444, 0, INT_MAX, REFUSE,
 	     "Put no more pages than this in a region; 0 for the device's limit");
 PLAIN(use_fastreg_gaps, int, 0444, "Non-zero to make every region gap-capable, where the device can");
 
-module_param_cb(writer, &writer_ops, NULL, 0644);
-__MODULE_PARM_TYPE(writer, "string");
-MODULE_PARM_DESC(writer, "How host memory is written: rw, by the RDMA core; or direct");
+static const char *const writer_names[] = {
+	[O2IB_WRITER_RW] = "rw", [O2IB_WRITER_DIRECT] = "direct", NULL
+};
+CHOICE_PARAM(writer, "rw or direct", "How host memory is written: rw, by the RDMA core; or direct");
+
+static const char *const workers_names[] = {
+	[O2IB_WORKERS_AUTO] = "auto", [O2IB_WORKERS_BOUND] = "bound",
+	[O2IB_WORKERS_UNBOUND] = "unbound", NULL
+};
+CHOICE_PARAM(workers, "auto, bound or unbound",
+	     "Where a new connection is served: bound to its interrupt's CPU; unbound; or auto");
 
 module_param_cb(ib_mtu, &mtu_ops, &o2ib_params.ib_mtu, 0444);
 __MODULE_PARM_TYPE(ib_mtu, "int");

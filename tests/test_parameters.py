@@ -34,7 +34,8 @@ def test_names_types_modes_and_values_are_those_of_stock(lab, given):
         node.run(f"modprobe ko2iblnd {lnet.options(given)}")
     ours, stock = map(parameters, lab)
     assert len(stock) == 27
-    for added in "pool_idle", "writer", "max_send_sge", "max_region_pages":
+    for added in ("pool_idle", "writer", "workers", "max_send_sge",
+                  "max_region_pages"):
         assert ours.pop(added)
     assert ours == stock
 

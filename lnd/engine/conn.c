@@ -208,6 +208,7 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 	mutex_init(&conn->lock);
 	INIT_WORK(&conn->work, live);
 	INIT_WORK(&conn->deliver, o2ib_recv_deliver);
+	INIT_WORK(&conn->noop_work, o2ib_send_noop);
 	INIT_WORK(&conn->waiter.work, regions_available);
 	INIT_LIST_HEAD(&conn->waiter.node);
 	INIT_LIST_HEAD(&conn->early);

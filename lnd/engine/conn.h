@@ -22,6 +22,7 @@
 
 struct o2ib_op;
 struct o2ib_peer;
+struct o2ib_workers;
 
 /* In the order in which they are handled. */
 enum o2ib_signal {
@@ -120,6 +121,7 @@ struct o2ib_conn {
 	struct o2ib_dev *dev;
 	struct list_head dev_node;
 	struct o2ib_pool *pool;
+	const struct o2ib_workers *workers;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
 	struct o2ib_queues queues;
@@ -136,6 +138,7 @@ struct o2ib_conn {
 
 	struct delayed_work watch;
 	struct work_struct deliver;	/* holds a reference while @delivering */
+	struct work_struct noop_work;
 	struct o2ib_pool_waiter waiter;
 
 	/* Covers all below, and every post. Never held across a call upward. */
@@ -144,6 +147,7 @@ struct o2ib_conn {
 	bool flushed;			/* the QP has failed, for a cause yet unknown */
 	bool delivering;
 	bool keepalive_due;
+	bool noop_due;			/* it has waited its turn */
 	u8 shortage;
 	u64 short_since_ns;
 	struct list_head early;		/* receives from before it opened */

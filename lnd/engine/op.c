@@ -35,6 +35,7 @@ struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
 	INIT_LIST_HEAD(&op->node);
 	o2ib_iface_get(iface);
 	op->iface = iface;
+	op->workers = &o2ib_bound;
 	op->born = jiffies;
 	op->type = type;
 	op->token = token;
@@ -88,7 +89,7 @@ void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally)
 		o2ib_count(op->iface, tally, HEALTH_COUNTER(op->result.blame), 1);
 	o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
 	INIT_WORK(&op->report, report);
-	queue_work(o2ib_report_wq, &op->report);
+	queue_work(op->workers->report, &op->report);
 }
 
 /* Finish @op if it has nothing left to wait for. */

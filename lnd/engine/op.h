@@ -12,6 +12,7 @@
 struct o2ib_conn;
 struct o2ib_source;
 struct o2ib_tally;
+struct o2ib_workers;
 
 /*
  * It belongs to a peer while it waits for a connection, and then to that
@@ -22,6 +23,7 @@ struct o2ib_op {
 	struct list_head node;		/* in a queue, or empty */
 	struct list_head conn_node;
 	struct o2ib_iface *iface;
+	const struct o2ib_workers *workers;
 	struct work_struct report;
 	unsigned long born;
 	unsigned long deadline;		/* of its present stage on a connection */

@@ -3,10 +3,12 @@
 #include "conn.h"
 #include "device.h"
 #include "iface.h"
+#include "lnd/params.h"
 #include "queues.h"
 #include "recv.h"
 #include "send.h"
 #include "source.h"
+#include "work.h"
 
 /* May run in interrupt context. */
 static void qp_event(struct ib_event *event, void *context)
@@ -45,6 +47,19 @@ static u32 pick_vector(const struct o2ib_conn *conn, const struct cpumask *cpus)
 	return turn % vectors;
 }
 
+/*
+ * Soft-RoCE has no interrupt. Its completions come from a worker, which one of
+ * higher priority would preempt in the middle of every packet.
+ */
+static const struct o2ib_workers *pick_workers(const struct ib_device *ib)
+{
+	int wanted = READ_ONCE(o2ib_params.workers);
+
+	if (wanted == O2IB_WORKERS_AUTO)
+		return ib->ops.driver_id == RDMA_DRIVER_RXE ? &o2ib_unbound : &o2ib_bound;
+	return wanted == O2IB_WORKERS_UNBOUND ? &o2ib_unbound : &o2ib_bound;
+}
+
 /* In interrupt context. */
 static void cq_woken(struct ib_cq *cq, void *context)
 {
@@ -77,6 +92,8 @@ static int create_qp(struct o2ib_conn *conn)
 	/* The core tells no user when a CQ was woken. It has no QP yet, so it is quiet. */
 	conn->wakeups.schedule = cq->comp_handler;
 	cq->comp_handler = cq_woken;
+	/* Its own unbound queue has high priority too. */
+	cq->comp_wq = conn->workers->poll ?: cq->comp_wq;
 
 	attr.send_cq = cq;
 	attr.recv_cq = cq;
@@ -147,6 +164,7 @@ static int create(struct o2ib_conn *conn)
 		return err;
 
 	conn->vector = pick_vector(conn, cpus);
+	conn->workers = pick_workers(conn->dev->ib);
 	conn->terms.depth = min_t(u32, conn->terms.depth, conn->dev->max_depth);
 	slots = DIV_ROUND_UP(config->concurrent_sends * conn->terms.depth, config->depth);
 	o2ib_plan_queues(&conn->dev->limits, conn->terms.depth, slots, &conn->queues);

@@ -239,7 +239,7 @@ static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
 		return;
 	conn->delivering = true;
 	kref_get(&conn->ref);
-	queue_work(o2ib_arrival_wq, &conn->deliver);
+	queue_work(conn->workers->arrival, &conn->deliver);
 }
 
 void o2ib_recv_done(struct ib_cq *cq, struct ib_wc *wc)

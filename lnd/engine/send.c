@@ -42,6 +42,7 @@ void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 /* Make @op the connection's, which must be usable. */
 void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
 {
+	op->workers = conn->workers;
 	op->progress.conn = conn->id;
 	op->order = conn->next_order++;
 	list_add_tail(&op->conn_node, &conn->ops);
@@ -237,16 +238,44 @@ static bool post_credited(struct o2ib_conn *conn)
 	return true;
 }
 
-static bool post_noop(struct o2ib_conn *conn)
+static bool wants_noop(const struct o2ib_conn *conn)
 {
-	struct o2ib_msg msg;
+	return o2ib_credits_want_noop(&conn->credits, conn->keepalive_due);
+}
 
-	if (!o2ib_credits_want_noop(&conn->credits, conn->keepalive_due))
-		return false;
-	msg = (struct o2ib_msg) { .type = O2IB_MSG_NOOP };
+static noinline void post_noop(struct o2ib_conn *conn)
+{
+	struct o2ib_msg msg = { .type = O2IB_MSG_NOOP };
+
 	conn->noop_deadline = o2ib_watch_deadline(conn);
 	post_message(conn, NULL, &msg, NULL);
+}
+
+/*
+ * The user often answers what has just arrived, and its answer carries the
+ * credits for nothing. So a NOOP takes its turn behind the work that is queued.
+ * It waits for no event: that might be one that only the credits can cause.
+ */
+static bool offer_noop(struct o2ib_conn *conn)
+{
+	if (!wants_noop(conn))
+		return false;
+	if (!conn->noop_due) {
+		queue_work(conn->cq->comp_wq, &conn->noop_work);
+		return false;
+	}
+	conn->noop_due = false;
+	post_noop(conn);
 	return true;
+}
+
+void o2ib_send_noop(struct work_struct *work)
+{
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, noop_work);
+
+	mutex_lock(&conn->lock);
+	conn->noop_due = wants_noop(conn);
+	o2ib_conn_unlock(conn);
 }
 
 /*
@@ -269,7 +298,7 @@ static bool post_next(struct o2ib_conn *conn)
 	if (op)
 		return post_result(conn, op);
 	op = first_in(conn, O2IB_QUEUE_ACK);
-	return (op && post_sink(conn, op)) || post_credited(conn) || post_noop(conn);
+	return (op && post_sink(conn, op)) || post_credited(conn) || offer_noop(conn);
 }
 
 void o2ib_send_pump(struct o2ib_conn *conn)

@@ -8,6 +8,7 @@
 struct o2ib_conn;
 struct o2ib_op;
 
+void o2ib_send_noop(struct work_struct *work);
 void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc);
 
 /* These need the connection's lock. */

@@ -117,7 +117,7 @@ static u8 label_queue(const struct o2ib_conn *conn, struct list_head *queue)
 	return shortage;
 }
 
-static void change_shortage(struct o2ib_conn *conn, u8 shortage)
+static noinline void change_shortage(struct o2ib_conn *conn, u8 shortage)
 {
 	u64 now = ktime_get_ns();
 

@@ -166,6 +166,7 @@ void o2ib_teardown(struct o2ib_conn *conn)
 		o2ib_trace_step(conn, o2ib_conn_cause(conn));
 	o2ib_peer_conn_ended(conn);
 	o2ib_watch_stop(conn);
+	cancel_work_sync(&conn->noop_work);
 	if (conn->pool)
 		o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
 

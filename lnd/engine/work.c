@@ -8,11 +8,12 @@
 struct workqueue_struct *o2ib_control_wq;
 struct workqueue_struct *o2ib_linger_wq;
 struct workqueue_struct *o2ib_reclaim_wq;
-struct workqueue_struct *o2ib_arrival_wq;
-struct workqueue_struct *o2ib_report_wq;
+struct o2ib_workers o2ib_bound;
+struct o2ib_workers o2ib_unbound;
 
 /* Bound and high-priority, so that they share the RDMA core's polling threads. */
-#define UPCALLS	(WQ_HIGHPRI | WQ_MEM_RECLAIM)
+#define BOUND	(WQ_HIGHPRI | WQ_MEM_RECLAIM)
+#define UNBOUND	(WQ_UNBOUND | WQ_MEM_RECLAIM)
 
 static const struct {
 	struct workqueue_struct **wq;
@@ -21,9 +22,12 @@ static const struct {
 } queues[] = {
 	{ &o2ib_control_wq, "control", WQ_UNBOUND },
 	{ &o2ib_linger_wq, "linger", WQ_UNBOUND },
-	{ &o2ib_reclaim_wq, "reclaim", WQ_UNBOUND | WQ_MEM_RECLAIM },
-	{ &o2ib_arrival_wq, "arrival", UPCALLS },
-	{ &o2ib_report_wq, "report", UPCALLS },
+	{ &o2ib_reclaim_wq, "reclaim", UNBOUND },
+	{ &o2ib_bound.arrival, "arrival", BOUND },
+	{ &o2ib_bound.report, "report", BOUND },
+	{ &o2ib_unbound.poll, "u_poll", UNBOUND },
+	{ &o2ib_unbound.arrival, "u_arrival", UNBOUND },
+	{ &o2ib_unbound.report, "u_report", UNBOUND },
 };
 
 static bool create_queues(void)

@@ -14,9 +14,18 @@ extern struct workqueue_struct *o2ib_linger_wq;
 /* What an open connection needs to make progress during memory reclaim. */
 extern struct workqueue_struct *o2ib_reclaim_wq;
 
-/* For ->receive() and ->done(), apart so that the first cannot hold up the second. */
-extern struct workqueue_struct *o2ib_arrival_wq;
-extern struct workqueue_struct *o2ib_report_wq;
+/* Where a connection's messages are handled. They are apart so that none holds up another. */
+struct o2ib_workers {
+	struct workqueue_struct *poll;		/* NULL for the RDMA core's */
+	struct workqueue_struct *arrival;	/* ->receive() */
+	struct workqueue_struct *report;	/* ->done() */
+};
+
+/* On the CPU that took the interrupt, ahead of other tasks. */
+extern struct o2ib_workers o2ib_bound;
+
+/* On any CPU near it, as ordinary tasks. */
+extern struct o2ib_workers o2ib_unbound;
 
 int o2ib_engine_start(void);
 void o2ib_engine_stop(void);

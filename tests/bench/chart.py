@@ -5,6 +5,7 @@ from .report import middle
 
 BARS = {"new": ("#1f6fb2", "new to new"),
         "new-to-stock": ("#8fbce0", "new to stock"),
+        "bound": ("#d9a441", "workers=bound"),
         "floor": ("#9a9a9a", "bare verbs")}
 LEFT, TOP, UNIT, BAR, GAP, WIDTH = 90, 60, 480, 13, 10, 700
 

@@ -19,7 +19,8 @@ OUR_LOCKS = re.compile(r"&(conn|pool|iface|listener|lane)->lock|"
 
 
 def rates(chosen: Namespace) -> Samples:
-    setups = [name for name in chosen.setups if name in ("stock", "new")]
+    setups = [name for name in chosen.setups
+              if name in ("stock", "new", "bound")]
     results: Samples = {}
     with boot(Config(cpus=2), any(map(has_stock, setups))) as lab:
         for conns in CONNS:

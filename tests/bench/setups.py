@@ -10,7 +10,8 @@ from labkit import Config, Lab, host, modules
 from .traffic import Floor, Load, Lst, Traffic
 
 PAIRS = {"stock": (3, 4), "new": (1, 2), "new-to-stock": (1, 4),
-         "floor": (1, 2), "no-recorder": (1, 2), "o2ibtop": (1, 2)}
+         "floor": (1, 2), "bound": (1, 2), "no-recorder": (1, 2),
+         "o2ibtop": (1, 2)}
 # These show the cost of watching, which only a small RPC can.
 WATCHED = ("no-recorder", "o2ibtop")
 
@@ -44,7 +45,8 @@ def running(lab: Lab, setup: str, conns: int = 1) -> Iterator[Traffic]:
         for node in nodes:
             if setup == "no-recorder":
                 node.run("modprobe ko2iblnd_trace recorder_kib=0")
-            node.run(f"modprobe ko2iblnd conns_per_peer={conns}")
+            node.run(f"modprobe ko2iblnd conns_per_peer={conns}"
+                     + (" workers=bound" if setup == "bound" else ""))
         traffic = Lst(*nodes) if lustre else Load(*nodes)
     for node in nodes if setup == "o2ibtop" else ():
         node.spawn("exec o2ibtop").read_until("all peers", timeout=120)
