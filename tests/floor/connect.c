@@ -31,6 +31,8 @@ static int make_queues(struct rdma_cm_id *id)
 			 IB_POLL_WORKQUEUE);
 	if (IS_ERR(pd) || IS_ERR(cq))
 		return -ENOMEM;
+	/* As the driver does on Soft-RoCE, where it is the cheaper. */
+	cq->comp_wq = system_unbound_wq;
 	attr.send_cq = cq;
 	attr.recv_cq = cq;
 	return rdma_create_qp(id, pd, &attr) ?: floor_prepare(id->qp, server);
