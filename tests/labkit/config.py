@@ -7,7 +7,7 @@ from pathlib import Path
 from .arch import PPC64LE, X86, Arch
 from .host import LabError
 
-KERNELS = ("6.12", "6.1", "debug")
+KERNELS = ("6.12", "6.1", "newest", "debug")
 SUBNETS = {1: "192.0.2", 2: "198.51.100"}
 LIMITS = {"nodes": (1, 16), "cpus": (1, 8), "links": (1, 2),
           "memory": (256, 1 << 20)}

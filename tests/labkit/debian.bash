@@ -10,13 +10,29 @@ apt=(-o APT::Sandbox::User="$(id -un)")
 say() { echo "${0##*/}: $*" >&2; }
 die() { say "$*"; exit 1; }
 
-# foreign ARCHITECTURE: from here on, apt is that of an empty machine of that
-# kind. It has the host's Debian mirrors, and its state in the current folder.
-foreign() {
-	mkdir -p apt/lists/partial apt/archives/partial
+# The host's Debian sources, as lines of a sources.list.
+sources() {
 	# shellcheck disable=SC2016 # for apt to expand
 	apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' \
-		'Origin: Debian' 'Identifier: Packages' | sort -u > apt/sources.list
+		'Origin: Debian' 'Identifier: Packages' | sort -u
+}
+
+mirror() { sources | awk '$3 !~ /-/ && !seen++ { print $2 }'; }
+
+# foreign ARCHITECTURE [SUITE]...: from here on, apt is that of an empty machine
+# of that kind. It has the host's Debian mirrors, and its state in the current
+# folder. Its suites are the host's, unless some are named.
+foreign() {
+	local suite
+
+	mkdir -p apt/lists/partial apt/archives/partial
+	if [ $# = 1 ]; then
+		sources
+	else
+		for suite in "${@:2}"; do
+			echo "deb $(mirror) $suite main"
+		done
+	fi > apt/sources.list
 	[ -s apt/sources.list ] || die "apt knows no Debian mirror; run 'apt-get update'"
 	# The host's hooks would act on the host.
 	cat > apt/config <<-END
@@ -36,6 +52,12 @@ foreign() {
 	apt+=(-c "$PWD/apt/config")
 	say "reading the package lists for $1"
 	apt-get "${apt[@]}" -qq --error-on=any update >&2
+}
+
+# closure PACKAGE...: print those, and all that they need.
+closure() {
+	apt-get "${apt[@]}" --simulate --no-install-recommends install "$@" |
+		awk '$1 == "Inst" { print $2 }'
 }
 
 # unpack PACKAGE...: into root/.
