@@ -4,6 +4,7 @@ MAKEFLAGS += --no-print-directory
 
 include lnd/modules.mk
 include tools/tools.mk
+include packaging/install.mk
 include tests/tests.mk
 
 .PHONY: all clean help
@@ -19,11 +20,21 @@ make test     KUnit and the lab's scenarios; ARGS='-k NAME' picks some
 make soak     the long tests; the others again under KASAN, and by each writer
 make bench    guest instructions for each operation, beside stock's
 make lint     checkpatch, sparse, W=1, clang-tidy, shellcheck and flake8
+make install  the modules, the tools and o2ib-switch; install-tools for those alone
+make uninstall
+              removes them, which puts stock back
+make deb      packages, into build/packages; PACKAGES='tools common dkms modules'
+make rpm      the same
 make clean    removes build/
 
 KDIR=DIR      the kernel's headers; default: those of the running kernel
-LUSTRE=DIR    a built Lustre tree; default: the first under /usr/src/lustre*
+LUSTRE=DIR    a built Lustre tree; default: one under /usr/src/lustre*
               that was built for that kernel. With none, LNet is left out.
+OFED=DIR      a vendor's RDMA headers; default: MOFED's or DOCA's for that kernel.
+              OFED= means the kernel's own.
+DESTDIR=DIR   install into an image; PREFIX=DIR, default /usr/local
+SIGN_KEY=FILE SIGN_CERT=FILE
+              sign the modules that are installed or packaged
 endef
 
 help:

@@ -2,6 +2,7 @@
 #include <linux/module.h>
 
 #include "engine/work.h"
+#include "inputs.h"
 #include "lnet/binding.h"
 #include "trace/o2ib_recorder.h"
 #include "trace/version.h"
@@ -30,4 +31,8 @@ module_exit(o2ib_exit);
 
 MODULE_DESCRIPTION("LNet driver for InfiniBand, RoCE, Omni-Path and iWARP" O2IB_LNET_NOTE);
 MODULE_VERSION(O2IB_RELEASE);
+/* For compat/check-fit. */
+MODULE_INFO(lustre, O2IB_LUSTRE);
+MODULE_INFO(lnet_source, O2IB_LNET_SOURCE);
+MODULE_INFO(ofed, O2IB_OFED);
 MODULE_LICENSE("GPL");

@@ -20,9 +20,10 @@ BPF_CFLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Itrace \
 tool_objects = $(patsubst %.c,$(TOOLS_OBJ)/%.o,$(wildcard $(patsubst %,tools/%/*.c,$(1) common)))
 
 .PHONY: tools man
-man: $(TOOLS_BUILD)/man/o2ibtop.8 $(TOOLS_BUILD)/man/o2ibctl.8
+man: $(addprefix $(TOOLS_BUILD)/man/,o2ibtop.8 o2ibctl.8 o2ib-switch.8)
 
-$(TOOLS_BUILD)/man/%: tools/man/%.scd
+vpath %.scd tools/man packaging/switch
+$(TOOLS_BUILD)/man/%: %.scd
 	@echo "  MAN     $@"
 	@mkdir -p $(@D)
 	@scdoc < $< > $@.tmp

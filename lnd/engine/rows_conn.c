@@ -87,7 +87,7 @@ static void describe(struct o2ib_conn *conn, struct o2ib_row *row)
 	row->nid = conn->iface->self.nid;
 	values[O2IB_CONN_PEER] = conn->remote.nid;
 	values[O2IB_CONN_ID] = conn->id;
-	values[O2IB_CONN_STATE] = cause ? max(state, O2IB_STATE_CLOSING) : state;
+	values[O2IB_CONN_STATE] = cause ? max_t(u32, state, O2IB_STATE_CLOSING) : state;
 	values[O2IB_CONN_CAUSE] = cause ?: O2IB_UNKNOWN;
 	values[O2IB_CONN_DIALLED] = conn->dialled;
 	values[O2IB_CONN_AGE] = o2ib_ns_since(conn->started);

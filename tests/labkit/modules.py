@@ -16,7 +16,9 @@ CALLER = "o2ib_caller.ko"
 
 def _make(target: Target, *words: str) -> str:
     # Debian's headers name their own compiler, a cross compiler too.
-    variables = [f"KDIR={get_kernel(target.kernel).kdir}"]
+    # The guests run the kernel's own RDMA stack, whatever the host does.
+    variables = [f"KDIR={get_kernel(target.kernel).kdir}", "OFED=",
+                 "MISMATCH=warn"]
     if target.lustre is not None:
         variables.append(f"LUSTRE={target.lustre}")
     return call("make", "-s", *words, *variables)

@@ -1,0 +1,3 @@
+#ifdef PROBE_RDMA
+#include <rdma/rdma_cm.h>
+#endif

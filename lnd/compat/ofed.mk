@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0
+# How to compile against the vendor's RDMA stack in $(OFED), if one is named.
+# Only NOSTDINC_FLAGS comes before the kernel's own include path. The vendor's
+# headers cannot be system headers there, so warnings stop being errors.
+ifneq ($(OFED),)
+NOSTDINC_FLAGS += -I$(OFED)/include -I$(OFED)/include/uapi
+subdir-ccflags-y += -Wno-error $(addprefix -include ,$(wildcard $(OFED)/include/linux/compat-2.6.h))
+endif
