@@ -18,6 +18,7 @@ test:
 
 soak:
 	@tests/install-packages test
+	@tests/install-packages soak
 	$(PYTHON) -m pytest tests -m soak $(ARGS)
 	O2IB_LAB_KERNEL=debug $(PYTHON) -m pytest tests/test_handshake.py tests/test_transfer.py \
 		tests/test_keys.py tests/test_load.py $(ARGS)

@@ -1,3 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Compiled once for each PROBE_X. If that works, probes.h defines O2IB_HAVE_X. */
+#include <rdma/ib_verbs.h>
+
+bool probe(struct ib_device *device);
+
+bool probe(struct ib_device *device)
+{
 #ifdef PROBE_RDMA
-#include <rdma/rdma_cm.h>
+	return ib_uses_virt_dma(device);
 #endif
+#ifdef PROBE_KERNEL_CAP_FLAGS
+	return device->attrs.kernel_cap_flags & IBK_SG_GAPS_REG;
+#endif
+#ifdef PROBE_P2P_DMA
+	return ib_dma_pci_p2p_dma_supported(device);
+#endif
+}

@@ -162,7 +162,7 @@ static bool read_limits(struct o2ib_dev *dev)
 
 	dev->limits.queue = attr->max_qp_wr;
 	dev->limits.cq = attr->max_cqe;
-	dev->limits.sge = min_not_zero(attr->max_send_sge, o2ib_params.max_send_sge);
+	dev->limits.sge = min_not_zero((u32)attr->max_send_sge, (u32)o2ib_params.max_send_sge);
 	dev->max_depth = o2ib_plan_depth(&dev->limits);
 	dev->regions.gaps = attr->kernel_cap_flags & IBK_SG_GAPS_REG;
 

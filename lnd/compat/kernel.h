@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Today's names, on the kernels and RDMA stacks that lack them. Only macros
+ * belong here, since it comes before every header.
+ */
+#ifndef O2IB_COMPAT_KERNEL_H
+#define O2IB_COMPAT_KERNEL_H
+
+#ifndef O2IB_HAVE_KERNEL_CAP_FLAGS
+#define kernel_cap_flags	device_cap_flags
+#define IBK_SG_GAPS_REG		IB_DEVICE_SG_GAPS_REG
+#endif
+
+/* There, ib_dma_map_sg() cannot map another PCI device's memory. */
+#ifndef O2IB_HAVE_P2P_DMA
+#define ib_dma_pci_p2p_dma_supported(device)	false
+#endif
+
+#endif
