@@ -22,6 +22,8 @@ soak:
 	$(PYTHON) -m pytest tests -m soak $(ARGS)
 	O2IB_LAB_KERNEL=debug $(PYTHON) -m pytest tests/test_handshake.py tests/test_transfer.py \
 		tests/test_keys.py tests/test_load.py $(ARGS)
+	O2IB_LAB_KERNEL=6.1 $(PYTHON) -m pytest tests/test_load.py $(ARGS)
+	O2IB_LAB_KERNEL=newest $(PYTHON) -m pytest tests/test_load.py $(ARGS)
 	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=direct $(PYTHON) -m pytest tests $(ARGS)
 	O2IB_LAB_ARGUMENTS=ko2iblnd.workers=bound $(PYTHON) -m pytest tests $(ARGS)
 	O2IB_LAB_ARGUMENTS=ib_core.force_mr=1 $(PYTHON) -m pytest tests $(ARGS)
