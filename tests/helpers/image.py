@@ -59,11 +59,7 @@ class Image:
         """A newly installed Debian; see labkit/get-clean."""
         source = host.call(host.KIT / "get-clean", system)
         run("cp", "-a", "--reflink=auto", f"{source}/root", root)
-        image = cls.scratch(root)
-        # By this DKMS knows that a kernel is installed.
-        shutil.copy(get_kernel("6.12").kdir / ".config",
-                    root / f"boot/config-{image.release}")
-        return image
+        return cls.scratch(root)
 
     def add(self, folder, modules):
         (self.modules / folder).mkdir(parents=True, exist_ok=True)
