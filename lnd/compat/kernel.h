@@ -16,4 +16,9 @@
 #define ib_dma_pci_p2p_dma_supported(device)	false
 #endif
 
+/* There, a workqueue is bound unless it asks not to be. */
+#ifndef O2IB_HAVE_WQ_PERCPU
+#define WQ_PERCPU	0
+#endif
+
 #endif

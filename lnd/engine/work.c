@@ -12,7 +12,7 @@ struct o2ib_workers o2ib_bound;
 struct o2ib_workers o2ib_unbound;
 
 /* Bound and high-priority, so that they share the RDMA core's polling threads. */
-#define BOUND	(WQ_HIGHPRI | WQ_MEM_RECLAIM)
+#define BOUND	(WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM)
 #define UNBOUND	(WQ_UNBOUND | WQ_MEM_RECLAIM)
 
 static const struct {
