@@ -40,12 +40,13 @@ def build(source, kdir, folder):
 
 def stand_in():
     """Its folder, which is laid out as MOFED's headers are."""
-    kernel, source = get_kernel("6.12"), get_kernel("debug").kdir
+    kernel = get_kernel("6.12")
     folder = host.CACHE / "ofed" / kernel.release
     with host.locked(folder.with_name(".lock")):
         if not (folder / "complete").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            build(source, kernel.kdir, folder)
+            # The debug kernel's folder is Debian's source, unpacked.
+            build(get_kernel("debug").kdir, kernel.kdir, folder)
             (folder / "complete").touch()
     return folder
 
