@@ -53,7 +53,7 @@ Requires: kmod findutils gawk
 %{text_of common}
 
 # A driver that no longer fits a new Lustre or RDMA stack gives way to stock.
-%transfiletriggerin common -- /lib/modules /usr/lib/modules
+%transfiletriggerin common -- /lib/modules /usr/lib/modules /usr/src
 cat > /dev/null
 /usr/sbin/o2ib-switch refresh || true
 

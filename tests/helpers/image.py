@@ -105,7 +105,7 @@ class Image:
     def next(self, name="ko2iblnd"):
         """The file that modprobe would load, asked of kmod itself."""
         return Path(run("modinfo", "-b", self.root, "-k", self.release,
-                             "-n", name).stdout.strip()).resolve()
+                        "-n", name).stdout.strip()).resolve()
 
     def files(self):
         """Every file and link, and each folder that names this project."""
