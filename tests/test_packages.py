@@ -58,7 +58,9 @@ def test_prebuilt_packages_on_a_node_with_no_compiler(debs, shelf, bare,
     # The tools stand alone.
     peer.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
     system.run(install(debs[1], "tools"))
-    system.run(f"o2ibctl ping {peer.address}@o2ib999")
+    # It shakes hands, and then fails for want of an LNet there.
+    assert "this driver, stamp" in system.run(
+        f"o2ibctl ping {peer.address}@o2ib999", check=False).stdout
 
     system.run(install(debs[1], "common modules"), timeout=300)
     # Options reach the driver even when it is loaded as a dependency.
