@@ -11,7 +11,8 @@ from labkit import host
 from labkit.kernel import get_kernel
 from labkit.lustre import STOCK, Contents
 
-RDMA = ("ib_core", "ib_cm", "iw_cm", "rdma_cm", "configfs")
+# The RDMA core, and what it and LNet need.
+NEEDED = ("ib_core", "ib_cm", "iw_cm", "rdma_cm", "configfs", "sunrpc")
 # What the package managers keep for themselves.
 RECORDS = ("var/log", "var/cache", "var/lib/dpkg", "var/lib/rpm", "tmp", "run",
            "var/lib/dkms/mok.", "root", "etc/ld.so.cache")
@@ -44,14 +45,14 @@ class Image:
 
     @classmethod
     def scratch(cls, root, kernel="6.12"):
-        """Only the kernel's RDMA core."""
+        """Only a few of the kernel's modules."""
         image = cls(root, kernel)
         source = get_kernel(kernel).modules
         (image.modules / "kernel").mkdir(parents=True, exist_ok=True)
         for path in source.glob("modules.*"):
             shutil.copy(path, image.modules)
         image.add("kernel", (path for path in source.glob("kernel/*")
-                             if path.stem in RDMA))
+                             if path.stem in NEEDED))
         return image
 
     @classmethod
