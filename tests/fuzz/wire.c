@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A libFuzzer target: any bytes, as a message and as a reject, and all that then reads them. */
+#include <assert.h>
+#include <stdlib.h>
+
+#include "lnd/proto/credits.h"
+#include "lnd/proto/negotiate.h"
+#include "lnd/proto/plan.h"
+
+#define DEPTH	32
+
+static void check_inside(const void *part, size_t size, const u8 *bytes, size_t len)
+{
+	assert(!part || ((const u8 *)part >= bytes && (const u8 *)part + size <= bytes + len));
+}
+
+/* The writer allocates by the two bounds, and must write exactly what was asked. */
+static void check_writes(const struct o2ib_desc *desc, u32 sge)
+{
+	u32 len = min(desc->total, O2IB_PAYLOAD_MAX);
+	struct o2ib_runs runs = { .desc = desc, .left = len };
+	struct o2ib_cutter cutter = { .runs = runs, .sge = sge };
+	u32 count = 0, segments = 0, cuts = 0, writes = 0, written = 0;
+	struct o2ib_frag run;
+	struct o2ib_cut cut;
+
+	for (; o2ib_next_run(&runs, &run); count++)
+		assert(run.addr + run.len - 1 >= run.addr);
+	for (u32 at = 0; at < len; at += 1 << 16, segments++) {
+		cutter.segment = (struct o2ib_frag) { at, min(len - at, 1U << 16) };
+		for (; o2ib_next_cut(&cutter, &cut); cuts++) {
+			assert(cut.from == written && cut.len);
+			written += cut.len;
+			writes += cut.starts_write;
+		}
+	}
+	assert(written == len);
+	assert(!len || (cuts <= o2ib_cuts_for(segments, count) &&
+			writes <= o2ib_writes_for(segments, count, sge)));
+}
+
+static void check_round_trip(const struct o2ib_msg *msg)
+{
+	u8 bytes[O2IB_MSG_SIZE] ATTRIBUTE(aligned(8));
+	u32 len = o2ib_encode(msg, bytes);
+	struct o2ib_msg again;
+
+	assert(len <= sizeof(bytes));
+	if (msg->payload)
+		memcpy(bytes + O2IB_PAYLOAD_AT, msg->payload, msg->payload_len);
+	o2ib_seal(bytes, len);
+	assert(!o2ib_decode(bytes, len, &again));
+	assert(again.type == msg->type && again.credits == msg->credits &&
+	       again.src.nid == msg->src.nid && again.dst.stamp == msg->dst.stamp &&
+	       again.terms.depth == msg->terms.depth && again.cookie == msg->cookie &&
+	       again.status == msg->status && again.payload_len == msg->payload_len &&
+	       again.desc.key == msg->desc.key && again.desc.total == msg->desc.total);
+}
+
+/* The connection's tables are sized by these. */
+static void check_terms(const struct o2ib_terms *terms)
+{
+	assert(terms->depth >= O2IB_DEPTH_MIN && terms->depth <= DEPTH);
+	assert(terms->frags && terms->frags <= O2IB_FRAGS_MAX && terms->msg_size <= O2IB_MSG_SIZE);
+}
+
+static void as_message(const u8 *bytes, size_t len)
+{
+	struct o2ib_terms offered = o2ib_terms_for(O2IB_VERSION, DEPTH);
+	struct o2ib_reject rej;
+	struct o2ib_msg msg;
+
+	if (o2ib_decode(bytes, len, &msg))
+		return;
+	check_inside(msg.header, O2IB_LNET_HEADER_SIZE, bytes, len);
+	check_inside(msg.payload, msg.payload_len, bytes, len);
+	check_inside(msg.desc.frags, (size_t)msg.desc.nfrags * O2IB_FRAG_SIZE, bytes, len);
+	check_round_trip(&msg);
+	if (msg.desc.frags)
+		check_writes(&msg.desc, 1 + msg.credits % 16);
+	if (!o2ib_judge_request(&msg, 1, DEPTH, &rej).reason ||
+	    !o2ib_judge_ack(&msg, &offered, &msg.dst))
+		check_terms(&msg.terms);
+}
+
+static void as_reject(const u8 *bytes, size_t len)
+{
+	struct o2ib_offer offer = { .terms = o2ib_terms_for(O2IB_VERSION, DEPTH), .stamp = 1 };
+	struct o2ib_reject rej;
+
+	o2ib_reject_decode(bytes, len, &rej);
+	if (o2ib_offer_amend(&offer, &rej, DEPTH))
+		check_terms(&offer.terms);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *bytes, size_t len)
+{
+	if (len <= O2IB_MSG_SIZE) {
+		as_message(bytes, len);
+		as_reject(bytes, len);
+	}
+	return 0;
+}
