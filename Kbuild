@@ -6,6 +6,9 @@ obj-m += trace/ lnd/
 ifneq ($(O2IB_TEST_MODULES),)
 obj-m += tests/floor/
 obj-$(if $(CONFIG_KUNIT),m) += tests/kunit/
+# Fault points and strict mode, in the lab's debug kernel.
+export O2IB_STRICT ?= $(if $(findstring o2ibdebug,$(KERNELRELEASE)),1)
+obj-$(if $(O2IB_STRICT),m) += tests/strict/
 # LNet's interface to its users changes with each version.
 ifneq ($(if $(LUSTRE),$(findstring = 2.17.0,$(file < $(LUSTRE)/LUSTRE-VERSION-FILE))),)
 obj-m += tests/caller/

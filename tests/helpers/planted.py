@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A copy of the driver with bugs that Soft-RoCE alone would let pass.
+
+All are in the one module, whose parameter "bug" picks one by its number.
+"""
+import os
+from typing import NamedTuple
+
+from labkit.host import CHECKOUT, call
+from labkit.kernel import get_kernel
+
+
+class Bug(NamedTuple):
+    """Each edit is a file of lnd/engine, a text, and its replacement, in
+    which ON is true for this bug and @ is that text. With no verdict, the bug
+    breaks no rule of the device's, and shows as failed traffic."""
+    name: str
+    verdict: str | None
+    edits: list[tuple[str, str, str]]
+    traffic: str = "get"
+
+
+def either(file, right, wrong):
+    return file, right, f"(ON ? {wrong} : @)"
+
+
+def omit(file, call):
+    return file, call, "if (!ON) @"
+
+
+BUGS = [
+    Bug("no sync for the device", "without a sync for the device",
+        [omit("dma.c", "ib_dma_sync_single_for_device(")]),
+    Bug("no sync for the CPU", None,
+        [omit("dma.c", "ib_dma_sync_single_for_cpu(")]),
+    Bug("no unmap", "never unmapped", [omit("dma.c", "ib_dma_unmap_sg(")]),
+    Bug("wrong direction", "against the direction",
+        [("dma.c", "ib_dma_map_sg(dev->ib, table->sgl, count, dir)",
+          "ib_dma_map_sg(dev->ib, table->sgl, count, "
+          "ON ? DMA_TO_DEVICE : dir)")]),
+    Bug("a failed mapping is used", "are not mapped",
+        [("dma.c", "msg->bytes = bytes;",
+          "@ if (ON) msg->addr = DMA_MAPPING_ERROR;")]),
+    Bug("the original count is registered", "are not mapped",
+        [("dma.c", "table->nents = count;",
+          "table->nents = ON ? table->orig_nents : count;")]),
+    Bug("the mapped count is unmapped", "entries were mapped",
+        [("dma.c", "ib_dma_unmap_sg(dev->ib, table->sgl, (int)",
+          "@ON ? table->nents : ")]),
+    Bug("a pointer for a DMA address", "pointer is used as a DMA address",
+        [("recv.c", ".addr = rx->dma.addr",
+          ".addr = ON ? (u64)rx->dma.bytes : rx->dma.addr")]),
+    Bug("a DMA address is sent inline", "DMA address is used as a pointer",
+        [("send.c", "*tail = &send;", "@ if (ON) { sge.addr = slot->dma.addr;"
+          " send.send_flags |= IB_SEND_INLINE; }")]),
+    Bug("the send queue overruns", "overflows",
+        [("queues.c", ".cap.max_send_wr = ", "@ON ? 40 : ")], "put"),
+    Bug("the CQ is too small", "overflow the CQ",
+        [either("queues.c", "(int)conn->queues.cq", "conn->queues.cq - 1")]),
+    Bug("too many gather entries", "gather entries are beyond",
+        [either("device.c", "attr->max_send_sge", "16")]),
+    Bug("too long a page list", "pages is beyond",
+        [either("device.c", "attr->max_fast_reg_page_list_len", "512U")]),
+    Bug("a send relies on a region's key", "relies on a region's key",
+        [("send.c", "*tail = &send;", "@ if (ON && op && op->sink.region) "
+          "{ sge.addr = slot->dma.addr; sge.lkey = op->sink.region->mr->lkey;"
+          " send.send_flags &= ~IB_SEND_INLINE; }")]),
+    Bug("an early receive is lost", None,
+        [omit("recv.c", "list_add_tail(&rx->node, &conn->early);")], "accept"),
+    Bug("a reply must follow its send's completion", None,
+        [("recv.c", "if (!op || ", "@(ON && op->completions) || ")]),
+    Bug("a flushed region is reused", "a live key can reach it",
+        [("sink.c", "o2ib_pool_discard(conn->pool, op->sink.region);",
+          "if (ON) o2ib_pool_return(conn->pool, op->sink.region); else @")],
+        "cut"),
+    Bug("a key dies only at its next use", "reused while its key may be live",
+        [either("cm.c", "O2IB_FEATURES", "0"),
+         ("recv.c", "if (rx->killed) {",
+          "if (rx->killed || (ON && op->sink.region)) {")]),
+    Bug("a write may recurse into the file system", "may recurse",
+        [("source.c", "err = map_source(",
+          "if (ON) memalloc_noio_restore(noio); @")], "put"),
+    Bug("a message ends twice", "ends twice",
+        [("op.c", "iface->config.ops->done(iface->config.owner, token, "
+          "result);", "{ @ if (ON) @ }")], "one"),
+]
+
+
+def _sources():
+    files = {path.relative_to(CHECKOUT).as_posix(): path.read_text()
+             for pattern in ("Kbuild", "lnd/**/*", "trace/*", "tests/strict/*")
+             for path in CHECKOUT.glob(pattern) if path.is_file()}
+    files["probes.h"] = "extern int o2ib_bug;\n"
+    files["tests/kunit/Kbuild"] = ""
+    files["lnd/main.c"] += \
+        "int o2ib_bug;\nmodule_param_named(bug, o2ib_bug, int, 0444);\n"
+    for number, bug in enumerate(BUGS, 1):
+        for name, right, wrong in bug.edits:
+            text = files[f"lnd/engine/{name}"]
+            assert text.count(right) == 1, \
+                f"{name} must have {right!r} once, to plant '{bug.name}'"
+            wrong = wrong.replace("ON", f"(o2ib_bug == {number})")
+            files[f"lnd/engine/{name}"] = \
+                text.replace(right, wrong.replace("@", right))
+    return files
+
+
+def build(kernel):
+    """Returns the module. Only what has changed is compiled again."""
+    folder = CHECKOUT / "build/planted" / kernel
+    for name, text in _sources().items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists() or path.read_text() != text:
+            path.write_text(text)
+    call("make", "-s", f"-j{len(os.sched_getaffinity(0))}", "-C",
+         get_kernel(kernel).kdir, f"M={folder}", "O2IB_TEST_MODULES=1",
+         "O2IB_COVERAGE=", "LUSTRE=", "KCFLAGS=-Wno-misleading-indentation",
+         "modules")
+    call("strip", "--strip-debug", "-o", folder / "planted.ko",
+         folder / "lnd/ko2iblnd.ko")
+    return folder / "planted.ko"

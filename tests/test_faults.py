@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each call that can fail does, and each event comes in each state.
+
+Node 1 has the faults, and both are in strict mode. Its ledger and kmemleak
+find what is left afterwards.
+"""
+import re
+import time
+
+import pytest
+
+from helpers import strict
+from helpers.wait import until
+
+pytestmark = [pytest.mark.lab(kernel="debug"), pytest.mark.soak]
+
+# It bounds the wait for an answer that a fault has lost.
+DRIVER = "modprobe ko2iblnd timeout=2 peer_credits=16"
+LISTEN = "o2ibctl load --listen eth1"
+RESTART = f"o2ibctl load --stop && {LISTEN}"
+SMALL = "--op put --size 100 --count 1"
+RESUMES_S = 30
+
+
+@pytest.fixture
+def nodes(lab):
+    strict.start(*lab)
+    lab[2].run(f"{DRIVER} && {LISTEN}")
+    yield lab.nodes
+    lab[1].run("o2ibctl load --stop", check=False)
+    until(lambda: not lab[1].run(
+        "rdma resource show cm_id; rdma resource show qp | grep ko2iblnd",
+        check=False).stdout, "an id or a QP is left")
+
+
+def sweep(node, work, undo=None):
+    """Repeat the work, with one new fault each time, until it has none.
+
+    Nothing is reset after work that failed. So the next fault is reached, and
+    the sweep ends, only if the driver has recovered by itself.
+    """
+    deadline = time.monotonic() + RESUMES_S
+    while True:
+        strict.put(node, "fail_next", "Y")
+        worked = work()
+        if strict.get(node, "fail_next") == "N":
+            deadline = time.monotonic() + RESUMES_S
+            if worked and undo:
+                undo()
+        elif worked:
+            strict.put(node, "fail_next", "N")
+            return
+        assert time.monotonic() < deadline, node.console()[-2000:]
+
+
+def test_every_fault_point(lab, nodes):
+    node, other = nodes
+    seen = len(node.console())
+
+    def works(command):
+        return lambda: node.run(command, check=False).returncode == 0
+
+    def sends(shape):
+        return lambda: strict.attempt(node, other, shape)
+
+    def serves(shape):
+        return lambda: strict.attempt(other, node, shape)
+
+    def restart():
+        node.run(RESTART)
+
+    sweep(node, works(DRIVER), lambda: node.run("rmmod ko2iblnd"))
+    sweep(node, works(f"{LISTEN} && sleep 0.2"),
+          lambda: node.run("o2ibctl load --stop"))
+    sweep(node, sends(SMALL), restart)
+    restart()
+    sweep(node, serves(SMALL), restart)
+    sweep(node, lambda: not strict.attempt(other, node, f"{SMALL} --net 5"))
+    for writer in "rw", "direct":
+        node.run(f"echo {writer} > /sys/module/ko2iblnd/parameters/writer")
+        sweep(node, sends("--op put --size 80K --count 1"))
+    sweep(node, serves("--op get --size 80K --count 1"))
+    sweep(node, serves("--op put --size 80K --count 2"))
+    sweep(node, sends("--op get --size 12K --gap --count 1"))
+    sweep(node, sends("--op get --size 5K --count 16 --concurrency 16"))
+    sweep(node, works("o2ibctl status"))
+    sweep(node, lambda: sends(SMALL)() and works("o2ibctl load --stop")())
+
+    failed = re.findall(strict.SITE, node.console()[seen:])
+    print(f"{len(failed)} faults at {len(set(failed))} points")
+    assert set(failed) == strict.fault_points(lab)
+
+
+@pytest.mark.parametrize("role, states", [
+    ("dialler", "address route queues handshake open closing drained"),
+    ("acceptor", "queues handshake")], ids=["dialler", "acceptor"])
+def test_every_event_in_every_state(nodes, role, states):
+    """Each connection gets one event, so many are made at once."""
+    node, other = nodes
+    client, server = nodes if role == "dialler" else nodes[::-1]
+    client.run("rmmod ko2iblnd_load ko2iblnd", check=False)
+    client.run("modprobe ko2iblnd timeout=3 conns_per_peer=7")
+    server.run(f"{DRIVER} && {LISTEN}")
+    shape = "--op get --size 5K --count 48 --concurrency 8"
+
+    for state in states.split():
+        seen = len(node.console())
+        strict.put(node, "events_in", state)
+        for _ in range(21):
+            strict.attempt(client, server, shape)
+            until(lambda: strict.attempt(client, server, SMALL),
+                  f"no traffic after an event in {state}", RESUMES_S)
+            client.run("o2ibctl load --stop")
+            if strict.get(node, "events_in") == "none":
+                break
+        events = set(re.findall(f"event in {state}: (.*)",
+                                node.console()[seen:]))
+        assert len(events) == (16 if state in ("address", "route") else 21)

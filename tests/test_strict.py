@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Soft-RoCE made as unforgiving as hardware. A broken rule prints "BUG"."""
+import re
+
+import pytest
+
+from helpers import load, planted, strict
+from helpers.status import counters
+
+pytestmark = pytest.mark.lab(kernel="debug")
+
+
+@pytest.mark.parametrize("adapter, count", [
+    ("bnxt_re", 30),
+    *(pytest.param(name, 100, marks=pytest.mark.soak)
+      for name in ("mlx5", "mlx4", "hfi1", "irdma", "x722", "siw"))])
+def test_any_buffer_moves_with_no_io_to_allocate(lab, adapter, count):
+    strict.start(*lab, adapter=adapter)
+    load.pair(*lab)
+    lab[1].run("o2ibctl load --listen eth1")
+    for node in lab:
+        strict.put(node, "no_io", "Y")
+    for seed, writer in enumerate(("rw", "direct")):
+        for node in lab:
+            node.run(f"echo {writer} > /sys/module/ko2iblnd/parameters/writer")
+        load.shapes(*lab, count, seed)
+    for node in lab:
+        strict.put(node, "no_io", "N")
+        assert counters(node)["registrations"]
+
+
+def gets_through(node, other, traffic):
+    if traffic == "cut":
+        run = node.spawn(load.command(
+            other, "--op get --size 128K --concurrency 8 --seconds 600"))
+        node.run("until o2ibctl status --json | "
+                 "grep -q '\"registrations\": *[1-9][0-9]'; do :; done")
+        other.run("o2ibctl load --stop && o2ibctl load --listen eth1")
+        load.failure_of(run)
+        return True
+    # Half of the connections are established late.
+    if traffic == "accept":
+        return all(strict.attempt(other, node, "--op put --size 0 --count 1")
+                   and other.run("o2ibctl load --stop && "
+                                 "o2ibctl load --listen eth1")
+                   for _ in range(6))
+    return strict.attempt(node, other, {
+        "get": "--op get --size 12K --count 60",
+        "put": "--op put --size 1M --count 4",
+        "one": "--op get --size 12K --count 1"}[traffic])
+
+
+def try_driver(node, other, module, number, traffic):
+    """Whether traffic got through, and what strict mode caught."""
+    seen = len(node.console())
+    strict.start(node, adapter="siw", planted=1)
+    node.run(f"insmod {module} bug={number} timeout=5 && "
+             "o2ibctl load --listen eth1")
+    strict.put(node, "no_io", int(traffic == "put"))
+    worked = gets_through(node, other, traffic)
+    node.run("rmmod ko2iblnd_load ko2iblnd o2ib_strict")
+    return worked, re.findall("caught: (.*)", node.console()[seen:])
+
+
+@pytest.mark.soak
+def test_each_planted_bug_is_caught(lab):
+    node, other = lab
+    module = planted.build(node.kernel)
+    node.run("modprobe ko2iblnd_trace")
+    other.run("modprobe ko2iblnd timeout=5 && o2ibctl load --listen eth1")
+
+    for traffic in sorted({bug.traffic for bug in planted.BUGS}):
+        assert try_driver(node, other, module, 0, traffic) == (True, [])
+    missed = {}
+    for number, bug in enumerate(planted.BUGS, 1):
+        worked, caught = try_driver(node, other, module, number, bug.traffic)
+        if bug.verdict not in "\n".join(caught) if bug.verdict else worked:
+            missed[bug.name] = caught
+    assert missed == {}
