@@ -76,8 +76,11 @@ void o2ib_dial_address(struct o2ib_conn *conn)
 		o2ib_conn_end(conn, O2IB_CAUSE_NO_ADDRESS, -EHOSTUNREACH);
 }
 
+/* This step and the next are set off by events, which may come in any state. */
 void o2ib_dial_route(struct o2ib_conn *conn)
 {
+	if (conn->state != O2IB_STATE_ADDRESS)
+		return;
 	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
 	if (conn->iface->config.tos >= 0)
 		rdma_set_service_type(conn->cm_id, conn->iface->config.tos);
@@ -100,6 +103,8 @@ void o2ib_dial_connect(struct o2ib_conn *conn)
 	struct rdma_conn_param param;
 	int err;
 
+	if (conn->state != O2IB_STATE_ROUTE)
+		return;
 	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
 	if (path && o2ib_params.ib_mtu)
 		path->mtu = ib_mtu_int_to_enum(o2ib_params.ib_mtu);
