@@ -6,7 +6,7 @@
 # Debian's, which has the packaged modules.
 PYTHON ?= /usr/bin/python3
 
-.PHONY: demo test soak bench lint
+.PHONY: demo test soak coverage bench lint
 
 demo:
 	@tests/install-packages demo
@@ -16,17 +16,29 @@ test:
 	@tests/install-packages test
 	@exec $(PYTHON) -m pytest tests $(ARGS)
 
+ENGINE_TESTS := $(patsubst %,tests/test_%.py,handshake transfer keys load)
+
+soak: export O2IB_SOAK_MINUTES = $(MINUTES)
+soak: export O2IB_SOAK_SEED = $(SEED)
 soak:
 	@tests/install-packages test
+ifdef MINUTES
+	$(PYTHON) -m pytest tests/test_soak.py -m soak -s $(ARGS)
+else
 	@tests/install-packages soak
 	$(PYTHON) -m pytest tests -m soak $(ARGS)
-	O2IB_LAB_KERNEL=debug $(PYTHON) -m pytest tests/test_handshake.py tests/test_transfer.py \
-		tests/test_keys.py tests/test_load.py $(ARGS)
+	O2IB_LAB_KERNEL=debug O2IB_LAB_ARGUMENTS=o2ib_strict.on=1 $(PYTHON) -m pytest $(ENGINE_TESTS) $(ARGS)
 	O2IB_LAB_KERNEL=6.1 $(PYTHON) -m pytest tests/test_load.py $(ARGS)
 	O2IB_LAB_KERNEL=newest $(PYTHON) -m pytest tests/test_load.py $(ARGS)
 	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=direct $(PYTHON) -m pytest tests $(ARGS)
 	O2IB_LAB_ARGUMENTS=ko2iblnd.workers=bound $(PYTHON) -m pytest tests $(ARGS)
 	O2IB_LAB_ARGUMENTS=ib_core.force_mr=1 $(PYTHON) -m pytest tests $(ARGS)
+endif
+
+coverage:
+	@tests/install-packages test
+	O2IB_COVERAGE=1 O2IB_LAB_KERNEL=debug PYTHONPATH=tests $(PYTHON) -m pytest -p helpers.coverage \
+		-m 'soak or not soak' $(or $(ARGS),tests)
 
 bench:
 	@tests/install-packages test

@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The time limits of docs/reliability.md, and progress with little memory."""
+import contextlib
+import time
+
+import pytest
+
+from helpers import filesystem, lnet, load
+from helpers.events import Events
+from helpers.lnet import nid
+from helpers.status import ask
+from helpers.wait import until
+
+pytestmark = [pytest.mark.lab(lustre="2.17"), pytest.mark.soak]
+SMALL = "--op put --size 8K --count 1"
+
+
+@contextlib.contextmanager
+def within(seconds, what):
+    start = time.monotonic()
+    yield
+    taken = time.monotonic() - start
+    print(f"{what}: {taken:.1f} s")
+    assert taken < seconds, what
+
+
+def start(lab):
+    """LNet on both nodes, and the load module beside it."""
+    for node in lab:
+        lnet.start(node)
+    lab[2].run("o2ibctl load --listen eth1")
+    assert lnet.ping(lab[1], nid(lab[2]))
+
+
+@pytest.mark.parametrize("side", ["own", "peer's"])
+@pytest.mark.parametrize("part", ["device", "link"])
+def test_traffic_resumes_by_itself(lab, side, part):
+    client, server = lab
+    victim = client if side == "own" else server
+    start(lab)
+    run = load.busy(client, server, "get")
+    seen = len(client.console())
+    if part == "device":
+        with within(5, f"removing the {side} device"):
+            victim.run("rdma link delete rxe0")
+    else:
+        victim.link("eth1", up=False)
+        # Only a send notices that a peer has fallen silent.
+        client.spawn(load.command(server, SMALL))
+    load.failure_of(run)
+
+    # So that an attempt is under way when the fault ends.
+    trying = client.spawn(f"until {load.command(server, SMALL)}; do :; done")
+    time.sleep(2)
+    assert trying.poll() is None
+    with within(5, f"traffic after the {side} {part} returns"):
+        if part == "device":
+            victim.run("rdma link add rxe0 type rxe netdev eth1")
+        else:
+            victim.link("eth1", up=True)
+        trying.wait(60)
+    assert client.console()[seen:].count("ko2iblnd:") <= 10
+
+
+@pytest.mark.parametrize("moment", ["connected", "connecting"])
+def test_a_dead_peer_delays_no_stop(lab, moment):
+    client, server = lab
+    start(lab)
+    if moment == "connecting":
+        client.run(f"lctl --net o2ib disconnect {nid(server)}")
+        until(lambda: not lnet.conns(server), "the connection stays")
+    server.link("eth1", up=False)
+    events = Events(client, "o2ib_conn_step", "o2ib_conn_close")
+    client.run("echo 7 > /sys/module/ko2iblnd/parameters/retry_count")
+    client.spawn(f"lnetctl ping --timeout 5 {nid(server)}")
+    if moment == "connecting":
+        events.wait("o2ib_conn_step", step="route")
+    else:
+        until(lambda: any(conn["messages"] for conn
+                          in ask(client, "conns")["connections"]),
+              "no message is in flight")
+
+    with within(10, f"net del and unload while {moment}"):
+        client.run("lnetctl net del --net o2ib && lnetctl lnet unconfigure && "
+                   "rmmod ko2iblnd")
+    assert events.read("o2ib_conn_close", cause="shutdown",
+                       was_open=int(moment == "connected"))
+
+
+def test_any_sender_gets_a_privileged_port(lab):
+    """LU-14006."""
+    client, server = lab
+    load.pair(client, server, require_privileged_port=1)
+    client.run("o2ibctl load --listen eth1")
+    client.run("setpriv --bounding-set -net_bind_service "
+               + load.command(server, SMALL))
+
+
+def test_writeback_goes_on_when_memory_is_short(lab):
+    client, server = lab
+    for node in lab:
+        lnet.start(node)
+    filesystem.serve(server, lab.config.lustre)
+    filesystem.mount(client, server)
+
+    def reclaimed():
+        return int(client.run("awk '/^pgsteal_(kswapd|direct) / { n += $2 } "
+                              "END { print n }' /proc/vmstat").stdout)
+
+    # There is no swap, so the file's pages are all that can make room.
+    hog = client.spawn(["python3", "-c", """if True:
+        import mmap, re, sys
+        free = re.search("Available: *(.*) kB", open("/proc/meminfo").read())
+        memory = mmap.mmap(-1, (int(free[1]) << 10) - (64 << 20),
+                           mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+        print(flush=True)
+        sys.stdin.read()"""])
+    hog.readline(timeout=120)
+    before = reclaimed()
+    data = "head -c 192M < <(yes 0123456789abcdef)"
+    client.run(f"{data} > /mnt/fs/file && sync", timeout=300)
+    assert reclaimed() - before > (64 << 20) // 4096
+    hog.kill()
+    client.run(f"echo 3 > /proc/sys/vm/drop_caches && {data} | "
+               "cmp - /mnt/fs/file && umount /mnt/fs", timeout=300)
