@@ -53,7 +53,7 @@ def gets_through(node, other, traffic):
 def try_driver(node, other, module, number, traffic):
     """Whether traffic got through, and what strict mode caught."""
     seen = len(node.console())
-    strict.start(node, adapter="siw", planted=1)
+    strict.start(node, adapter="siw", planted=1, merge=int(traffic != "put"))
     node.run(f"insmod {module} bug={number} timeout=5 && "
              "o2ibctl load --listen eth1")
     strict.put(node, "no_io", int(traffic == "put"))
@@ -74,6 +74,7 @@ def test_each_planted_bug_is_caught(lab):
     missed = {}
     for number, bug in enumerate(planted.BUGS, 1):
         worked, caught = try_driver(node, other, module, number, bug.traffic)
+        print(bug.name, worked, caught[:1])
         if bug.verdict not in "\n".join(caught) if bug.verdict else worked:
             missed[bug.name] = caught
     assert missed == {}

@@ -91,7 +91,8 @@ def _sources():
              for pattern in ("Kbuild", "lnd/**/*", "trace/*", "tests/strict/*")
              for path in CHECKOUT.glob(pattern) if path.is_file()}
     files["probes.h"] = "extern int o2ib_bug;\n"
-    files["tests/kunit/Kbuild"] = ""
+    for path in CHECKOUT.glob("tests/*/Kbuild"):
+        files.setdefault(path.relative_to(CHECKOUT).as_posix(), "")
     files["lnd/main.c"] += \
         "int o2ib_bug;\nmodule_param_named(bug, o2ib_bug, int, 0444);\n"
     for number, bug in enumerate(BUGS, 1):

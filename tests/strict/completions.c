@@ -7,9 +7,26 @@
 
 #define DELAY_ONE_IN	8
 #define DELAY_MAX_MS	30
+#define OVERTAKE_MS	200
+
+/* Whatever the machine's speed, some sends wait for the next receive to pass them. */
+static void delay(struct strict_qp *sqp, struct strict_request *request, bool is_send)
+{
+	request->due = jiffies;
+	if (strict_below(DELAY_ONE_IN))
+		return;
+	request->due += msecs_to_jiffies(is_send ? OVERTAKE_MS : 1 + strict_below(DELAY_MAX_MS));
+	request->receives = is_send ? sqp->recv.polled + 1 : 0;
+}
+
+static bool is_due(const struct strict_qp *sqp, const struct strict_request *request)
+{
+	return time_after_eq(jiffies, request->due) ||
+	       (request->receives && sqp->recv.polled >= request->receives);
+}
 
 /* A success covers the unsignalled requests before it. A failure can be anyone's. */
-static bool match(struct strict_queue *queue, const struct ib_wc *wc)
+static bool match(struct strict_qp *sqp, struct strict_queue *queue, const struct ib_wc *wc)
 {
 	u64 index;
 
@@ -19,9 +36,7 @@ static bool match(struct strict_queue *queue, const struct ib_wc *wc)
 		if (request->cqe == wc->wr_cqe && (request->signalled || wc->status)) {
 			request->completed = true;
 			request->wc = *wc;
-			request->due = jiffies;
-			if (!strict_below(DELAY_ONE_IN))
-				request->due += msecs_to_jiffies(1 + strict_below(DELAY_MAX_MS));
+			delay(sqp, request, queue == &sqp->send);
 			queue->completed = index + 1;
 			return true;
 		}
@@ -38,12 +53,12 @@ static struct strict_request *oldest(const struct strict_queue *queue, u64 *inde
 	return NULL;
 }
 
-static bool hand_out(struct strict_queue *queue, struct ib_wc *wc)
+static bool hand_out(const struct strict_qp *sqp, struct strict_queue *queue, struct ib_wc *wc)
 {
 	u64 index;
 	struct strict_request *request = oldest(queue, &index);
 
-	if (!request || time_before(jiffies, request->due))
+	if (!request || !is_due(sqp, request))
 		return false;
 	*wc = request->wc;
 	strict_retire(queue, index + 1, wc);
@@ -71,7 +86,7 @@ int strict_poll_cq(struct ib_cq *cq, int most, struct ib_wc *wc)
 	if (!sqp)
 		return real->poll_cq(cq, most, wc);
 	while (real->poll_cq(cq, 1, &fresh) > 0)
-		if (!match(&sqp->recv, &fresh) && !match(&sqp->send, &fresh))
+		if (!match(sqp, &sqp->recv, &fresh) && !match(sqp, &sqp->send, &fresh))
 			strict_violation("a completion belongs to no request");
 
 	for (count = 0; count < most; count++) {
@@ -79,7 +94,7 @@ int strict_poll_cq(struct ib_cq *cq, int most, struct ib_wc *wc)
 
 		if (strict_below(2))
 			swap(first, second);
-		if (!hand_out(first, &wc[count]) && !hand_out(second, &wc[count]))
+		if (!hand_out(sqp, first, &wc[count]) && !hand_out(sqp, second, &wc[count]))
 			break;
 	}
 	return count;
@@ -91,7 +106,7 @@ static void wake_for(struct strict_qp *sqp, const struct strict_queue *queue)
 	const struct strict_request *request = oldest(queue, &index);
 
 	if (request)
-		timer_reduce(&sqp->timer, request->due);
+		timer_reduce(&sqp->timer, is_due(sqp, request) ? jiffies : request->due);
 }
 
 int strict_req_notify_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags)

@@ -5,7 +5,7 @@
 #include <linux/delay.h>
 
 #define CM_EVENTS	(RDMA_CM_EVENT_TIMEWAIT_EXIT + 1)
-#define LATE_MS		50
+#define LATE_MS		200
 
 static const char *const states[] = {
 	[STRICT_ADDRESS] = "address",

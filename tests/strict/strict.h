@@ -69,6 +69,7 @@ struct strict_request {
 
 	bool completed;		/* by the provider; the driver sees @wc at @due */
 	unsigned long due;
+	u64 receives;		/* if not 0, it is also due once this many have been polled */
 	struct ib_wc wc;
 };
 
