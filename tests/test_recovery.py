@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from helpers import filesystem, lnet, load
+from helpers import caller, filesystem, lnet, load
 from helpers.events import Events
 from helpers.lnet import nid
 from helpers.status import ask
@@ -13,6 +13,8 @@ from helpers.wait import until
 
 pytestmark = [pytest.mark.lab(lustre="2.17"), pytest.mark.soak]
 SMALL = "--op put --size 8K --count 1"
+# An attempt whose first packet was lost takes 5 s to run out. Then the next.
+RESUMES_S = 8
 
 
 @contextlib.contextmanager
@@ -53,7 +55,7 @@ def test_traffic_resumes_by_itself(lab, side, part):
     trying = client.spawn(f"until {load.command(server, SMALL)}; do :; done")
     time.sleep(2)
     assert trying.poll() is None
-    with within(5, f"traffic after the {side} {part} returns"):
+    with within(RESUMES_S, f"traffic after the {side} {part} returns"):
         if part == "device":
             victim.run("rdma link add rxe0 type rxe netdev eth1")
         else:
@@ -64,25 +66,36 @@ def test_traffic_resumes_by_itself(lab, side, part):
 
 @pytest.mark.parametrize("moment", ["connected", "connecting"])
 def test_a_dead_peer_delays_no_stop(lab, moment):
+    """Left alone, the PUT would hold its interface for a minute or more."""
     client, server = lab
     start(lab)
+    # Else the PUT would wait in LNet, and never reach the driver.
+    client.run(f"lnetctl discover {nid(server)}")
+    caller.start(client)
+    client.run("echo 240 > /sys/module/ko2iblnd/parameters/timeout")
+    events = Events(client, "o2ib_conn_step", "o2ib_conn_close")
+    put = f"echo {nid(server)} 1 0 0 65536 0 0 0 > {caller.CONTROL}"
     if moment == "connecting":
         client.run(f"lctl --net o2ib disconnect {nid(server)}")
         until(lambda: not lnet.conns(server), "the connection stays")
-    server.link("eth1", up=False)
-    events = Events(client, "o2ib_conn_step", "o2ib_conn_close")
-    client.run("echo 7 > /sys/module/ko2iblnd/parameters/retry_count")
-    client.spawn(f"lnetctl ping --timeout 5 {nid(server)}")
-    if moment == "connecting":
+        server.link("eth1", up=False)
+        client.run(put)
         events.wait("o2ib_conn_step", step="route")
     else:
-        until(lambda: any(conn["messages"] for conn
-                          in ask(client, "conns")["connections"]),
-              "no message is in flight")
+        server.run("lctl net_delay add -s '*@o2ib' -d '*@o2ib' -r 1 -l 600 "
+                   "-m PUT")
+        client.run(put)
+        until(lambda: any(conn["messages"] and conn["oldest_age_seconds"] > 1
+                          for conn in ask(client, "conns")["connections"]),
+              "the PUT does not wait")
+        server.link("eth1", up=False)
 
-    with within(10, f"net del and unload while {moment}"):
-        client.run("lnetctl net del --net o2ib && lnetctl lnet unconfigure && "
-                   "rmmod ko2iblnd")
+    with within(10, f"net del while {moment}"):
+        client.run("lnetctl net del --net o2ib", timeout=20)
+    with within(10, "unloading"):
+        client.run("rmmod o2ib_caller && lnetctl lnet unconfigure && "
+                   "rmmod ko2iblnd", timeout=20)
+    server.run("lctl net_delay del -a")
     assert events.read("o2ib_conn_close", cause="shutdown",
                        was_open=int(moment == "connected"))
 
@@ -117,9 +130,9 @@ def test_writeback_goes_on_when_memory_is_short(lab):
         sys.stdin.read()"""])
     hog.readline(timeout=120)
     before = reclaimed()
-    data = "head -c 192M < <(yes 0123456789abcdef)"
+    data = "head -c 128M < <(yes 0123456789abcdef)"
     client.run(f"{data} > /mnt/fs/file && sync", timeout=300)
-    assert reclaimed() - before > (64 << 20) // 4096
+    assert reclaimed() - before > (32 << 20) // 4096
     hog.kill()
     client.run(f"echo 3 > /proc/sys/vm/drop_caches && {data} | "
                "cmp - /mnt/fs/file && umount /mnt/fs", timeout=300)

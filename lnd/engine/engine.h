@@ -71,6 +71,8 @@ struct o2ib_iface_ops {
 	void (*peer_down)(void *owner, u64 nid, time64_t last_heard);
 	/* Which CPU partition serves @nid, and that partition's CPUs. */
 	u32 (*partition)(void *owner, u64 nid, const struct cpumask **cpus);
+	/* Whether the owner wants to stop, and only waits for its messages. It is polled. */
+	bool (*leaving)(void *owner);
 	/* These two are called under a lock, and may only read. */
 	bool (*accepting)(void *owner);
 	u32 (*conns_per_peer)(void *owner);

@@ -9,8 +9,10 @@
 #include "lnd/params.h"
 #include "op.h"
 #include "peer.h"
+#include "work.h"
 
 #define PATIENCE_S	10
+#define LEAVE_POLL	(2UL * HZ)
 
 /* By id, for the operator. Its lock keeps an interface from being freed. */
 static DEFINE_XARRAY_ALLOC1(ifaces);
@@ -62,6 +64,19 @@ static void unused(struct percpu_ref *users)
 	complete(&container_of(users, struct o2ib_iface, users)->unused);
 }
 
+/* Messages get one more period in which to end by themselves. A dead peer's would not. */
+static void poll_leaving(struct work_struct *work)
+{
+	struct o2ib_iface *iface = container_of(work, struct o2ib_iface, leave.work);
+
+	if (iface->leaving) {
+		o2ib_peers_stop(iface);
+		return;
+	}
+	iface->leaving = iface->config.ops->leaving(iface->config.owner);
+	queue_delayed_work(o2ib_control_wq, &iface->leave, round_jiffies_relative(LEAVE_POLL));
+}
+
 static void free_iface(struct o2ib_iface *iface)
 {
 	if (iface->id)
@@ -90,6 +105,7 @@ struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 	init_completion(&iface->unused);
 	mutex_init(&iface->lock);
 	INIT_LIST_HEAD(&iface->peers);
+	INIT_DELAYED_WORK(&iface->leave, poll_leaving);
 
 	iface->counters = alloc_percpu(struct o2ib_counters);
 	if (!iface->counters || percpu_ref_init(&iface->users, unused, 0, GFP_KERNEL))
@@ -104,6 +120,8 @@ struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 	if (err)
 		goto free_table;
 	xa_store(&ifaces, iface->id, iface, GFP_KERNEL);
+	if (config->ops->leaving)
+		queue_delayed_work(o2ib_control_wq, &iface->leave, LEAVE_POLL);
 	return iface;
 
 free_table:
@@ -128,6 +146,7 @@ struct device *o2ib_iface_device(struct o2ib_iface *iface)
  */
 void o2ib_iface_destroy(struct o2ib_iface *iface)
 {
+	cancel_delayed_work_sync(&iface->leave);
 	o2ib_listener_leave(iface);
 	o2ib_peers_stop(iface);
 

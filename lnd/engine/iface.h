@@ -9,6 +9,7 @@
 #include <linux/percpu-refcount.h>
 #include <linux/percpu.h>
 #include <linux/rhashtable-types.h>
+#include <linux/workqueue.h>
 
 #include "counters.h"
 #include "engine.h"
@@ -32,6 +33,9 @@ struct o2ib_iface {
 	/* Its owner, and its peers, connections, operations and senders */
 	struct percpu_ref users;
 	struct completion unused;
+
+	struct delayed_work leave;	/* polls ->leaving() */
+	bool leaving;
 
 	/*
 	 * Covers changes to @table, all below, and every peer. A message for a

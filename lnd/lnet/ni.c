@@ -35,6 +35,14 @@ static bool accepting(void *owner)
 	return READ_ONCE(ni->ni_state) == LNET_NI_STATE_ACTIVE;
 }
 
+/* LNet calls lnd_shutdown only once every message has ended, and says nothing before. */
+static bool leaving(void *owner)
+{
+	struct lnet_ni *ni = owner;
+
+	return READ_ONCE(ni->ni_state) == LNET_NI_STATE_DELETING;
+}
+
 /* "lnetctl net set" changes it in a live NI, and does not say so. */
 static u32 conns_per_peer(void *owner)
 {
@@ -47,6 +55,7 @@ static const struct o2ib_iface_ops ops = {
 	.link = link_changed,
 	.peer_down = peer_down,
 	.partition = partition_of,
+	.leaving = leaving,
 	.accepting = accepting,
 	.conns_per_peer = conns_per_peer,
 };
