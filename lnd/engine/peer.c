@@ -307,7 +307,9 @@ void o2ib_peers_moved(struct o2ib_iface *iface)
 void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err)
 {
 	end_conns(peer, cause, err);
-	o2ib_peer_fail(peer, cause, err, O2IB_BLAME_NOBODY);
+	/* With a blame, LNet sends them over another rail. */
+	o2ib_peer_fail(peer, cause, err,
+		       cause == O2IB_CAUSE_SHUTDOWN ? O2IB_BLAME_LOCAL_DROPPED : O2IB_BLAME_NOBODY);
 	peer->dials = 0;
 	peer->offer.stamp = 0;
 	peer->keep_until = jiffies;
@@ -319,8 +321,9 @@ void o2ib_peers_stop(struct o2ib_iface *iface)
 	struct o2ib_peer *peer;
 
 	mutex_lock(&iface->lock);
+	if (!iface->stopping)
+		iface->stopped = jiffies;
 	iface->stopping = true;
-	iface->stopped = jiffies;
 	list_for_each_entry(peer, &iface->peers, node)
 		o2ib_peer_drop(peer, O2IB_CAUSE_SHUTDOWN, -ESHUTDOWN);
 	mutex_unlock(&iface->lock);
