@@ -118,6 +118,23 @@ def test_it_gives_way_after_a_change_of_lustres_abi(image, stock, lnet):
     gives_way(image, stock, "another version of lnet_finalize")
 
 
+def test_a_lustre_that_depmod_has_not_seen_is_checked(image, stock, lnet):
+    hidden = lnet.rename(image.root / "lnet")
+    image.depmod()
+    change_version(hidden, "lnet_finalize")
+    hidden.rename(lnet)
+    assert image.switch("refresh", check=False).returncode == 1
+    assert image.next() == stock
+
+
+def test_a_kernel_that_is_left_with_no_driver_is_named(image):
+    other = image.modules.with_name("1.0")
+    shutil.copytree(image.modules / "updates/ko2iblnd",
+                    other / "updates/ko2iblnd")
+    (other / "modules.dep").touch()
+    assert "warning: 1.0 lacks stock's" in image.switch("stock").stdout
+
+
 def refused(image, reason, *words):
     before = image.files()
     done = image.make("install", *words, check=False)

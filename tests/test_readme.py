@@ -84,9 +84,11 @@ def test_on_a_lustre_node(stages, spent_lab):
     main_job(system, peer)
     top = system.spawn(watch)
     top.read_until(peer.address, timeout=60)
-    top.kill()
 
     system = Booted(node, stages[1])
+    # A tracer pins the old modules, which is found before any is unloaded.
+    assert "stop it first" in system.run(switch, check=False).stderr
+    top.kill()
     said = system.run("o2ib-switch").stdout
     assert f"next:   o2ib {NEXT_VERSION}" in said and "--reload" in said
     assert f"loaded: o2ib {NEXT_VERSION}" in system.run(switch).stdout
