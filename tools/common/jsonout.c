@@ -77,3 +77,8 @@ void jsonout_string(struct json_object *parent, const char *key, const char *val
 {
 	add(parent, key, value ? cli_need(json_object_new_string(value)) : NULL);
 }
+
+void jsonout_nid(struct json_object *parent, const char *key, __u64 nid)
+{
+	jsonout_string(parent, key, nid ? format_nid(nid).s : NULL);
+}

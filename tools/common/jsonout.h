@@ -21,8 +21,9 @@ void jsonout_push(struct json_object *array, struct json_object *value);
 void jsonout_bool(struct json_object *parent, const char *key, bool value);
 void jsonout_int(struct json_object *parent, const char *key, __s64 value);
 void jsonout_uint(struct json_object *parent, const char *key, __u64 value);
-/* NAN and NULL become null. */
+/* NAN, NULL and the NID 0 become null. */
 void jsonout_real(struct json_object *parent, const char *key, double value, int decimals);
 void jsonout_string(struct json_object *parent, const char *key, const char *value);
+void jsonout_nid(struct json_object *parent, const char *key, __u64 nid);
 
 #endif

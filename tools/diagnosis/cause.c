@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The causes in words. "The node" is a verdict's suspect. docs/why.md lists the names. */
+#include "common/jsonout.h"
 #include "verdict.h"
 
 const struct cause all_causes[CAUSE_COUNT] = {
@@ -128,3 +129,13 @@ const struct cause all_causes[CAUSE_COUNT] = {
 		"Add the other end's record. On stock, use 'lctl dk', or set printk=+neterror for next time.",
 		false },
 };
+
+struct json_object *cause_append_json(struct json_object *array, const struct cause *cause)
+{
+	struct json_object *object = jsonout_append(array);
+
+	jsonout_string(object, "name", cause->name);
+	jsonout_string(object, "meaning", cause->meaning);
+	jsonout_string(object, "next_step", cause->next_step);
+	return object;
+}

@@ -52,6 +52,11 @@ struct cause {
 
 extern const struct cause all_causes[CAUSE_COUNT];
 
+struct json_object;
+
+/* Returns the new element, which @array owns. */
+struct json_object *cause_append_json(struct json_object *array, const struct cause *cause);
+
 struct verdict {
 	/* One if the evidence decides, several if it does not, none if nothing is wrong */
 	const struct cause *causes[VERDICT_CAUSES_MAX];

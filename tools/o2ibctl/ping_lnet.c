@@ -7,11 +7,11 @@
  */
 #include <errno.h>
 
+#include "o2ib_load.h"
 #include "ping.h"
 
 #define LUSTRE_PID	12345
 #define PING_MATCH_BITS	(1ULL << 63)
-#define LOAD_NET	999
 
 /* The part of LNet's header that belongs to a GET. */
 struct get {
@@ -101,7 +101,7 @@ static bool fail_refused(struct ping *ping, int status)
 		return ping_fail(ping, "the peer could not answer (error %d); read its kernel log",
 				 status);
 	return ping_fail(ping, "the handshake works, but no LNet answered; %s",
-			 o2ib_nid_net(ping->target) == LOAD_NET ?
+			 o2ib_nid_net(ping->target) == O2IB_LOAD_DEFAULT_NET ?
 			 "that is as expected of 'o2ibctl load --listen', which has none" :
 			 "the peer has none behind that NID, or its LNet dropped the ping");
 }

@@ -201,7 +201,7 @@ static void print_json(const struct ping *ping)
 	jsonout_string(root, "error", ok ? NULL : ping->failure);
 	jsonout_string(root, "peer_nid", format_nid(ping->target).s);
 	jsonout_uint(root, "peer_port", ping->service);
-	jsonout_string(root, "claimed_nid", ping->self.nid ? format_nid(ping->self.nid).s : NULL);
+	jsonout_nid(root, "claimed_nid", ping->self.nid);
 	jsonout_string(root, "source_address", source_text(ping));
 	add_known(root, "source_port", ping->source_port);
 	jsonout_string(root, "device", ping->device.s[0] ? ping->device.s : NULL);

@@ -7,11 +7,6 @@
 #include "common/jsonout.h"
 #include "why.h"
 
-static void add_nid(struct json_object *object, const char *key, __u64 nid)
-{
-	jsonout_string(object, key, nid ? format_nid(nid).s : NULL);
-}
-
 static void add_finding(struct json_object *object, const struct inquiry *inquiry,
 			const struct finding *finding)
 {
@@ -19,14 +14,11 @@ static void add_finding(struct json_object *object, const struct inquiry *inquir
 	struct json_object *causes = jsonout_array(object, "causes");
 
 	for (size_t i = 0; i < verdict->count; i++) {
-		struct json_object *cause = jsonout_append(causes);
+		const struct cause *cause = verdict->causes[i];
 
-		jsonout_string(cause, "name", verdict->causes[i]->name);
-		jsonout_string(cause, "meaning", verdict->causes[i]->meaning);
-		jsonout_string(cause, "next_step", verdict->causes[i]->next_step);
-		jsonout_bool(cause, "harmless", verdict->causes[i]->harmless);
+		jsonout_bool(cause_append_json(causes, cause), "harmless", cause->harmless);
 	}
-	add_nid(object, "suspect", verdict->suspect);
+	jsonout_nid(object, "suspect", verdict->suspect);
 	jsonout_bool(object, "ongoing", finding->live);
 	jsonout_bool(object, "recovered", verdict->recovered);
 	jsonout_real(object, "last_seen_seconds", verdict->count ? inquiry->now - finding->last : NAN, 3);
@@ -88,8 +80,8 @@ void why_print_json(const struct inquiry *inquiry, const struct answer *answer)
 	struct json_object *root = jsonout_new();
 	struct json_object *array;
 
-	add_nid(root, "peer_nid", inquiry->peer);
-	add_nid(root, "nid", answer->local);
+	jsonout_nid(root, "peer_nid", inquiry->peer);
+	jsonout_nid(root, "nid", answer->local);
 	jsonout_string(root, "outcome", outcome(answer));
 	add_finding(root, inquiry, &answer->latest);
 	jsonout_string(root, "remark", answer->remark);

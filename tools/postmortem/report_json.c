@@ -14,11 +14,6 @@
 #include "timeline.h"
 #include "wording.h"
 
-static void add_nid(struct json_object *parent, const char *key, __u64 nid)
-{
-	jsonout_string(parent, key, nid ? format_nid(nid).s : NULL);
-}
-
 static void push_string(struct json_object *array, const char *string)
 {
 	jsonout_push(array, json_object_new_string(string));
@@ -41,8 +36,8 @@ static void add_entry(struct json_object *object, const struct entry *entry)
 	jsonout_real(object, "logged_time", entry->logged, 6);
 	jsonout_string(object, "node", entry->stream->node->name);
 	jsonout_string(object, "kind", clue_kind_name(clue->kind));
-	add_nid(object, "local", clue->local);
-	add_nid(object, "peer", clue->peer);
+	jsonout_nid(object, "local", clue->local);
+	jsonout_nid(object, "peer", clue->peer);
 	jsonout_bool(object, "peer_inferred", entry->inferred);
 	jsonout_uint(object, "count", clue->count);
 	jsonout_uint(object, "skipped", entry->skipped);
@@ -60,13 +55,8 @@ static void add_causes(struct json_object *object, const struct verdict *verdict
 {
 	struct json_object *causes = jsonout_array(object, "causes");
 
-	for (size_t i = 0; i < verdict->count; i++) {
-		struct json_object *cause = jsonout_append(causes);
-
-		jsonout_string(cause, "name", verdict->causes[i]->name);
-		jsonout_string(cause, "meaning", verdict->causes[i]->meaning);
-		jsonout_string(cause, "next_step", verdict->causes[i]->next_step);
-	}
+	for (size_t i = 0; i < verdict->count; i++)
+		cause_append_json(causes, verdict->causes[i]);
 }
 
 static const char *node_name(const struct end *end)
@@ -100,9 +90,9 @@ static void add_pair(struct json_object *object, const struct episode *episode)
 	struct json_object *causes;
 
 	jsonout_string(object, "node", node_name(&episode->ends[0]));
-	add_nid(object, "local", episode->ends[0].nid);
+	jsonout_nid(object, "local", episode->ends[0].nid);
 	jsonout_string(object, "peer_node", node_name(&episode->ends[1]));
-	add_nid(object, "peer", episode->ends[1].nid);
+	jsonout_nid(object, "peer", episode->ends[1].nid);
 	jsonout_real(object, "time", episode->first->clue.time, 6);
 	jsonout_uint(object, "timeline", timeline_number(episode->first));
 	jsonout_bool(object, "recovered", episode->recovered);
@@ -145,7 +135,7 @@ static void add_incident(struct json_object *object, const struct incident *inci
 	jsonout_uint(object, "number", incident->number);
 	add_causes(object, &incident->lead->verdict);
 	jsonout_bool(object, "harmless", incident->harmless);
-	add_nid(object, "suspect", incident->suspect.nid);
+	jsonout_nid(object, "suspect", incident->suspect.nid);
 	jsonout_string(object, "suspect_node", node_name(&incident->suspect));
 	jsonout_real(object, "start", incident->start->clue.time, 6);
 	jsonout_real(object, "end", incident->end->clue.time, 6);
