@@ -32,7 +32,6 @@ int driver_read(enum o2ib_genl_command command, struct driver_table *table);
 /* Says in one line what that error means, and what to do. Returns EXIT_FAILURE. */
 int driver_complain(int error);
 
-const char *driver_counter_name(enum o2ib_counter counter);
 /* Adds a row to @object, under the keys that "o2ibctl --json" has. */
 void driver_row_json(struct json_object *object, enum o2ib_genl_command command,
 		     const struct driver_row *row);

@@ -28,7 +28,7 @@ static const struct value *const lists[] = {
 	[O2IB_CMD_DEVICES] = (const struct value[]) { O2IB_DEVICE_VALUES(AS_VALUE) {} },
 };
 
-const char *driver_counter_name(enum o2ib_counter counter)
+static const char *counter_name(enum o2ib_counter counter)
 {
 	static const char *const names[] = { O2IB_COUNTER_LIST(AS_NAME) };
 
@@ -70,5 +70,5 @@ void driver_row_json(struct json_object *object, enum o2ib_genl_command command,
 		return;
 	counters = jsonout_object(object, "counters");
 	for (int i = 0; i < O2IB_COUNTERS; i++)
-		jsonout_uint(counters, driver_counter_name(i), row->counters[i]);
+		jsonout_uint(counters, counter_name(i), row->counters[i]);
 }

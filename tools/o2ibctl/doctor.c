@@ -8,7 +8,6 @@
 #include "commands.h"
 #include "common/cli.h"
 #include "common/jsonout.h"
-#include "doctor.h"
 #include "doctor_checks.h"
 
 #define WIDTH	80
@@ -55,7 +54,8 @@ static void add_modules(struct json_object *root, const struct node *node)
 	jsonout_string(next, "ib_core_file", or_null(node->next_core));
 }
 
-int doctor_report(struct json_object *root)
+/* Adds to @root what --json prints. Returns EXIT_FAILURE if something must change. */
+static int doctor_report(struct json_object *root)
 {
 	struct findings findings = { .list = jsonout_array(root, "findings") };
 	struct node node;

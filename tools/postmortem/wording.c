@@ -30,7 +30,8 @@ static char *finish(struct prose *prose)
 	return cli_need(fclose(prose->to) ? NULL : prose->text);
 }
 
-struct text end_text(const struct end *end)
+/* "oss1 (192.0.2.2@o2ib)", or as much of that as is known. */
+static struct text end_text(const struct end *end)
 {
 	if (end->node && !end->nid)
 		return format_text("%s", end->node->name);

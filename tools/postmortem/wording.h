@@ -5,8 +5,6 @@
 
 #include "incidents.h"
 
-/* "oss1 (192.0.2.2@o2ib)", or as much of that as is known. */
-struct text end_text(const struct end *end);
 /* "oss1 with 192.0.2.2@o2ib": who saw it, and of whom. */
 struct text entry_who(const struct entry *entry);
 /* "retries exceeded" */
