@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a flight recorder held, from its blocks or from a file. See docs/formats.md. */
+/* What a flight recorder held, from its blocks or from a file. See docs/recorder.md. */
 #ifndef TOOLS_RECORDING_H
 #define TOOLS_RECORDING_H
 
