@@ -17,7 +17,8 @@ define HELP
 make          the modules, the tools and their man pages, into build/{kmod,bin,man}
 make demo     two QEMU guests, verified traffic, and o2ibtop watching it
 make test     KUnit and the lab's scenarios; ARGS='-k NAME' picks some
-make soak     the long tests; the others again in strict mode, and by each writer
+make soak     the long tests; the others again in strict mode, on other kernels
+              and with other settings
               MINUTES=60 SEED=1 runs only the random faults, for that long
 make coverage the tests on the debug kernel, and the lines that they reach
 make bench    guest instructions for each operation, beside stock's
