@@ -17,6 +17,7 @@ pytest_plugins = ["peer.rig"]
 
 RACES_MAX = 20
 CONNS_MAX = 256
+ALIASES_MAX = 1024
 ATTEMPTS_MAX = 33
 
 # After the first few, allocations of 4 KiB fail until a line is read.
@@ -148,6 +149,23 @@ def test_acceptor_out_of_resources(rig):
         rig.traced("o2ib_conn_reject", 1, fault="too_many_connections")
         load.probe(first)
         load.probe(rig.connect())
+
+
+@pytest.mark.soak
+def test_a_host_cannot_claim_nids_without_end(rig):
+    rig.start()
+
+    def hello():
+        return rig.hello(rig.stranger(), terms=Terms(4))
+
+    first = rig.connect(hello())
+    for _ in range(ALIASES_MAX - 1):
+        rig.connect(hello(), receives=1)
+    assert rig.refused(hello()).reason == Reason.NO_RESOURCES
+    rig.traced("o2ib_conn_reject", 1, fault="too_many_connections")
+    load.probe(rig.connect(rig.hello()))
+    rig.hang_up(first)
+    load.probe(rig.connect())
 
 
 def test_acceptor_accepts(rig):

@@ -99,6 +99,7 @@ struct o2ib_conn {
 	struct list_head peer_node;
 	struct list_head closing_node;
 	bool confirmed;			/* it has opened, so its stamp is known */
+	bool alias;			/* it counts in iface->aliases */
 
 	/* Written by the CM's handler before it signals or ends the connection */
 	bool established;

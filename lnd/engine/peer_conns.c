@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a peer makes of a connection that is asked for, opens or ends. */
+#include <rdma/rdma_cm.h>
+
 #include "conn.h"
 #include "events.h"
 #include "iface.h"
@@ -10,6 +12,9 @@
 
 /* Both ends may dial their most at once. */
 #define CONNS_MAX	(2 * O2IB_CONNS_PER_PEER_MAX + 2)
+
+/* A real node calls from its NID's address. One that does not could claim NIDs without end. */
+#define ALIASES_MAX	1024
 
 /* For each connection wanted. It outlasts a peer's O2IB_RACES_MAX refusals. */
 #define RETRIES_MAX	32
@@ -92,16 +97,24 @@ static bool wins_race(struct o2ib_peer *peer)
 	       ++peer->races_won <= O2IB_RACES_MAX;
 }
 
+static bool is_alias(const struct o2ib_peer *peer, const struct rdma_cm_id *id)
+{
+	const struct sockaddr_in *from = (const void *)&id->route.addr.dst_addr;
+
+	return ntohl(from->sin_addr.s_addr) != o2ib_nid_addr(peer->nid);
+}
+
 static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *req,
 				 struct rdma_cm_id *id, u32 qp_num)
 {
+	bool alias = is_alias(peer, id);
 	struct o2ib_conn *conn;
 
 	if (end_stale(peer, req->src.stamp, req->terms.version))
 		return o2ib_verdict(O2IB_REJ_CONN_STALE, O2IB_FAULT_RESTARTED);
 	if (wins_race(peer))
 		return o2ib_verdict(O2IB_REJ_CONN_RACE, O2IB_FAULT_NONE);
-	if (o2ib_peer_count(peer) >= CONNS_MAX)
+	if (o2ib_peer_count(peer) >= CONNS_MAX || (alias && peer->iface->aliases >= ALIASES_MAX))
 		return o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_CONN_LIMIT);
 	conn = o2ib_conn_create(peer->iface, &req->src, &req->terms, id);
 	if (!conn)
@@ -109,6 +122,8 @@ static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *
 
 	conn->features = o2ib_features_of(req);
 	conn->path.peer_qp_num = qp_num;
+	conn->alias = alias;
+	peer->iface->aliases += alias;
 	peer->races_won = 0;
 	peer->dials = 0;
 	o2ib_peer_start(peer, conn);
@@ -255,6 +270,7 @@ void o2ib_peer_conn_gone(struct o2ib_conn *conn)
 	mutex_lock(&conn->iface->lock);
 	list_del(&conn->closing_node);
 	conn->peer = NULL;
+	conn->iface->aliases -= conn->alias;
 	o2ib_tally_merge(&peer->tally, &conn->tally);
 	o2ib_peer_wake(peer);
 	mutex_unlock(&conn->iface->lock);
