@@ -73,7 +73,8 @@ def test_a_dead_peer_delays_no_stop(lab, moment):
     client.run(f"lnetctl discover {nid(server)}")
     caller.start(client)
     client.run("echo 240 > /sys/module/ko2iblnd/parameters/timeout")
-    events = Events(client, "o2ib_conn_step", "o2ib_conn_close")
+    events = Events(client, "o2ib_conn_step", "o2ib_conn_close",
+                    "o2ib_msg_fail")
     put = f"echo {nid(server)} 1 0 0 65536 0 0 0 > {caller.CONTROL}"
     if moment == "connecting":
         client.run(f"lctl --net o2ib disconnect {nid(server)}")
@@ -98,6 +99,9 @@ def test_a_dead_peer_delays_no_stop(lab, moment):
     server.run("lctl net_delay del -a")
     assert events.read("o2ib_conn_close", cause="shutdown",
                        was_open=int(moment == "connected"))
+    # Only a message that never left may go again, over another rail.
+    assert bool(events.read("o2ib_msg_fail", bytes=65536,
+                            health="local_dropped")) == (moment != "connected")
 
 
 def test_any_sender_gets_a_privileged_port(lab):
