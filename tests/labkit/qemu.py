@@ -15,7 +15,8 @@ from .kernel import Kernel
 
 PORTS = 16
 
-KERNEL_ARGUMENTS = ("loglevel=5 panic=-1 nokaslr mitigations=off "
+# The emulator translates a program again whenever its addresses change.
+KERNEL_ARGUMENTS = ("loglevel=5 panic=-1 nokaslr norandmaps mitigations=off "
                     "cryptomgr.notests printk.devkmsg=on "
                     "rcupdate.rcu_cpu_stall_timeout=60 "
                     "watchdog_thresh=30 oops=panic kunit.enable=1 "
