@@ -3,8 +3,6 @@
  * A QEMU plugin that counts a guest's instructions by address, exactly and
  * unseen by the guest. The counts are in the file "counts=PATH", which the host
  * reads while the guest runs: pairs of 64-bit words, an address and its count.
- *
- * Debian ships no header for plugins, so the few calls are declared here.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -13,19 +11,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "qemu_plugin.h"
+
 #define SLOT_BITS	20
 #define SLOTS		(1U << SLOT_BITS)
 #define PROBES_MAX	256
-#define INLINE_ADD	0
 #define OPTION		"counts="
-
-struct block;
-
-uint64_t qemu_plugin_tb_vaddr(const struct block *block);
-size_t qemu_plugin_tb_n_insns(const struct block *block);
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*call)(uint64_t, struct block *));
-void qemu_plugin_register_vcpu_tb_exec_inline(struct block *block, int op, void *sum, uint64_t n);
-int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
 
 int qemu_plugin_version = 1;
 
@@ -49,18 +40,19 @@ static struct slot *slot_for(uint64_t address)
 	return &slots[0];
 }
 
-static void translated(uint64_t id __attribute__((unused)), struct block *block)
+static void translated(uint64_t id, struct block *block)
 {
+	(void)id;
 	qemu_plugin_register_vcpu_tb_exec_inline(block, INLINE_ADD,
 						 &slot_for(qemu_plugin_tb_vaddr(block))->count,
 						 qemu_plugin_tb_n_insns(block));
 }
 
-int qemu_plugin_install(uint64_t id, const void *info __attribute__((unused)), int argc,
-			char **argv)
+int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
 	int file;
 
+	(void)info;
 	if (argc != 1 || strncmp(argv[0], OPTION, strlen(OPTION)))
 		errx(1, "the profiler takes " OPTION "PATH");
 	file = open(argv[0] + strlen(OPTION), O_RDWR | O_CREAT | O_TRUNC, 0600);

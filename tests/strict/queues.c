@@ -178,7 +178,7 @@ int strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct
 		err = real->post_send(qp, wr, bad);
 		translate_sends(wr, strict_to_dma);
 	}
-	for (each = wr; err && each != *bad; each = each->next)
+	for (each = wr; err && each && each != *bad; each = each->next)
 		taken++;
 	if (err)
 		withdraw(&sqp->send, taken);
@@ -204,7 +204,7 @@ int strict_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struct
 		err = real->post_recv(qp, wr, bad);
 		translate_recvs(wr, strict_to_dma);
 	}
-	for (each = wr; err && each != *bad; each = each->next)
+	for (each = wr; err && each && each != *bad; each = each->next)
 		taken++;
 	if (err)
 		withdraw(&sqp->recv, taken);
