@@ -7,10 +7,12 @@ from helpers.image import make, run
 
 pytestmark = pytest.mark.soak
 MACHINES = {"": "X86-64", "-arm64": "AArch64", "-ppc64le": "PowerPC64"}
+# Debian no longer has 5.10 for ppc64le.
+KERNELS = [(version, arch) for version in ("5.10", "6.1", "6.12", "newest")
+           for arch in MACHINES if version + arch != "5.10-ppc64le"]
 
 
-@pytest.mark.parametrize("arch", MACHINES, ids=["x86_64", "arm64", "ppc64le"])
-@pytest.mark.parametrize("version", ["5.10", "6.1", "6.12", "newest"])
+@pytest.mark.parametrize("version, arch", KERNELS, ids=map("".join, KERNELS))
 def test_it_builds_without_a_warning(version, arch, tmp_path, monkeypatch):
     monkeypatch.delenv("O2IB_TEST_MODULES")
     # Debug information takes a third of the time, and draws no warning.

@@ -283,7 +283,7 @@ def test_why_a_registration_failed(lab):
 
 def test_starved_completion_handling_shows(rig):
     """Question 20."""
-    rig.start()
+    rig.start(workers="bound")
     link = rig.connect(rnr_retries=RNR_FOR_EVER)
     script.probe(link)
     before = only(rig.driver, "conns", "connections")
