@@ -2,6 +2,7 @@
 # Builds o2ibtop, with its BPF programs inside it, and o2ibctl.
 
 CLANG ?= clang
+HOSTCC ?= gcc
 # Debian keeps bpftool in /usr/sbin, which is not on an ordinary user's path.
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
@@ -15,7 +16,7 @@ TOOLS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -Wall -Wextr
 		-I. -Itools -Ibpf -Itrace -Ilnd/load -isystem $(TOOLS_OBJ)/bpf -isystem /usr/include/libnl3
 # The BPF target has no asm/ headers of its own, so it borrows the host's.
 BPF_CFLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Itrace \
-	      -idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
+	      -idirafter /usr/include/$(shell $(HOSTCC) -print-multiarch 2>/dev/null)
 
 tool_objects = $(patsubst %.c,$(TOOLS_OBJ)/%.o,$(wildcard $(patsubst %,tools/%/*.c,$(1) common)))
 
