@@ -11,7 +11,7 @@ PACKAGES ?= tools common dkms modules
 
 TO := $(DESTDIR)$(PREFIX)
 MODULES_FOLDER := updates/ko2iblnd
-STAGED := $(KMOD)/staged
+STAGED := $(KMOD)-staged
 DKMS_SOURCE := $(DESTDIR)/usr/src/ko2iblnd-$(VERSION)
 
 # Each entry is SOURCE:DESTINATION. One that ends in a slash is a folder.
