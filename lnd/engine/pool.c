@@ -51,7 +51,7 @@ static void wake_waiters(struct o2ib_pool *pool)
 {
 	struct o2ib_pool_waiter *waiter, *next;
 
-	lockdep_assert_held(&pool->lock);
+	lockdep_assert_held(&pool->regions_lock);
 	list_for_each_entry_safe(waiter, next, &pool->waiters, node) {
 		list_del_init(&waiter->node);
 		queue_work(o2ib_reclaim_wq, &waiter->work);
@@ -66,7 +66,7 @@ static void shrink_later(struct o2ib_pool *pool)
 
 static u32 shortfall(struct o2ib_pool *pool)
 {
-	lockdep_assert_held(&pool->lock);
+	lockdep_assert_held(&pool->regions_lock);
 	if (pool->size < FLOOR)
 		return FLOOR - pool->size;
 	return list_empty(&pool->free) ? min(pool->size, GROW_MAX) : 0;
@@ -80,9 +80,9 @@ static void grow(struct work_struct *work)
 	u32 wanted, made;
 	LIST_HEAD(fresh);
 
-	spin_lock(&pool->lock);
+	spin_lock(&pool->regions_lock);
 	wanted = shortfall(pool);
-	spin_unlock(&pool->lock);
+	spin_unlock(&pool->regions_lock);
 
 	for (made = 0; made < wanted; made++) {
 		struct o2ib_region *region = region_create(pool->dev, gaps);
@@ -93,7 +93,7 @@ static void grow(struct work_struct *work)
 	}
 	memalloc_noio_restore(noio);
 
-	spin_lock(&pool->lock);
+	spin_lock(&pool->regions_lock);
 	if (made) {
 		list_splice_tail(&fresh, &pool->free);
 		pool->size += made;
@@ -109,7 +109,7 @@ static void grow(struct work_struct *work)
 		shrink_later(pool);
 	if (!list_empty(&pool->waiters))
 		queue_delayed_work(o2ib_reclaim_wq, &pool->grow, GROW_RETRY);
-	spin_unlock(&pool->lock);
+	spin_unlock(&pool->regions_lock);
 }
 
 static void shrink_to(struct o2ib_pool *pool, u32 size)
@@ -118,13 +118,13 @@ static void shrink_to(struct o2ib_pool *pool, u32 size)
 	LIST_HEAD(surplus);
 	u32 count = 0;
 
-	spin_lock(&pool->lock);
+	spin_lock(&pool->regions_lock);
 	for (; pool->size > size && !list_empty(&pool->free); pool->size--, count++)
 		list_move(pool->free.prev, &surplus);
 	atomic_long_add(count, &pool->history->shrunk);
 	if (count)
 		o2ib_trace_pool_shrink(pool, count);
-	spin_unlock(&pool->lock);
+	spin_unlock(&pool->regions_lock);
 
 	list_for_each_entry_safe(region, next, &surplus, node)
 		region_destroy(region);
@@ -136,10 +136,10 @@ static void shrink(struct work_struct *work)
 	struct o2ib_pool *pool = container_of(work, struct o2ib_pool, shrink.work);
 	u32 needed;
 
-	spin_lock(&pool->lock);
+	spin_lock(&pool->regions_lock);
 	needed = max(pool->peak, FLOOR);
 	pool->peak = pool->in_use;
-	spin_unlock(&pool->lock);
+	spin_unlock(&pool->regions_lock);
 
 	shrink_to(pool, needed);
 	if (needed > FLOOR)
@@ -154,7 +154,7 @@ struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, struct o2ib_pool_histor
 		return NULL;
 	pool->dev = dev;
 	pool->history = history;
-	spin_lock_init(&pool->lock);
+	spin_lock_init(&pool->regions_lock);
 	INIT_LIST_HEAD(&pool->free);
 	INIT_LIST_HEAD(&pool->waiters);
 	INIT_DELAYED_WORK(&pool->grow, grow);
@@ -177,7 +177,7 @@ struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_pool_wait
 {
 	struct o2ib_region *region;
 
-	spin_lock(&pool->lock);
+	spin_lock(&pool->regions_lock);
 	region = list_first_entry_or_null(&pool->free, struct o2ib_region, node);
 	if (region) {
 		list_del(&region->node);
@@ -192,7 +192,7 @@ struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_pool_wait
 		atomic_long_inc(&pool->history->waits);
 		queue_delayed_work(o2ib_reclaim_wq, &pool->grow, 0);
 	}
-	spin_unlock(&pool->lock);
+	spin_unlock(&pool->regions_lock);
 	return region;
 }
 
@@ -204,12 +204,12 @@ void o2ib_pool_return(struct o2ib_pool *pool, struct o2ib_region *region)
 		return;
 	}
 
-	spin_lock(&pool->lock);
+	spin_lock(&pool->regions_lock);
 	list_add(&region->node, &pool->free);
 	pool->in_use--;
 	o2ib_trace_pool_use(pool);
 	wake_waiters(pool);
-	spin_unlock(&pool->lock);
+	spin_unlock(&pool->regions_lock);
 }
 
 /* After a flush nobody knows which key the device holds, so the region goes. */
@@ -221,31 +221,31 @@ void o2ib_pool_discard(struct o2ib_pool *pool, struct o2ib_region *region)
 	if (!pooled)
 		return;
 
-	spin_lock(&pool->lock);
+	spin_lock(&pool->regions_lock);
 	pool->in_use--;
 	pool->size--;
 	atomic_long_inc(&pool->history->shrunk);
 	o2ib_trace_pool_shrink(pool, 1);
 	if (pool->size < FLOOR)
 		queue_delayed_work(o2ib_reclaim_wq, &pool->grow, 0);
-	spin_unlock(&pool->lock);
+	spin_unlock(&pool->regions_lock);
 }
 
 bool o2ib_pool_is_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter)
 {
 	bool waiting;
 
-	spin_lock(&pool->lock);
+	spin_lock(&pool->regions_lock);
 	waiting = !list_empty(&waiter->node);
-	spin_unlock(&pool->lock);
+	spin_unlock(&pool->regions_lock);
 	return waiting;
 }
 
 /* The caller must not take again with this waiter. */
 void o2ib_pool_stop_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter)
 {
-	spin_lock(&pool->lock);
+	spin_lock(&pool->regions_lock);
 	list_del_init(&waiter->node);
-	spin_unlock(&pool->lock);
+	spin_unlock(&pool->regions_lock);
 	cancel_work_sync(&waiter->work);
 }

@@ -42,7 +42,7 @@ struct o2ib_pool {
 
 	u32 conns;			/* under the lock of device.c */
 
-	spinlock_t lock;		/* covers all below */
+	spinlock_t regions_lock;	/* covers all below */
 	struct list_head free;		/* each with no valid key */
 	struct list_head waiters;
 	u32 size;

@@ -30,12 +30,12 @@ static void describe_pool(const struct o2ib_dev *dev, const struct o2ib_pool_his
 	if (!pool)
 		return;
 
-	spin_lock(&pool->lock);
+	spin_lock(&pool->regions_lock);
 	values[O2IB_POOL_SIZE] = pool->size;
 	values[O2IB_POOL_IN_USE] = pool->in_use;
 	list_for_each(node, &pool->waiters)
 		values[O2IB_POOL_WAITERS]++;
-	spin_unlock(&pool->lock);
+	spin_unlock(&pool->regions_lock);
 	values[O2IB_POOL_BYTES] = values[O2IB_POOL_SIZE] * REGION_BYTES(dev->regions.pages);
 }
 

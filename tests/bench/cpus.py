@@ -13,9 +13,10 @@ from .setups import boot, has_stock, running, say
 
 TRACING = "/sys/kernel/tracing"
 CONNS = (1, 4)
-BUSY = ("ping-8", "read-64K")
-OUR_LOCKS = re.compile(r"&(conn|pool|iface|listener|lane)->lock|"
-                       r"(devices|listeners)_lock")
+# The server is the sink of a write, so it takes regions.
+BUSY = ("ping-8", "write-64K")
+OUR_LOCKS = re.compile(r"&(conn|iface|listener|lane)->lock|"
+                       r"(&pool->regions|devices|listeners)_lock")
 
 
 def rates(chosen: Namespace) -> Samples:
