@@ -77,3 +77,6 @@ def test_the_answers_survive_lockdown_and_the_lack_of_btf(spent_lab):
     answer = status.ask(client, f"why {top.nid(server)}")
     assert "no_listener" in [cause["name"] for cause in answer["causes"]]
     assert any(each["event"] for each in answer["evidence"])
+    client.run("rmmod ko2iblnd_load ko2iblnd ko2iblnd_trace")
+    # The lab cannot reset a node that is locked down.
+    client.kill()

@@ -72,8 +72,8 @@ def installed(vendor):
 def test_it_is_found_and_carries_traffic(installed, spent_lab):
     client, server = spent_lab
     modprobe = f"modprobe -d /host{installed.root}"
-    client.run("rdma link delete rxe0 && modprobe -r rdma_ucm rdma_rxe && "
-               "[ ! -e /sys/module/ib_core ] && "
+    client.run("rdma link delete rxe0 && rmmod rdma_ucm rdma_cm iw_cm ib_cm "
+               "rdma_rxe ib_uverbs ib_core && "
                "modprobe -a udp_tunnel ip6_udp_tunnel && "
                f"{modprobe} -a rdma_cm rdma_rxe && "
                "rdma link add rxe0 type rxe netdev eth1")

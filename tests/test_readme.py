@@ -81,8 +81,9 @@ def test_on_a_lustre_node(stages, spent_lab):
 
     system = Booted(node, stages[0])
     assert drivers(system.run(switch).stdout) == ("o2ib", "o2ib")
-    main_job(system, peer)
     top = system.spawn(watch)
+    top.read_until("all peers", timeout=60)
+    main_job(system, peer)
     top.read_until(peer.address, timeout=60)
 
     system = Booted(node, stages[1])
