@@ -7,7 +7,7 @@ BARS = {"new": ("#1f6fb2", "new to new"),
         "new-to-stock": ("#8fbce0", "new to stock"),
         "bound": ("#d9a441", "workers=bound"),
         "floor": ("#9a9a9a", "bare verbs")}
-LEFT, TOP, UNIT, BAR, GAP, WIDTH = 90, 60, 480, 13, 10, 700
+LEFT, TOP, UNIT, BAR, GAP, WIDTH = 90, 74, 480, 13, 10, 700
 
 
 def text(x: float, y: float, words: str, anchor: str = "start") -> str:
