@@ -17,8 +17,10 @@ def signed(tmp_path):
     certs = get_kernel("debug").kdir / "certs"
     images = [Image.scratch(tmp_path / name, "debug")
               for name in ("unsigned", "signed")]
-    images[0].make("install", "LUSTRE=")
-    images[1].make("install", "LUSTRE=", f"SIGN_KEY={certs}/signing_key.pem",
+    # As a site builds it, without the fault points.
+    words = "install", "LUSTRE=", "O2IB_TEST_MODULES=", f"KMOD={tmp_path}/kmod"
+    images[0].make(*words)
+    images[1].make(*words, f"SIGN_KEY={certs}/signing_key.pem",
                    f"SIGN_CERT={certs}/signing_key.x509")
     return images
 
