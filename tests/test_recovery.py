@@ -96,7 +96,8 @@ def test_a_dead_peer_delays_no_stop(lab, moment):
     with within(10, "unloading"):
         client.run("rmmod o2ib_caller && lnetctl lnet unconfigure && "
                    "rmmod ko2iblnd", timeout=20)
-    server.run("lctl net_delay del -a")
+    if moment == "connected":
+        server.run("lctl net_delay del -a")
     assert events.read("o2ib_conn_close", cause="shutdown",
                        was_open=int(moment == "connected"))
     # Only a message that never left may go again, over another rail.
