@@ -64,14 +64,16 @@ def test_a_pool_grows_silently_shrinks_and_ends_empty(lab):
     client, server = lab
     load.pair(client, server, peer_credits=64, pool_idle=1)
     events = Events(client, "o2ib_mr_pool_grow", "o2ib_mr_pool_shrink")
-    log = client.run("dmesg").stdout
+    # On 6.1 the RDMA core says this of the lab's link at every connect.
+    dmesg = "dmesg | grep -v 'speed is unknown'"
+    log = client.run(dmesg).stdout
 
     load.run(client, server, "--op get --size 8K --concurrency 64 --count 200")
     grown = events.read("o2ib_mr_pool_grow")[-1]
     assert grown["size"] > 8 and grown["waits"] > 0
     events.wait("o2ib_mr_pool_shrink", size=8)
     until(lambda: len(load.resources(client, "mr")) == 8, "regions are left")
-    assert client.run("dmesg").stdout == log
+    assert client.run(dmesg).stdout == log
 
     client.run("o2ibctl load --stop")
     assert events.read("o2ib_mr_pool_shrink", size=0, in_use=0)

@@ -102,7 +102,7 @@ def test_a_dead_peer_delays_no_stop(lab, moment):
                        was_open=int(moment == "connected"))
     # Only a message that never left may go again, over another rail.
     assert bool(events.read("o2ib_msg_fail", bytes=65536,
-                            health="local_dropped")) == (moment != "connected")
+                            health="LOCAL_DROPPED")) == (moment != "connected")
 
 
 def test_any_sender_gets_a_privileged_port(lab):
