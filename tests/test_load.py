@@ -64,8 +64,8 @@ def test_a_pool_grows_silently_shrinks_and_ends_empty(lab):
     client, server = lab
     load.pair(client, server, peer_credits=64, pool_idle=1)
     events = Events(client, "o2ib_mr_pool_grow", "o2ib_mr_pool_shrink")
-    # On 6.1 the RDMA core says this of the lab's link at every connect.
-    dmesg = "dmesg | grep -v 'speed is unknown'"
+    # The rest of the kernel speaks when it likes.
+    dmesg = "dmesg | grep -iE 'o2ib|lnet|rxe|infiniband'"
     log = client.run(dmesg).stdout
 
     load.run(client, server, "--op get --size 8K --concurrency 64 --count 200")
