@@ -92,3 +92,6 @@ def test_a_staged_incident(lab, postmortem, tmp_path, driver, name):
     for path, text in records.items():
         path.write_text(text)
     check(postmortem(records), driver, name)
+    # Stock has lost a descriptor (LU-20400), and would panic as it unloads.
+    if (driver, name) == ("stock", "registration_failure"):
+        lab[1].kill()
