@@ -307,9 +307,7 @@ void o2ib_peers_moved(struct o2ib_iface *iface)
 void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err)
 {
 	end_conns(peer, cause, err);
-	/* With a blame, LNet sends them over another rail. */
-	o2ib_peer_fail(peer, cause, err,
-		       cause == O2IB_CAUSE_SHUTDOWN ? O2IB_BLAME_LOCAL_DROPPED : O2IB_BLAME_NOBODY);
+	o2ib_peer_fail(peer, cause, err, o2ib_blame_undelivered(peer->iface, cause, jiffies));
 	peer->dials = 0;
 	peer->offer.stamp = 0;
 	peer->keep_until = jiffies;
