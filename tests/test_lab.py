@@ -84,6 +84,12 @@ def test_rping(lab: Lab, kernel: str) -> None:
     rping(lab[1], lab[2])
 
 
+def test_emulated_cpu_avoids_qemus_faults(lab: Lab) -> None:
+    cpu = lab[1].run("cat /proc/cpuinfo").stdout
+    assert "QEMU" not in cpu or "cx16" not in cpu
+    assert "random: crng init done" in lab[1].console().split("lab: ready")[0]
+
+
 def test_carrier(lab: Lab) -> None:
     lab[1].link("eth1", up=False)
     wait_until(lab[1], "grep -q 0 /sys/class/net/eth1/carrier")

@@ -31,12 +31,7 @@ def say(*words: object) -> None:
 def boot(config: Config, stock: bool = False) -> Lab:
     if stock:
         config = replace(config, nodes=4, stock=(3, 4))
-    lab = Lab.up(config, host.lab_folder() / "bench")
-    # The kernel patches itself once its random pool is ready. Under QEMU 7.2,
-    # another CPU that is busy in that code can trap.
-    for node in lab if config.cpus > 1 else ():
-        node.run("head -c 1 /dev/random > /dev/null")
-    return lab
+    return Lab.up(config, host.lab_folder() / "bench")
 
 
 @contextlib.contextmanager

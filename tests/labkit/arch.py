@@ -18,6 +18,8 @@ class Arch:
     # Debian's name for it and its compiler's prefix, unless it is the host's.
     foreign: str = ""
     prefix: str = ""
+    # The CPU to emulate, except where instructions are counted.
+    cpu: tuple[str, ...] = ()
 
     @functools.cached_property
     def root(self) -> Path:
@@ -51,7 +53,11 @@ X86 = Arch(
     # An emulated CPU can be off the host's for long, which upsets timer
     # checks.
     kernel_arguments="console=ttyS0 no_timer_check tsc=reliable",
-    tools=("tools",), build="build")
+    tools=("tools",), build="build",
+    # QEMU 7.2's CMPXCHG16B can leave an earlier operand in the flags, the trap
+    # flag among them. With RDRAND the random pool is ready at boot. The kernel
+    # patches itself at that moment, and a CPU busy in the same code can trap.
+    cpu=("-cpu", "qemu64,-cx16,+rdrand"))
 
 PPC64LE = Arch(
     qemu="qemu-system-ppc64",

@@ -77,6 +77,7 @@ def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
     kvm = not config.counted and kvm_works(arch, kernel)
     argv = _machine(arch, kernel.image, kvm, config.arguments) + [
         *(("-icount", "shift=2") if config.counted else ()),
+        *(() if kvm or config.counted else arch.cpu),
         *(_profiler(name) if config.profiled else ()),
         "-name", name, "-m", str(config.memory), "-smp", str(config.cpus),
         "-initrd", f"{name}.initramfs",
