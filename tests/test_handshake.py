@@ -536,3 +536,19 @@ def test_no_handshake_lasts_for_ever(rig):
         run = rig.load()
         load.serve(rig.call().accept())
         run.expect()
+
+
+def test_an_attempt_ends_with_its_link(rig):
+    """Left alone, it would wait a minute for an answer."""
+    rig.start(timeout=240)
+    rig.listen()
+    link = rig.connect()
+    run = rig.load()
+    rig.call()
+    rig.driver.link("eth1", up=False)
+    run.expect(errno.ENETDOWN)
+    rig.driver.link("eth1", up=True)
+    # The open connection has outlived the flap.
+    rig.traced("o2ib_conn_close", 1)
+    rig.traced("o2ib_conn_close", 1, cause="link_down", was_open=0)
+    rig.hang_up(link)

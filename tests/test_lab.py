@@ -86,8 +86,8 @@ def test_rping(lab: Lab, kernel: str) -> None:
 
 def test_emulated_cpu_avoids_qemus_faults(lab: Lab) -> None:
     cpu = lab[1].run("cat /proc/cpuinfo").stdout
-    assert "QEMU" not in cpu or "cx16" not in cpu
-    assert "random: crng init done" in lab[1].console().split("lab: ready")[0]
+    flags = {"cx16", "rdrand"} & set(cpu.split())
+    assert "QEMU" not in cpu or flags == {"rdrand"}
 
 
 def test_carrier(lab: Lab) -> None:

@@ -13,8 +13,7 @@ from helpers.wait import until
 
 pytestmark = [pytest.mark.lab(lustre="2.17"), pytest.mark.soak]
 SMALL = "--op put --size 8K --count 1"
-# An attempt whose first packet was lost takes 5 s to run out. Then the next.
-RESUMES_S = 8
+RESUMES_S = 5
 
 
 @contextlib.contextmanager

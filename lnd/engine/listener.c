@@ -230,6 +230,8 @@ static void refresh(struct o2ib_listener *listener)
 		pr_notice_ratelimited("%s: link %s\n", O2IB_NID_TEXT(iface->self.nid),
 				      up ? "up" : "down; check carrier, address and RDMA device");
 		tell(iface, up);
+		if (!up)
+			o2ib_peers_link_down(iface);
 	}
 	if (!up)
 		queue_delayed_work(o2ib_control_wq, &refresh_work, RECHECK);

@@ -72,5 +72,6 @@ void o2ib_peer_refused(struct o2ib_iface *iface, u64 nid, enum o2ib_reject_reaso
 void o2ib_peer_conn_opened(struct o2ib_conn *conn);
 void o2ib_peer_conn_ended(struct o2ib_conn *conn);
 void o2ib_peer_conn_gone(struct o2ib_conn *conn);
+void o2ib_peers_link_down(struct o2ib_iface *iface);
 
 #endif

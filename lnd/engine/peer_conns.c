@@ -275,3 +275,21 @@ void o2ib_peer_conn_gone(struct o2ib_conn *conn)
 	o2ib_peer_wake(peer);
 	mutex_unlock(&conn->iface->lock);
 }
+
+/*
+ * An open connection may outlive a flap. An attempt has sent no message yet, so
+ * ending it frees those for another rail. It would also be slow to notice the
+ * link's return: the CM repeats a lost request only after 4 s or more.
+ */
+void o2ib_peers_link_down(struct o2ib_iface *iface)
+{
+	struct o2ib_peer *peer;
+	struct o2ib_conn *conn;
+
+	mutex_lock(&iface->lock);
+	list_for_each_entry(peer, &iface->peers, node)
+		list_for_each_entry(conn, &peer->conns, peer_node)
+			if (is_dialling(conn))
+				o2ib_conn_end(conn, O2IB_CAUSE_LINK_DOWN, -ENETDOWN);
+	mutex_unlock(&iface->lock);
+}
