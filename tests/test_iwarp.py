@@ -42,6 +42,18 @@ def test_load(siw):
     load.run(client, server, "--op get --size 64K --count 4")
 
 
+@pytest.mark.soak
+def test_a_source_is_not_read_after_its_end(siw):
+    """A slow link keeps the writes in TCP's queue past their completion."""
+    client, server = siw
+    load.pair(client, server)
+    server.run("tc qdisc add dev eth1 root netem delay 100ms")
+    for writer in "rw", "direct":
+        server.run(f"echo {writer} > /sys/module/ko2iblnd/parameters/writer")
+        report = load.run(client, server, "--op get --size 256K --count 8")
+        assert report["operations"] == 8
+
+
 @pytest.mark.lab(lustre="2.17")
 @pytest.mark.soak
 def test_lnet_in_a_network_namespace(siw):

@@ -131,7 +131,7 @@ struct o2ib_conn {
 	u32 nrx;
 	struct o2ib_rx *rx;
 	struct o2ib_slot *slots;
-	struct ib_cqe write_cqe;	/* for unsignalled writes that fail */
+	struct ib_cqe write_cqe;	/* for the writes within a run */
 
 	/* Written by completions, which run one at a time */
 	struct o2ib_wakeups wakeups;

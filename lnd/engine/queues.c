@@ -103,7 +103,7 @@ static int create_qp(struct o2ib_conn *conn)
 	conn->qp = conn->cm_id->qp;
 	conn->path.qp_num = conn->qp->qp_num;
 	conn->sq_free = conn->queues.send - 1;	/* one is the drain's */
-	conn->write_cqe.done = o2ib_source_write_failed;
+	conn->write_cqe.done = o2ib_source_write_done;
 	return 0;
 }
 

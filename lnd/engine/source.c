@@ -26,10 +26,13 @@ static u32 bytes_being_written(struct o2ib_conn *conn)
 	return bytes;
 }
 
-void o2ib_source_write_failed(struct ib_cq *cq, struct ib_wc *wc)
+/* Any write but the tail of a run. It frees no entry, so only its failure matters. */
+void o2ib_source_write_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct o2ib_conn *conn = cq->cq_context;
 
+	if (wc->status == IB_WC_SUCCESS)
+		return;
 	o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_WRITE,
 			      O2IB_MSG_NONE, 0, 0);
 	o2ib_conn_failed(conn, wc, O2IB_OP_WRITE, O2IB_MSG_NONE,
@@ -42,7 +45,7 @@ static void run_written(struct ib_cq *cq, struct ib_wc *wc)
 	struct o2ib_conn *conn = cq->cq_context;
 
 	if (wc->status != IB_WC_SUCCESS) {
-		o2ib_source_write_failed(cq, wc);
+		o2ib_source_write_done(cq, wc);
 		return;
 	}
 	o2ib_wakeups_served(&conn->wakeups);
@@ -126,17 +129,27 @@ void o2ib_source_prepare(struct o2ib_conn *conn, struct o2ib_op *op,
 		o2ib_op_fail(op, err, O2IB_BLAME_NOBODY);
 }
 
+/*
+ * Soft-iWARP completes a request once TCP has it, and copies only a signalled
+ * one. TCP would read the pages of any other after their owner has them back.
+ */
+static bool signals_each_write(const struct o2ib_conn *conn)
+{
+	return conn->qp->device->ops.driver_id == RDMA_DRIVER_SIW;
+}
+
 /* With no ib_cqe a failed request is dropped, and the first error with it. */
 static struct ib_send_wr *ready(struct o2ib_conn *conn, struct o2ib_chain *chain, bool signal)
 {
+	bool each = signals_each_write(conn);
 	struct ib_send_wr *wr;
 
 	chain->cqe.done = run_written;
 	for (wr = chain->first; wr; wr = wr->next) {
-		bool signalled = signal && !wr->next;
+		bool tail = signal && !wr->next;
 
-		wr->wr_cqe = signalled ? &chain->cqe : &conn->write_cqe;
-		wr->send_flags = signalled ? IB_SEND_SIGNALED : 0;
+		wr->wr_cqe = tail ? &chain->cqe : &conn->write_cqe;
+		wr->send_flags = tail || each ? IB_SEND_SIGNALED : 0;
 	}
 	return chain->first;
 }

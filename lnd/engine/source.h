@@ -39,7 +39,7 @@ struct o2ib_writer {
 extern const struct o2ib_writer o2ib_writer_rw;
 extern const struct o2ib_writer o2ib_writer_direct;
 
-void o2ib_source_write_failed(struct ib_cq *cq, struct ib_wc *wc);
+void o2ib_source_write_done(struct ib_cq *cq, struct ib_wc *wc);
 
 /* These need the connection's lock. */
 void o2ib_source_prepare(struct o2ib_conn *conn, struct o2ib_op *op,

@@ -12,12 +12,18 @@
 /* LNet's limit on a list of pages. */
 #define RAGGED_MAX	256U
 
+/* Each page is marred, so that a device that still reads it sends a wrong byte. */
 void load_pages_free(struct load_pages *pages)
 {
 	u32 i;
 
-	for (i = 0; i < pages->buf.nvec; i++)
-		__free_page(pages->vec[i].bv_page);
+	for (i = 0; i < pages->buf.nvec; i++) {
+		const struct bio_vec *vec = &pages->vec[i];
+		u8 *page = page_address(vec->bv_page);
+
+		page[vec->bv_offset] ^= U8_MAX;
+		__free_page(vec->bv_page);
+	}
 	kfree(pages->vec);
 	*pages = (struct load_pages) {};
 }
