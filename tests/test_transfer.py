@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Messages, bulk, credits and timeouts, against the scripted peer."""
 import errno
+import time
 
+import pytest
+
+from helpers.status import ask
+from helpers.wait import until
 from peer import load, wire
 from peer.load import Sink
 from peer.process import RNR_FOR_EVER
@@ -329,9 +334,9 @@ def test_timeouts(rig):
     rig.set(timeout=2)
 
     with case("the deadline is each message's own"):
-        until = rig.peer.now() + 3
+        end = rig.peer.now() + 3
         put = load.begin_put(slow, 5000)
-        while slow.heard_at < until:
+        while slow.heard_at < end:
             put, older = load.begin_put(slow, 5000), put
             load.finish_put(slow, *older)
         load.finish_put(slow, *put)
@@ -399,6 +404,36 @@ def test_close_and_reconnect(rig):
         link.expect_close()
         rig.traced("o2ib_conn_close", 1, cause="shutdown", aborted=2)
         assert not rig.peer.requests_waiting
+
+
+@pytest.mark.soak
+def test_a_moved_message_keeps_its_deadline(rig):
+    """It reaches the peer's queue behind a younger one."""
+    rig.start(timeout=8)
+    rig.listen()
+    links = [rig.connect(rig.hello()) for _ in range(2)]
+    for link in links:
+        link.hoarding = True
+    for link in links * links[0].depth:
+        load.expect_ack(link, load.send_small_put(link))
+
+    def holding(*counts):
+        until(lambda: counts == tuple(
+            conn["messages"]
+            for conn in ask(rig.driver, "conns")["connections"]),
+            f"the connections do not hold {counts}")
+
+    older = rig.load()
+    holding(1, 0)
+    time.sleep(4)
+    younger = rig.load()
+    holding(1, 1)
+    for link in links:
+        rig.hang_up(link)
+    call = rig.call()
+    older.expect(errno.ETIMEDOUT)
+    load.serve(call.accept())
+    younger.expect()
 
 
 def test_conns_per_peer(rig):

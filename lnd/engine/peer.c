@@ -72,6 +72,20 @@ static bool submit_connected(struct o2ib_iface *iface, u64 nid, struct o2ib_op *
 	return usable;
 }
 
+/* Oldest first, as they expire. One from a closed connection can be older than the last. */
+static void add_waiting(struct o2ib_peer *peer, struct o2ib_op *op)
+{
+	struct o2ib_op *older;
+
+	list_for_each_entry_reverse(older, &peer->waiting, node) {
+		if (time_before_eq(older->born, op->born)) {
+			list_add(&op->node, &older->node);
+			return;
+		}
+	}
+	list_add(&op->node, &peer->waiting);
+}
+
 /* Takes @op over: it is sent, or waits for a connection, or fails. */
 void o2ib_peer_submit(u64 nid, struct o2ib_op *op)
 {
@@ -90,7 +104,7 @@ void o2ib_peer_submit(u64 nid, struct o2ib_op *op)
 		o2ib_op_fail(op, (int)PTR_ERR(peer), O2IB_BLAME_LOCAL_DROPPED);
 		o2ib_op_finish(op, NULL);
 	} else {
-		list_add_tail(&op->node, &peer->waiting);
+		add_waiting(peer, op);
 		o2ib_peer_wake(peer);
 	}
 	mutex_unlock(&iface->lock);
