@@ -124,18 +124,19 @@ static void dismantle(struct o2ib_conn *conn)
 	aborted = sweep(conn, &over, &moving);
 	mutex_unlock(&conn->lock);
 
-	if (conn->cm_id)
-		rdma_destroy_id(conn->cm_id);
-	if (conn->dev)
-		o2ib_dev_detach(conn);
 	o2ib_trace_close(conn, aborted);
-
 	list_for_each_entry_safe(op, next, &over, node)
 		o2ib_op_finish(op, &conn->tally);
 	list_for_each_entry_safe(op, next, &moving, node) {
 		list_del_init(&op->node);
 		o2ib_peer_submit(conn->remote.nid, op);
 	}
+
+	/* Only now, as it waits for the disconnect to leave a port that may be stuck. */
+	if (conn->cm_id)
+		rdma_destroy_id(conn->cm_id);
+	if (conn->dev)
+		o2ib_dev_detach(conn);
 	o2ib_peer_conn_gone(conn);
 	WRITE_ONCE(conn->state, O2IB_STATE_CLOSED);
 	o2ib_conn_put(conn);
@@ -149,10 +150,10 @@ static void linger(struct work_struct *work)
 	memalloc_noio_restore(noio);
 }
 
-/* iWARP's CM cannot give up a TCP connect, which may take minutes to fail. */
+/* iWARP's CM cannot give up a connect or an accept, which may take minutes to fail. */
 static bool waits_for_peer(const struct o2ib_conn *conn)
 {
-	return conn->dialled && conn->handshaking && !READ_ONCE(conn->established) &&
+	return conn->handshaking && !READ_ONCE(conn->established) &&
 	       rdma_protocol_iwarp(conn->cm_id->device, conn->cm_id->port_num);
 }
 
