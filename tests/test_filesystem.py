@@ -23,10 +23,10 @@ def work(client, name):
                f"diff -r lnd /mnt/fs/{name}/lnd", timeout=600)
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("client, server", [
-    pytest.param(client, server, id=name, marks=[
-        pytest.mark.lab(lustre="2.17", stock=stock),
-        *[pytest.mark.soak] * (name != "new-on-stock")])
+    pytest.param(client, server, id=name,
+                 marks=pytest.mark.lab(lustre="2.17", stock=stock))
     for name, client, server, stock in (("new-on-new", 1, 2, []),
                                         ("new-on-stock", 1, 2, [2]),
                                         ("stock-on-new", 2, 1, [2]))])
