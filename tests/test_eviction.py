@@ -28,8 +28,9 @@ def test_what_came_before_an_eviction(lab):
     filesystem.serve(server, lab.config.lustre)
     server.run("lctl set_param timeout=12")
     filesystem.mount(client, server)
-    since = client.run("lctl set_param -n timeout=12 && echo x > /mnt/fs/file "
-                       "&& sync && date +%s").stdout.strip()
+    client.run("lctl set_param -n timeout=12 && echo x > /mnt/fs/file && sync")
+    # Either node's clock may be taken as the reference.
+    since = min(node.run("date +%s").stdout.strip() for node in lab)
     client.link("eth1", up=False)
     until(lambda: "haven't heard from client" in server.console(),
           "the client was not evicted", timeout=180)

@@ -124,12 +124,12 @@ def members(path):
                 for member in archive}
 
 
+# These two get new guests, whose logs have no earlier test's troubles.
+@pytest.mark.lab(memory=512)
 def test_a_bundle_has_what_is_live_and_can_be_masked(lab):
     """Question 22."""
     client, server = lab
-    # The kernel's log also has the earlier tests' troubles.
-    since = client.run("modprobe ko2iblnd timeout=33 && sleep 1 && "
-                       "date +%s").stdout.strip()
+    client.run("modprobe ko2iblnd timeout=33")
     refused_once(client, server)
     server.run("o2ibctl load --listen eth1")
     load.run(client, server, "--op put --size 8 --count 1")
@@ -152,8 +152,7 @@ def test_a_bundle_has_what_is_live_and_can_be_masked(lab):
                      plain["kernel.log"])
     for name in "status", "peers", "conns", "pools", "doctor", "manifest":
         assert json.loads(plain[f"{name}.json"])
-    assert causes("--since", since, lab.shared / "plain.tgz") == \
-        ["no_listener"]
+    assert causes(lab.shared / "plain.tgz") == ["no_listener"]
 
     masked = [members(lab.shared / f"{node.number}.tgz") for node in lab]
     for name, text in masked[0].items():
@@ -166,8 +165,8 @@ def test_a_bundle_has_what_is_live_and_can_be_masked(lab):
     one, two = (int(ipaddress.ip_address(ours[key].partition("@")[0]))
                 for key in ("nid", "peer_nid"))
     assert one != two and one >> 2 == two >> 2
-    assert causes("--since", since, lab.shared / "1.tgz",
-                  lab.shared / "2.tgz") == ["no_listener"]
+    assert causes(lab.shared / "1.tgz", lab.shared / "2.tgz") == \
+        ["no_listener"]
 
 
 @pytest.mark.lab(memory=512)
