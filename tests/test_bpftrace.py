@@ -66,10 +66,22 @@ def attach(node, wanted):
     return tracers
 
 
+def stop(tracer):
+    """bpftrace 0.17 notes a SIGINT at any time, but acts on it only when its
+    epoll_wait() is next interrupted. A stop does that. A second SIGINT could
+    end it before it has printed its maps."""
+    def ended():
+        tracer.send_signal(signal.SIGSTOP)
+        tracer.send_signal(signal.SIGCONT)
+        return tracer.poll() is not None
+
+    tracer.send_signal(signal.SIGINT)
+    until(ended, "bpftrace has not ended", timeout=60)
+    return tracer.wait(60).stdout
+
+
 def check(tracers, wanted):
-    for tracer in tracers.values():
-        tracer.send_signal(signal.SIGINT)
-    seen = {name: tracer.wait(60).stdout for name, tracer in tracers.items()}
+    seen = {name: stop(tracer) for name, tracer in tracers.items()}
     missing = [f"{name} printed no {pattern!r}:\n{seen[name]}"
                for name, patterns in wanted.items() for pattern in patterns
                if not re.search(pattern, seen[name])]
