@@ -87,7 +87,8 @@ def test_a_short_reply_is_never_lost_in_silence(pair):
 
 
 @pytest.mark.parametrize("gpu_at_both", [
-    pytest.param(True, marks=pytest.mark.lab(kernel="debug"), id="new"),
+    pytest.param(True, id="new",
+                 marks=[pytest.mark.lab(kernel="debug"), pytest.mark.soak]),
     pytest.param(False, marks=with_stock, id="stock")])
 def test_the_cpu_never_touches_gpu_memory(pair, gpu_at_both):
     node, other = pair

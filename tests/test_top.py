@@ -64,6 +64,7 @@ def test_totals_equal_what_was_sent(lab, op, size, count):
 
 
 @pytest.mark.lab(kernel="debug", cpus=2)
+@pytest.mark.soak
 def test_needs_no_btf(lab):
     lab[1].run("test ! -e /sys/kernel/btf/vmlinux")
     check_exchange(lab, "put", 65536, 50)
