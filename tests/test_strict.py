@@ -44,10 +44,12 @@ def gets_through(node, other, traffic):
                    and other.run("o2ibctl load --stop && "
                                  "o2ibctl load --listen eth1")
                    for _ in range(6))
-    return strict.attempt(node, other, {
+    # A planted bug may well corrupt data, which fails the command.
+    return node.run(load.command(other, {
         "get": "--op get --size 12K --count 60",
         "put": "--op put --size 1M --count 4",
-        "one": "--op get --size 12K --count 1"}[traffic])
+        "one": "--op get --size 12K --count 1"}[traffic]),
+        check=False).returncode == 0
 
 
 def try_driver(node, other, module, number, traffic):
@@ -62,10 +64,11 @@ def try_driver(node, other, module, number, traffic):
     return worked, re.findall("caught: (.*)", node.console()[seen:])
 
 
+@pytest.mark.lab(lustre=False)
 @pytest.mark.soak
 def test_each_planted_bug_is_caught(lab):
     node, other = lab
-    module = planted.build(node.kernel)
+    module = planted.build(lab.config.target(1))
     node.run("modprobe ko2iblnd_trace")
     other.run("modprobe ko2iblnd timeout=5 && o2ibctl load --listen eth1")
 

@@ -6,6 +6,7 @@ All are in the one module, whose parameter "bug" picks one by its number.
 import os
 from typing import NamedTuple
 
+from labkit import modules
 from labkit.host import CHECKOUT, call
 from labkit.kernel import get_kernel
 
@@ -86,11 +87,13 @@ BUGS = [
 ]
 
 
-def _sources():
+def _sources(built):
     files = {path.relative_to(CHECKOUT).as_posix(): path.read_text()
              for pattern in ("Kbuild", "lnd/**/*", "trace/*", "tests/strict/*")
              for path in CHECKOUT.glob(pattern) if path.is_file()}
-    files["probes.h"] = "extern int o2ib_bug;\n"
+    for name in "inputs.h", "probes.h":
+        files[name] = (built / name).read_text()
+    files["probes.h"] += "extern int o2ib_bug;\n"
     for path in CHECKOUT.glob("tests/*/Kbuild"):
         files.setdefault(path.relative_to(CHECKOUT).as_posix(), "")
     files["lnd/main.c"] += \
@@ -106,16 +109,17 @@ def _sources():
     return files
 
 
-def build(kernel):
+def build(target):
     """Returns the module. Only what has changed is compiled again."""
-    folder = CHECKOUT / "build/planted" / kernel
-    for name, text in _sources().items():
+    folder = CHECKOUT / "build/planted" / target.kernel
+    built, _ = modules.locate(target)
+    for name, text in _sources(built).items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists() or path.read_text() != text:
             path.write_text(text)
     call("make", "-s", f"-j{len(os.sched_getaffinity(0))}", "-C",
-         get_kernel(kernel).kdir, f"M={folder}", "O2IB_TEST_MODULES=1",
+         get_kernel(target.kernel).kdir, f"M={folder}", "O2IB_TEST_MODULES=1",
          "O2IB_COVERAGE=", "LUSTRE=", "KCFLAGS=-Wno-misleading-indentation",
          "modules")
     call("strip", "--strip-debug", "-o", folder / "planted.ko",
