@@ -269,8 +269,11 @@ void o2ib_report_reject_sent(const struct rdma_cm_id *id, const struct o2ib_msg 
 	trace_o2ib_conn_reject(&rec);
 	/* The other reasons are steps of a negotiation, which goes on. */
 	if (rej->reason == O2IB_REJ_FATAL || rej->reason == O2IB_REJ_NO_RESOURCES)
-		pr_warn_ratelimited("%pISc: refused %s, which asked for %s: %s (%s); compare the two nodes' settings\n",
+		pr_warn_ratelimited("%pISc: refused %s, which asked for %s: %s (%s); %s\n",
 				    &id->route.addr.src_addr, O2IB_NID_TEXT(rec.conn.peer),
 				    O2IB_NID_TEXT(rec.conn.local), o2ib_reject_name(rej->reason),
-				    o2ib_fault_name(fault));
+				    o2ib_fault_name(fault),
+				    rej->reason == O2IB_REJ_FATAL ?
+				    "compare the two nodes' settings" :
+				    "this node lacks memory, or is at a limit");
 }
