@@ -241,6 +241,26 @@ def test_a_restarted_peer_loses_its_old_connections(rig):
         load.probe(new)
 
 
+def test_a_new_call_puts_older_connections_in_doubt(rig):
+    """The peer may have closed them while its link was down."""
+    rig.start(timeout=5)
+    kept = rig.connect(rig.hello())
+    rig.traced("o2ib_conn_open", 1)
+    lost = rig.connect(rig.hello())
+    rig.traced("o2ib_conn_open", 2)
+    kept.doubts = 0
+    kept.expect(Type.NOOP)
+    rig.hang_up(kept)
+
+    lost.channel.forget()
+    new = rig.connect(rig.hello())
+    for _ in range(4):
+        load.expect_ack(new, load.send_small_put(new))
+    # Soft-RoCE takes the peer's 7 retries to mean no limit.
+    closed, = rig.traced("o2ib_conn_close", 1, cause="timeout")
+    assert closed["aborted"] == 0
+
+
 @pytest.fixture
 def aliases(rig):
     """More addresses for the peer, named by how they rank with the driver's.

@@ -104,12 +104,15 @@ void o2ib_conn_unlock(struct o2ib_conn *conn)
 	mutex_unlock(&conn->lock);
 }
 
-static void regions_available(struct work_struct *work)
+static void pump(struct o2ib_conn *conn)
 {
-	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, waiter.work);
-
 	mutex_lock(&conn->lock);
 	o2ib_conn_unlock(conn);
+}
+
+static void regions_available(struct work_struct *work)
+{
+	pump(container_of(work, struct o2ib_conn, waiter.work));
 }
 
 static void open_conn(struct o2ib_conn *conn)
@@ -150,6 +153,7 @@ static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
 	[O2IB_SIGNAL_ROUTE] = o2ib_dial_connect,
 	[O2IB_SIGNAL_DATA] = o2ib_accept_by_data,
 	[O2IB_SIGNAL_ESTABLISHED] = open_conn,
+	[O2IB_SIGNAL_DOUBT] = pump,
 };
 
 static void live(struct work_struct *work)

@@ -31,6 +31,7 @@ enum o2ib_signal {
 	O2IB_SIGNAL_ROUTE,
 	O2IB_SIGNAL_DATA,		/* before ESTABLISHED */
 	O2IB_SIGNAL_ESTABLISHED,
+	O2IB_SIGNAL_DOUBT,
 	O2IB_SIGNALS
 };
 
@@ -90,6 +91,7 @@ struct o2ib_conn {
 	/* Set from any context, with no lock */
 	unsigned long signals;
 	u32 ending;			/* the first cause and its error, or 0 */
+	bool doubted;			/* the peer has dialled since a send last completed */
 	struct o2ib_tally tally;
 	atomic_t held;			/* receives that the user has yet to give back */
 	unsigned long held_since;	/* or since it last gave one back */

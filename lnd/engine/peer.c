@@ -27,16 +27,20 @@ int o2ib_peers_init(struct o2ib_iface *iface)
 	return rhashtable_init(&iface->table, &table_params);
 }
 
-/* Take the usable connections in turn. Their ids rise along the list. */
+/* Take the usable connections in turn, doubted ones last. Their ids rise along the list. */
 static struct o2ib_conn *next_conn(struct o2ib_peer *peer)
 {
-	struct o2ib_conn *conn, *chosen = NULL;
+	struct o2ib_conn *conn, *chosen = NULL, *doubted = NULL;
 	u32 last = READ_ONCE(peer->last_used);
 
 	list_for_each_entry_rcu(conn, &peer->conns, peer_node,
 				lockdep_is_held(&peer->iface->lock)) {
 		if (!o2ib_conn_usable(conn))
 			continue;
+		if (READ_ONCE(conn->doubted)) {
+			doubted = conn;
+			continue;
+		}
 		if (!chosen || conn->id > last)
 			chosen = conn;
 		if (conn->id > last)
@@ -44,7 +48,7 @@ static struct o2ib_conn *next_conn(struct o2ib_peer *peer)
 	}
 	if (chosen && chosen->id != last)
 		WRITE_ONCE(peer->last_used, chosen->id);
-	return chosen;
+	return chosen ?: doubted;
 }
 
 static bool submit_connected(struct o2ib_iface *iface, u64 nid, struct o2ib_op *op)

@@ -104,6 +104,22 @@ static bool is_alias(const struct o2ib_peer *peer, const struct rdma_cm_id *id)
 	return ntohl(from->sin_addr.s_addr) != o2ib_nid_addr(peer->nid);
 }
 
+/*
+ * A peer dials when it has no connection, or for more in the same round. So it
+ * may have closed these unheard, and a reply sent on one would be lost.
+ */
+static void doubt_others(struct o2ib_peer *peer)
+{
+	struct o2ib_conn *conn;
+
+	list_for_each_entry(conn, &peer->conns, peer_node) {
+		if (!o2ib_conn_usable(conn))
+			continue;
+		WRITE_ONCE(conn->doubted, true);
+		o2ib_conn_signal(conn, O2IB_SIGNAL_DOUBT);
+	}
+}
+
 static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *req,
 				 struct rdma_cm_id *id, u32 qp_num)
 {
@@ -126,6 +142,7 @@ static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *
 	peer->iface->aliases += alias;
 	peer->races_won = 0;
 	peer->dials = 0;
+	doubt_others(peer);
 	o2ib_peer_start(peer, conn);
 	return o2ib_verdict(O2IB_REJ_NONE, O2IB_FAULT_NONE);
 }

@@ -238,9 +238,12 @@ static bool post_credited(struct o2ib_conn *conn)
 	return true;
 }
 
+/* Any send settles a doubt, so one is made only if none is on its way. */
 static bool wants_noop(const struct o2ib_conn *conn)
 {
-	return o2ib_credits_want_noop(&conn->credits, conn->keepalive_due);
+	bool test = READ_ONCE(conn->doubted) && conn->sq_free == conn->queues.send - 1;
+
+	return o2ib_credits_want_noop(&conn->credits, conn->keepalive_due || test);
 }
 
 static noinline void post_noop(struct o2ib_conn *conn)
@@ -327,6 +330,8 @@ void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc)
 	o2ib_conn_count(conn, large ? O2IB_COUNT_ACKED_LARGE : O2IB_COUNT_ACKED_SMALL, 1);
 
 	mutex_lock(&conn->lock);
+	if (READ_ONCE(conn->doubted))
+		WRITE_ONCE(conn->doubted, false);
 	conn->sq_free += slot->entries;
 	o2ib_credits_completed(&conn->credits, slot->type);
 	if (slot->op) {

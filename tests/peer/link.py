@@ -25,6 +25,8 @@ class Link:
         self.hoarding = False
         # Whether the driver's messages should have checksums.
         self.summing = False
+        # NOOPs to pass over: each later call from this NID may cause one.
+        self.doubts = 0
         self.sent_at = self.heard_at = 0.0
 
     def _costs_credit(self, kind: int) -> bool:
@@ -85,7 +87,11 @@ class Link:
     def receive(self) -> Message:
         news = self.channel.expect("message")
         self.heard_at = news.time
-        return self.accept(news.data)
+        message = self.accept(news.data)
+        if message.type == Type.NOOP and self.doubts:
+            self.doubts -= 1
+            return self.receive()
+        return message
 
     def expect(self, kind: Type, **fields: Any) -> Message:
         """The very next message, which must have these values."""

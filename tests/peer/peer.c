@@ -258,6 +258,14 @@ static void do_establish(void)
 	check(rdma_establish(take_conn()->cm), "rdma_establish");
 }
 
+/* The QP falls silent, as if its disconnect had been lost. */
+static void do_forget(void)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RESET };
+
+	check(ibv_modify_qp(take_conn()->qp, &attr, IBV_QP_STATE), "ibv_modify_qp");
+}
+
 static void do_listen(void)
 {
 	struct sockaddr_in addr;
@@ -373,6 +381,7 @@ static const struct command {
 	{ "accept", do_accept },	/* ID RECEIVES RNR_RETRIES HEX */
 	{ "reject", do_reject },	/* ID HEX */
 	{ "close", do_close },		/* ID */
+	{ "forget", do_forget },	/* ID */
 	{ "send", do_send },		/* ID KEY HEX; a KEY other than 0 is invalidated */
 	{ "write", do_write },		/* ID OFFSET LENGTH KEY ADDRESS */
 	{ "expose", do_expose },	/* ADDRESS that the arena is to have: KEY */

@@ -168,6 +168,9 @@ class Channel:
     def close(self) -> None:
         self._ask("close")
 
+    def forget(self) -> None:
+        self._ask("forget")
+
     def send(self, data: SupportsBytes, invalidate: int = 0) -> float:
         """Returns the time just before."""
         return self._ask("send", invalidate, _hex(data)).time

@@ -55,8 +55,10 @@ class Run:
 class Call:
     """A CONNREQ from the driver, not yet answered."""
 
-    def __init__(self, channel: Channel, news: News) -> None:
+    def __init__(self, channel: Channel, news: News,
+                 links: list[Link]) -> None:
         self.channel = channel
+        self._links = links
         self.time = news.time
         self.parameters = Parameters(*news.numbers)
         self.request = wire.decode(news.data)
@@ -72,8 +74,9 @@ class Call:
     def accept(self, ack: Message | None = None) -> Link:
         ack = ack or self.ack()
         self.channel.accept(ack, 2 * ack.terms.depth + 2)
-        return Link(self.channel, ack.src, ack.dst, ack.version,
-                    ack.terms.depth, ack.order)
+        self._links.append(Link(self.channel, ack.src, ack.dst, ack.version,
+                                ack.terms.depth, ack.order))
+        return self._links[-1]
 
 
 class Rig:
@@ -84,6 +87,7 @@ class Rig:
         self.peer = Process(self.node)
         self.events = Events(self.driver, "o2ib_conn_open", "o2ib_conn_close",
                              "o2ib_conn_reject", "o2ib_bad_message")
+        self._links: list[Link] = []
         # Addresses that the driver has no route to.
         self._strangers = itertools.count(wire.nid("10.1.0.1", load.NET))
 
@@ -111,7 +115,7 @@ class Rig:
         self.peer.listen(port)
 
     def call(self) -> Call:
-        return Call(*self.peer.request())
+        return Call(*self.peer.request(), self._links)
 
     def stranger(self) -> End:
         """A peer that the driver has never met."""
@@ -153,6 +157,9 @@ class Rig:
         _unpadded(news.data, ack)
         link = Link(channel, hello.src, ack.src, hello.version,
                     hello.terms.depth, hello.order)
+        for other in self._links:
+            other.doubts += other.local.nid == hello.src.nid
+        self._links.append(link)
         return link, ack, Parameters(*news.numbers)
 
     def connect(self, hello: Message | None = None, **options: int) -> Link:
