@@ -149,6 +149,26 @@ def test_each_rail_is_served_by_its_own_cpu_partition(lab):
             for event in events.read()} == {("rxe0", 1), ("rxe1", 0)}
 
 
+@pytest.mark.lab(memory=1536)
+@pytest.mark.soak
+def test_a_partition_with_no_cpu_is_served(spent_lab):
+    """LU-9448. The odd memory size gets guests in which LNet was never loaded.
+
+    Unloading LNet 2.17 leaves its CPU hotplug callback behind, to be called.
+    """
+    client, server = spent_lab
+    events = Events(server, "o2ib_mr_pool_grow")
+    lnet.start(client)
+    server.run("modprobe libcfs cpu_npartitions=2 cpu_pattern= && "
+               "modprobe ko2iblnd && lnetctl lnet configure && "
+               "lnetctl net add --net o2ib --if eth1 --cpt [1] && "
+               "echo 0 > /sys/devices/system/cpu/cpu1/online")
+    caller.start(client, server)
+    caller.prove(client, server, nid(server),
+                 caller.both_ways(caller.Buffer(65536)))
+    assert {event["partition"] for event in events.read()} == {1}
+
+
 @pytest.mark.soak
 def test_two_devices_share_one_net(spent_lab):
     client, server = spent_lab
@@ -219,3 +239,11 @@ def test_bond_failover(spent_lab):
     events.wait("o2ib_conn_close", cause="address_moved")
     lst.prove(server, nid(server), client, nid(client),
               ["brw write size=64K check=full"])
+
+    # With no leg, a listener has no device to bind to.
+    server.link("eth2", up=False)
+    await_status(server, nid(server), "down")
+    server.link("eth2", up=True)
+    await_status(server, nid(server), "up")
+    until(lambda: lnet.ping(client, nid(server), timeout=5),
+          "the bond is not served again", 90)

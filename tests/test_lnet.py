@@ -4,7 +4,7 @@ import pytest
 
 from helpers import lnet, lst
 from helpers.lnet import nid
-from helpers.status import counters
+from helpers.status import ask, counters
 from helpers.wait import until
 
 
@@ -61,6 +61,39 @@ def test_a_net_is_deleted_under_load(lab):
         for pinger in pingers:
             pinger.kill()
         victim.run("lnetctl net add --net o2ib --if eth1")
+
+
+@pytest.mark.lab(lustre="2.17", kernel="debug")
+@pytest.mark.soak
+def test_connections_close_by_the_thousand(lab):
+    """One end disconnects under load while the other deletes its net."""
+    client, server = lab
+    for node in lab:
+        lnet.start(node, conns_per_peer=4, timeout=10)
+    disconnect = f"lctl --net o2ib disconnect {nid(server)}"
+    loops = [client.spawn(f"while :; do {command} &> /dev/null; done")
+             for command in (*[f"lnetctl ping --timeout 1 {nid(server)}"] * 2,
+                             f"sleep 0.5; {disconnect}")]
+
+    def connections():
+        return counters(client)["connections_opened"]
+
+    opened = 0
+    while opened < 2000:
+        until(lambda: connections() > opened + 100,
+              "it does not connect", 300)
+        opened = connections()
+        print(opened, flush=True)
+        server.run("lnetctl net del --net o2ib && "
+                   "lnetctl net add --net o2ib --if eth1", timeout=60)
+    for loop in loops:
+        loop.kill()
+
+    def none_left():
+        client.run(disconnect, check=False)
+        return not any(ask(node, "conns")["connections"] for node in lab)
+
+    until(none_left, "connections are left", 60)
 
 
 @pytest.mark.lab(lustre="2.17", kernel="debug")

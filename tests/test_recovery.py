@@ -113,6 +113,19 @@ def test_any_sender_gets_a_privileged_port(lab):
                + load.command(server, SMALL))
 
 
+def test_a_dying_task_can_cause_a_connection(lab):
+    """LU-11385: it has no namespaces by then."""
+    client, server = lab
+    start(lab)
+    # Else LNet's own thread would send the PUT, after its discovery.
+    client.run(f"lnetctl discover {nid(server)}")
+    caller.start(client, server)
+    client.run(f"lctl --net o2ib disconnect {nid(server)}")
+    until(lambda: not lnet.conns(server), "the connection stays")
+    assert caller.put_from_a_dying_task(client, server, nid(server), 65536) \
+        == [caller.Outcome(0, 65536, True)] * 2
+
+
 def test_writeback_goes_on_when_memory_is_short(lab):
     client, server = lab
     for node in lab:

@@ -7,6 +7,8 @@
  * PEER is a NID, or "-" to wait for a peer that names ID. The last four are a
  * struct load_shape, but a sender's SKIP is the one in its peer's buffer.
  *
+ * A line that follows "at exit " starts only if its writer dies with the file open.
+ *
  * Reading waits for them all, and gives "ID STATUS MOVED right|wrong" for each,
  * and then "gpu MAPPINGS STILL_MAPPED".
  */
@@ -17,6 +19,7 @@
 #include "caller.h"
 
 #define REPORT_MAX	(1 << 20)
+#define AT_EXIT		"at exit "
 
 static unsigned int patience = 60;
 module_param(patience, uint, 0644);
@@ -59,6 +62,7 @@ static int start(const char *line)
 /* Takes one line, so the writer calls again with the rest. */
 static ssize_t take_line(struct file *file, const char __user *text, size_t len, loff_t *at)
 {
+	struct seq_file *report = file->private_data;
 	char line[160] = "";
 	char *end;
 	int err;
@@ -71,7 +75,13 @@ static ssize_t take_line(struct file *file, const char __user *text, size_t len,
 	*end = 0;
 
 	mutex_lock(&lock);
-	err = start(line);
+	if (str_has_prefix(line, AT_EXIT)) {
+		kfree(report->private);
+		report->private = kstrdup(line + strlen(AT_EXIT), GFP_KERNEL);
+		err = report->private ? 0 : -ENOMEM;
+	} else {
+		err = start(line);
+	}
 	mutex_unlock(&lock);
 	return err ?: end - line + 1;
 }
@@ -105,12 +115,26 @@ static int open_control(struct inode *inode, struct file *file)
 	return single_open_size(file, show, NULL, REPORT_MAX);
 }
 
+/* A dying task closes its files after it has left its namespaces. */
+static int close_control(struct inode *inode, struct file *file)
+{
+	struct seq_file *report = file->private_data;
+
+	if (report->private && !current->nsproxy) {
+		mutex_lock(&lock);
+		WARN_ON(start(report->private));
+		mutex_unlock(&lock);
+	}
+	kfree(report->private);
+	return single_release(inode, file);
+}
+
 static const struct file_operations fops = {
 	.owner = THIS_MODULE,
 	.open = open_control,
 	.read = seq_read,
 	.write = take_line,
-	.release = single_release,
+	.release = close_control,
 };
 
 static int __init caller_init(void)

@@ -73,6 +73,15 @@ def run(caller, target, nid, moves):
     return list(zip(_report(caller), _report(target), strict=True))
 
 
+def put_from_a_dying_task(caller, target, nid, length):
+    """Its outcome at the caller and at the target."""
+    number = next(_ids)
+    _begin(target, "-", [(number, True, Buffer(length), 0)])
+    caller.run(f"(exec 3> {CONTROL}; "
+               f"echo at exit {nid} {number} 0 0 {length} 0 0 0 >&3)")
+    return _report(caller) + _report(target)
+
+
 def prove(caller, target, nid, moves):
     for first in range(0, len(moves), 1000):
         batch = moves[first:first + 1000]
