@@ -56,6 +56,7 @@ struct o2ib_slot {
 	u32 len;
 	u32 payload;
 	u8 type;
+	bool settles_doubt;		/* posted since the doubt arose */
 };
 
 struct o2ib_rx {

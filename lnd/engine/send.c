@@ -83,6 +83,7 @@ static struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struct o2ib_op *op,
 
 	slot->op = op;
 	slot->type = msg->type;
+	slot->settles_doubt = READ_ONCE(conn->doubted);
 	slot->payload = op ? op->result.len : 0;
 	slot->posted_ns = o2ib_trace_clock();
 	return slot;
@@ -238,7 +239,7 @@ static bool post_credited(struct o2ib_conn *conn)
 	return true;
 }
 
-/* Any send settles a doubt, so one is made only if none is on its way. */
+/* Any new send settles a doubt, so one is made only once the queue is idle. */
 static bool wants_noop(const struct o2ib_conn *conn)
 {
 	bool test = READ_ONCE(conn->doubted) && conn->sq_free == conn->queues.send - 1;
@@ -330,7 +331,7 @@ void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc)
 	o2ib_conn_count(conn, large ? O2IB_COUNT_ACKED_LARGE : O2IB_COUNT_ACKED_SMALL, 1);
 
 	mutex_lock(&conn->lock);
-	if (READ_ONCE(conn->doubted))
+	if (slot->settles_doubt)
 		WRITE_ONCE(conn->doubted, false);
 	conn->sq_free += slot->entries;
 	o2ib_credits_completed(&conn->credits, slot->type);
