@@ -558,6 +558,26 @@ def test_no_handshake_lasts_for_ever(rig):
         run.expect()
 
 
+def test_an_address_is_sought_again_when_arp_gives_up(rig):
+    """Else a link that returned just then would go unnoticed for 5 s."""
+    rig.start()
+    rig.listen()
+    deaf = "/proc/sys/net/ipv4/conf/eth1/arp_ignore"
+    probes = "/proc/sys/net/ipv4/neigh/eth1/mcast_solicit"
+    rig.node.run(f"echo 8 > {deaf}")
+    rig.driver.run(f"echo 1 > {probes} && ip neighbour flush dev eth1")
+    monitor = rig.driver.spawn("echo; exec ip monitor neigh dev eth1")
+    try:
+        monitor.readline(timeout=30)
+        rig.load()
+        monitor.read_until("FAILED", timeout=30)
+    finally:
+        rig.node.run(f"echo 0 > {deaf}")
+        rig.driver.run(f"echo 3 > {probes}")
+    rig.call()
+    assert not rig.events.read("o2ib_conn_close")
+
+
 def test_an_attempt_ends_with_its_link(rig):
     """Left alone, it would wait a minute for an answer."""
     rig.start(timeout=240)

@@ -38,7 +38,10 @@ int o2ib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		established(conn, &event->param.conn);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
-		o2ib_conn_end(conn, O2IB_CAUSE_NO_ADDRESS, -EHOSTUNREACH);
+		if (event->status == -ETIMEDOUT)
+			o2ib_conn_signal(conn, O2IB_SIGNAL_UNRESOLVED);
+		else
+			o2ib_conn_end(conn, O2IB_CAUSE_NO_ADDRESS, -EHOSTUNREACH);
 		break;
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 		o2ib_conn_end(conn, O2IB_CAUSE_NO_ROUTE, -EHOSTUNREACH);

@@ -31,6 +31,7 @@ int o2ib_accept_request(struct o2ib_listener *listener, struct rdma_cm_id *id,
 
 /* Steps of the connection's work. Each ends the connection if it fails. */
 void o2ib_dial_address(struct o2ib_conn *conn);
+void o2ib_dial_resolve(struct o2ib_conn *conn);
 void o2ib_dial_route(struct o2ib_conn *conn);
 void o2ib_dial_connect(struct o2ib_conn *conn);
 bool o2ib_dial_finish(struct o2ib_conn *conn);

@@ -149,6 +149,7 @@ static void start(struct o2ib_conn *conn)
 
 static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
 	[O2IB_SIGNAL_START] = start,
+	[O2IB_SIGNAL_UNRESOLVED] = o2ib_dial_resolve,
 	[O2IB_SIGNAL_ADDRESS] = o2ib_dial_route,
 	[O2IB_SIGNAL_ROUTE] = o2ib_dial_connect,
 	[O2IB_SIGNAL_DATA] = o2ib_accept_by_data,

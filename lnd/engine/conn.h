@@ -27,6 +27,7 @@ struct o2ib_workers;
 /* In the order in which they are handled. */
 enum o2ib_signal {
 	O2IB_SIGNAL_START,
+	O2IB_SIGNAL_UNRESOLVED,		/* so far */
 	O2IB_SIGNAL_ADDRESS,
 	O2IB_SIGNAL_ROUTE,
 	O2IB_SIGNAL_DATA,		/* before ESTABLISHED */
@@ -114,6 +115,7 @@ struct o2ib_conn {
 	struct work_struct work;
 	struct work_struct linger;	/* takes over a teardown that would block it */
 	bool handshaking;		/* CONNREQ or CONNACK has been sent */
+	u8 resolves;			/* times that the CM was asked for the address */
 	bool gone;
 	enum o2ib_state state;		/* never CLOSING, which the cause shows */
 	u64 step_ns;			/* when that state began */

@@ -12,6 +12,7 @@
 #include "watch.h"
 
 #define PRIVILEGED_PORTS	(PROT_SOCK - 1)
+#define RESOLVE_TRIES		5
 
 static int bind_port(struct o2ib_conn *conn, u16 port)
 {
@@ -59,7 +60,6 @@ static int bind_source(struct o2ib_conn *conn)
 
 void o2ib_dial_address(struct o2ib_conn *conn)
 {
-	struct sockaddr_in peer = o2ib_sockaddr(conn->remote.nid, o2ib_params.service);
 	int err;
 
 	if (!READ_ONCE(conn->iface->up)) {
@@ -72,7 +72,20 @@ void o2ib_dial_address(struct o2ib_conn *conn)
 		return;
 	}
 	o2ib_cm_note_path(conn);
-	if (rdma_resolve_addr(conn->cm_id, NULL, (struct sockaddr *)&peer, O2IB_RESOLVE_MS))
+	o2ib_dial_resolve(conn);
+}
+
+/*
+ * The CM starts one round of ARP, or joins one that is about to fail, and then
+ * only waits. So it is asked several times, lest it miss a link's return.
+ */
+void o2ib_dial_resolve(struct o2ib_conn *conn)
+{
+	struct sockaddr_in peer = o2ib_sockaddr(conn->remote.nid, o2ib_params.service);
+
+	if (conn->state != O2IB_STATE_ADDRESS || conn->resolves++ == RESOLVE_TRIES ||
+	    rdma_resolve_addr(conn->cm_id, NULL, (struct sockaddr *)&peer,
+			      O2IB_RESOLVE_MS / RESOLVE_TRIES))
 		o2ib_conn_end(conn, O2IB_CAUSE_NO_ADDRESS, -EHOSTUNREACH);
 }
 
