@@ -39,6 +39,15 @@ class Victim:
             lnet.start(self.node, **params)
         self.node.run(f"modprobe ko2iblnd {lnet.options(params)} && {LISTEN}")
 
+    def mend_soft_roce(self):
+        """A packet that its own node drops, as while a qdisc is replaced,
+        puts the QP in error. For the management QP that is final."""
+        state, = re.findall(r"type GSI state (\w+)",
+                            self.node.run("rdma resource show qp").stdout)
+        if state == "ERR":
+            print(f"{self.node}: Soft-RoCE needs a new device", flush=True)
+            list(self.device())
+
     def carrier(self):
         self.node.link("eth1", up=False)
         yield
@@ -129,6 +138,13 @@ def episode(lab, victim, fault, dice):
     return finish(senders)
 
 
+def state_of(nodes):
+    return "\n".join(node.run(
+        "hostname; o2ibctl status; o2ibctl conns; o2ibctl peers; "
+        "rdma resource show qp; ip neighbour", check=False).stdout
+        for node in nodes)
+
+
 @pytest.mark.lab(kernel="debug", nodes=3, cpus=2)
 @pytest.mark.soak
 def test_random_faults(lab):
@@ -152,11 +168,14 @@ def test_random_faults(lab):
         moved += done
         assert not corrupt, reports
         assert not any(complaint(node.console()) for node in lab)
+        for each in victims:
+            each.mend_soft_roce()
         for node in set(lab) - {victim.node}:
             for pair in (node, victim.node), (victim.node, node):
                 until(lambda: strict.attempt(*pair, "--op get --size 64K "
                                              "--count 2"),
-                      f"no traffic from {pair[0]} to {pair[1]}", RESUMES_S)
+                      lambda: f"no traffic from {pair[0]} to {pair[1]}:\n"
+                      + state_of(pair), RESUMES_S)
             until(lambda: not victim.has_lnet
                   or lnet.ping(node, nid(victim.node), timeout=5),
                   f"LNet on {node} does not reach {victim.node}", RESUMES_S)
