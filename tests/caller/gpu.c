@@ -7,10 +7,12 @@
 #include <linux/xarray.h>
 
 #include "caller.h"
+#include "tests/strict/hooks.h"
 
 #define POISON	0xde
 
 static DEFINE_XARRAY(real_pages);	/* by the shadow's page number */
+static DEFINE_XARRAY(shadow_pages);	/* by the real page's number */
 atomic_t gpu_mapped, gpu_mappings;
 
 static struct page *real_page(struct page *shadow)
@@ -23,21 +25,58 @@ static bool is_gpu_page(struct page *page)
 	return real_page(page);
 }
 
-static int map(struct device *dev, struct scatterlist *list, int count,
-	       enum dma_data_direction dir, unsigned long attrs)
+/*
+ * Strict mode must make every mapping itself, so it is lent the real pages.
+ * Most nodes lack its module.
+ */
+static bool *strict;
+static typeof(strict_map_sg) *map_strictly;
+static typeof(strict_unmap_sg) *unmap_strictly;
+
+static bool is_strict(void)
+{
+	return strict && *strict;
+}
+
+static void replace_pages(struct scatterlist *list, int count, struct xarray *with)
 {
 	struct scatterlist *sg;
 	int i;
 
-	if (!is_gpu_page(sg_page(list)))
-		return NVFS_CPU_REQ;
+	for_each_sg(list, sg, count, i)
+		sg_assign_page(sg, xa_load(with, page_to_pfn(sg_page(sg))));
+}
+
+static int map_to_pointers(struct scatterlist *list, int count)
+{
+	struct scatterlist *sg;
+	int i;
+
 	for_each_sg(list, sg, count, i) {
-		sg_dma_address(sg) = (uintptr_t)page_address(real_page(sg_page(sg))) + sg->offset;
+		sg_dma_address(sg) = (uintptr_t)sg_virt(sg);
 		sg_dma_len(sg) = sg->length;
 	}
+	return count;
+}
+
+static int map(struct device *dev, struct scatterlist *list, int count,
+	       enum dma_data_direction dir, unsigned long attrs)
+{
+	int segments;
+
+	if (!is_gpu_page(sg_page(list)))
+		return NVFS_CPU_REQ;
+	replace_pages(list, count, &real_pages);
+	if (is_strict())
+		segments = map_strictly(NULL, list, count, dir);
+	else
+		segments = map_to_pointers(list, count);
+	replace_pages(list, count, &shadow_pages);
+	if (!segments)
+		return NVFS_IO_ERR;
 	atomic_inc(&gpu_mapped);
 	atomic_inc(&gpu_mappings);
-	return count;
+	return segments;
 }
 
 static int unmap(struct device *dev, struct scatterlist *list, int count,
@@ -45,6 +84,11 @@ static int unmap(struct device *dev, struct scatterlist *list, int count,
 {
 	if (!is_gpu_page(sg_page(list)))
 		return 0;
+	if (is_strict()) {
+		replace_pages(list, count, &real_pages);
+		unmap_strictly(NULL, list, count, dir);
+		replace_pages(list, count, &shadow_pages);
+	}
 	atomic_dec(&gpu_mapped);
 	return count;
 }
@@ -69,15 +113,34 @@ static struct nvfs_dma_rw_ops ops = {
 	.nvfs_device_priority = priority,
 };
 
+static void let_strict_go(void)
+{
+	if (!strict)
+		return;
+	symbol_put(strict_unmap_sg);
+	symbol_put(strict_map_sg);
+	symbol_put(strict_on);
+}
+
 int gpu_start(void)
 {
-	return REGISTER_FUNC(&ops);
+	int err;
+
+	strict = symbol_get(strict_on);
+	map_strictly = symbol_get(strict_map_sg);
+	unmap_strictly = symbol_get(strict_unmap_sg);
+	err = REGISTER_FUNC(&ops);
+	if (err)
+		let_strict_go();
+	return err;
 }
 
 void gpu_stop(void)
 {
 	UNREGISTER_FUNC();
+	let_strict_go();
 	xa_destroy(&real_pages);
+	xa_destroy(&shadow_pages);
 }
 
 void gpu_shadow_destroy(struct bio_vec *shadow, u32 count)
@@ -85,7 +148,10 @@ void gpu_shadow_destroy(struct bio_vec *shadow, u32 count)
 	u32 i;
 
 	for (i = 0; i < count && shadow[i].bv_page; i++) {
-		xa_erase(&real_pages, page_to_pfn(shadow[i].bv_page));
+		struct page *real = xa_erase(&real_pages, page_to_pfn(shadow[i].bv_page));
+
+		if (real)
+			xa_erase(&shadow_pages, page_to_pfn(real));
 		__free_page(shadow[i].bv_page);
 	}
 	kfree(shadow);
@@ -97,12 +163,12 @@ struct bio_vec *gpu_shadow_create(const struct load_pages *pages)
 	u32 i;
 
 	for (i = 0; shadow && i < pages->buf.nvec; i++) {
-		struct page *page = alloc_page(GFP_KERNEL);
+		struct page *page = alloc_page(GFP_KERNEL), *real = pages->vec[i].bv_page;
 
 		shadow[i] = pages->vec[i];
 		shadow[i].bv_page = page;
-		if (!page ||
-		    xa_insert(&real_pages, page_to_pfn(page), pages->vec[i].bv_page, GFP_KERNEL)) {
+		if (!page || xa_insert(&real_pages, page_to_pfn(page), real, GFP_KERNEL) ||
+		    xa_insert(&shadow_pages, page_to_pfn(real), page, GFP_KERNEL)) {
 			gpu_shadow_destroy(shadow, pages->buf.nvec);
 			return NULL;
 		}
