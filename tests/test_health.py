@@ -143,8 +143,10 @@ def test_each_rail_is_served_by_its_own_cpu_partition(lab):
                  "modprobe ko2iblnd && lnetctl lnet configure && "
                  "lnetctl net add --net o2ib --if eth1 --cpt [1] && "
                  "lnetctl net add --net o2ib1 --if eth2 --cpt [0]")
-    lst.prove(client, nid(client), server, nid(server),
-              ["brw read size=64K check=full"], loops=8)
+    # Not lst, whose unloading trips lockdep when there are two partitions.
+    caller.start(client, server)
+    caller.prove(client, server, nid(server),
+                 8 * caller.both_ways(caller.Buffer(65536)))
     assert {(event["device"], event["partition"])
             for event in events.read()} == {("rxe0", 1), ("rxe1", 0)}
 
@@ -169,8 +171,10 @@ def test_a_partition_with_no_cpu_is_served(spent_lab):
     assert {event["partition"] for event in events.read()} == {1}
 
 
+@pytest.mark.lab(kernel="6.12")
 @pytest.mark.soak
 def test_two_devices_share_one_net(spent_lab):
+    """The debug kernel has no macvlan."""
     client, server = spent_lab
     for node in spent_lab:
         # Both are on the first link, where each must answer only for itself.

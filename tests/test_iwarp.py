@@ -2,7 +2,7 @@
 """Soft-iWARP, whose regions hold only 256 pages."""
 import pytest
 
-from helpers import lnet, load, lst
+from helpers import lnet, load, lst, strict
 from helpers.events import Events
 from helpers.lnet import nid
 from helpers.status import counters, interfaces
@@ -25,6 +25,8 @@ def test_load(siw):
     load.shapes(client, server, 300)
     assert interfaces(client)[0]["device"] == "siw0"
     for op, sink in ("put", server), ("get", client):
+        # The region counts segments, so merged pages would fit.
+        strict.put(sink, "merge", "N")
         for offset, copies in (0, 0), (2049, 2):
             before = counters(sink)["sink_copies"]
             load.run(client, server,

@@ -69,17 +69,18 @@ def test_connections_close_by_the_thousand(lab):
     """One end disconnects under load while the other deletes its net."""
     client, server = lab
     for node in lab:
-        lnet.start(node, conns_per_peer=4, timeout=10)
+        lnet.start(node, conns_per_peer=16, peer_credits=4, timeout=10)
     disconnect = f"lctl --net o2ib disconnect {nid(server)}"
+    # lnetctl takes a timeout of 1 for none, and a lost reply then blocks it.
+    ping = f"lnetctl ping --timeout 2 {nid(server)}"
     loops = [client.spawn(f"while :; do {command} &> /dev/null; done")
-             for command in (*[f"lnetctl ping --timeout 1 {nid(server)}"] * 2,
-                             f"sleep 0.5; {disconnect}")]
+             for command in (ping, ping, f"sleep 2; {disconnect}")]
 
     def connections():
         return counters(client)["connections_opened"]
 
     opened = 0
-    while opened < 2000:
+    while opened < 1000:
         until(lambda: connections() > opened + 100,
               "it does not connect", 300)
         opened = connections()

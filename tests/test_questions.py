@@ -190,6 +190,8 @@ def test_a_fabric_that_drops_shows_beside_its_peers(lab):
     """Question 15."""
     client, server = lab
     load.pair(client, server)
+    # Added under load, a qdisc drops packets in a way that kills the QP.
+    client.run("tc qdisc add dev eth1 root netem")
     load.busy(client, server, "put")
 
     def losses():
@@ -200,7 +202,7 @@ def test_a_fabric_that_drops_shows_beside_its_peers(lab):
 
     conn = only(client, "conns --view fabric", "connections")
     assert conn["sends_acked_in_sample"] and conn["qp_num"]
-    client.run("tc qdisc add dev eth1 root netem loss 2%")
+    client.run("tc qdisc change dev eth1 root netem loss 2%")
     until(losses, "no loss counter rose")
     text = shown(client, "conns --view fabric")
     assert re.search(rf"{nid(server)} +\d+  rxe0 +1 +{conn['qp_num']} ", text)
