@@ -20,7 +20,7 @@ make test     KUnit and the lab's scenarios; ARGS='-k NAME' picks some
 make soak     the long tests; the others again in strict mode, on other kernels
               and with other settings
               MINUTES=60 SEED=1 runs only the random faults, for that long
-make coverage the tests on the debug kernel, and the lines that they reach
+make coverage the driver's tests in strict mode, and the lines that they reach
 make bench    guest instructions for each operation, beside stock's
 make lint     checkpatch, sparse, W=1, clang-tidy, shellcheck and flake8
 make install  the modules, the tools and o2ib-switch; install-tools for those alone

@@ -16,7 +16,10 @@ test:
 	@tests/install-packages test
 	@exec $(PYTHON) -m pytest tests $(ARGS)
 
-ENGINE_TESTS := $(patsubst %,tests/test_%.py,handshake transfer keys load)
+# Those of the driver itself, and not of its tools or packages.
+DRIVER_TESTS := $(patsubst %,tests/test_%.py,handshake transfer keys load malformed devices ctl \
+	questions workers trace iwarp lnet shapes parameters configuration health recovery routing)
+STRICT := O2IB_LAB_KERNEL=debug O2IB_LAB_ARGUMENTS=o2ib_strict.on=1
 
 soak: export O2IB_SOAK_MINUTES = $(MINUTES)
 soak: export O2IB_SOAK_SEED = $(SEED)
@@ -27,7 +30,7 @@ ifdef MINUTES
 else
 	@tests/install-packages soak
 	$(PYTHON) -m pytest tests -m soak $(ARGS)
-	O2IB_LAB_KERNEL=debug O2IB_LAB_ARGUMENTS=o2ib_strict.on=1 $(PYTHON) -m pytest $(ENGINE_TESTS) $(ARGS)
+	$(STRICT) $(PYTHON) -m pytest $(DRIVER_TESTS) $(ARGS)
 	O2IB_LAB_KERNEL=6.1 $(PYTHON) -m pytest tests/test_load.py $(ARGS)
 	O2IB_LAB_KERNEL=newest $(PYTHON) -m pytest tests/test_load.py $(ARGS)
 	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=direct $(PYTHON) -m pytest tests $(ARGS)
@@ -37,8 +40,8 @@ endif
 
 coverage:
 	@tests/install-packages test
-	O2IB_COVERAGE=1 O2IB_LAB_KERNEL=debug PYTHONPATH=tests $(PYTHON) -m pytest -p helpers.coverage \
-		-m 'soak or not soak' $(or $(ARGS),tests)
+	O2IB_COVERAGE=1 $(STRICT) PYTHONPATH=tests $(PYTHON) -m pytest -p helpers.coverage \
+		-m 'soak or not soak' $(or $(ARGS),$(DRIVER_TESTS) tests/test_faults.py)
 
 bench:
 	@tests/install-packages test
