@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from helpers import faults, load
+from helpers import faults, load, strict
 from helpers.events import Events
 from helpers.status import counters
 from helpers.wait import until
@@ -71,6 +71,7 @@ def test_a_failed_registration_costs_one_message(lab):
     load.pair(client, server, max_region_pages=4)
     load.run(client, server, "--op get --size 8K --count 1")
     for op, sink in ("get", client), ("put", server):
+        strict.stop_merging(sink)
         events = Events(sink, "o2ib_fastreg_fail", "o2ib_mr_pool_grow",
                         "o2ib_conn_close")
         for _ in range(3):

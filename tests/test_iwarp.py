@@ -26,7 +26,7 @@ def test_load(siw):
     assert interfaces(client)[0]["device"] == "siw0"
     for op, sink in ("put", server), ("get", client):
         # The region counts segments, so merged pages would fit.
-        strict.put(sink, "merge", "N")
+        strict.stop_merging(sink)
         for offset, copies in (0, 0), (2049, 2):
             before = counters(sink)["sink_copies"]
             load.run(client, server,

@@ -182,6 +182,8 @@ def sent_without_credit(rig, link):
 
 
 def oversize_send(rig, link):
+    # A failed receive that overtakes ESTABLISHED would end it before it opens.
+    load.probe(link)
     link.channel.send(bytes(link.message(Type.NOOP))
                       .ljust(wire.MESSAGE_MAX + 1, b"\0"))
 

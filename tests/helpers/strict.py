@@ -22,6 +22,11 @@ def put(node, name, value):
     node.run(f"echo {value} > {PARAMETERS}/{name}")
 
 
+def stop_merging(node):
+    """For a test that counts segments, in case it is run in strict mode."""
+    node.run(f"[ ! -e {PARAMETERS} ] || echo N > {PARAMETERS}/merge")
+
+
 def get(node, name):
     return node.run(f"echo $(< {PARAMETERS}/{name})").stdout.strip()
 
