@@ -84,7 +84,6 @@ def test_connections_close_by_the_thousand(lab):
         until(lambda: connections() > opened + 100,
               "it does not connect", 300)
         opened = connections()
-        print(opened, flush=True)
         server.run("lnetctl net del --net o2ib && "
                    "lnetctl net add --net o2ib --if eth1", timeout=60)
     for loop in loops:

@@ -130,6 +130,11 @@ void o2ib_accept_finish(struct o2ib_conn *conn)
 /* Data proves that the peer has our CONNACK, even if its RTU was lost. */
 void o2ib_accept_by_data(struct o2ib_conn *conn)
 {
-	if (!conn->dialled && !conn->open)
-		rdma_notify(conn->cm_id, IB_EVENT_COMM_EST);
+	if (conn->dialled || conn->open || rdma_notify(conn->cm_id, IB_EVENT_COMM_EST))
+		return;
+	/*
+	 * The CM cancels its REP later, from a work item, and not at all once a
+	 * DREQ has left. Destroying the id would then wait out the REP's retries.
+	 */
+	wait_var_event_timeout(&conn->established, READ_ONCE(conn->established), 2 * HZ);
 }

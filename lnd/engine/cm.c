@@ -9,13 +9,16 @@ static void established(struct o2ib_conn *conn, const struct rdma_conn_param *pa
 {
 	if (conn->established)
 		return;
-	conn->established = true;
+	WRITE_ONCE(conn->established, true);
 	if (conn->dialled)
 		conn->path.peer_qp_num = param->qp_num;
 	if (param->private_data) {
 		conn->ack_len = min_t(u32, param->private_data_len, sizeof(conn->ack));
 		memcpy(conn->ack, param->private_data, conn->ack_len);
 	}
+	/* Pairs with the wait in o2ib_accept_by_data(). */
+	smp_mb();
+	wake_up_var(&conn->established);
 	o2ib_conn_signal(conn, O2IB_SIGNAL_ESTABLISHED);
 }
 
