@@ -18,7 +18,7 @@ from . import load, wire
 from .link import Link
 from .process import (CONSUMER_REJECT, PATIENCE, RECEIVES, Channel, News,
                       Parameters, Process)
-from .wire import End, Message, Reject, Type
+from .wire import End, Message, Reason, Reject, Type
 
 STAMP = 0x1112131415161718
 PORT = 1023
@@ -131,6 +131,10 @@ class Rig:
                                  (self.driver.address, wire.SERVICE), hello,
                                  **options)
 
+    def _doubt(self, hello: Message) -> None:
+        for link in self._links:
+            link.doubts += link.local.nid == hello.src.nid
+
     def refused(self, hello: Message | bytes, port: int = PORT) -> Reject:
         channel = self.dial(hello, port)
         news = channel.expect("rejected")
@@ -138,6 +142,9 @@ class Rig:
         assert news.numbers == [CONSUMER_REJECT]
         reject = wire.decode_reject(news.data)
         _unpadded(news.data, reject)
+        # The driver may have run short only after admitting the call.
+        if reject.reason == Reason.NO_RESOURCES and isinstance(hello, Message):
+            self._doubt(hello)
         return reject
 
     def answered(self, hello: Message,
@@ -157,8 +164,7 @@ class Rig:
         _unpadded(news.data, ack)
         link = Link(channel, hello.src, ack.src, hello.version,
                     hello.terms.depth, hello.order)
-        for other in self._links:
-            other.doubts += other.local.nid == hello.src.nid
+        self._doubt(hello)
         self._links.append(link)
         return link, ack, Parameters(*news.numbers)
 
