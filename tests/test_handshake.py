@@ -2,6 +2,7 @@
 """Connecting, in both roles, against the scripted peer."""
 import errno
 import ipaddress
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -19,6 +20,7 @@ RACES_MAX = 20
 CONNS_MAX = 256
 ALIASES_MAX = 1024
 ATTEMPTS_MAX = 33
+CM_RECEIVED = "/sys/class/infiniband/rxe0/ports/1/cm_rx_msgs"
 
 # After the first few, allocations of 4 KiB fail until a line is read.
 FAIL_ALLOCATIONS = """set -e
@@ -543,12 +545,11 @@ def test_no_handshake_lasts_for_ever(rig):
     with case("no answer, and no confirmation"):
         # The limit is then at its least, 5 s.
         rig.set(timeout=20)
-        unconfirmed, _, _ = rig.answered(rig.hello(rig.stranger()))
+        rig.answered(rig.hello(rig.stranger()))
         run = rig.load()
         call = rig.call()
         run.expect(errno.ETIMEDOUT)
         assert 4 < rig.peer.now() - call.time < 15
-        unconfirmed.channel.expect("rejected")
         rig.traced("o2ib_conn_close", 2, cause="handshake_unanswered",
                    error=-errno.ETIMEDOUT, was_open=0)
 
@@ -556,6 +557,31 @@ def test_no_handshake_lasts_for_ever(rig):
         run = rig.load()
         load.serve(rig.call().accept())
         run.expect()
+
+
+def test_a_peer_that_may_be_connected_is_never_rejected(rig):
+    """Lustre 2.15 and 2.16 panic at a reject that follows ESTABLISHED."""
+    def received():
+        counts = rig.node.run(f"cd {CM_RECEIVED} && cat rej dreq").stdout
+        return [int(count) for count in counts.split()]
+
+    @contextmanager
+    def confirmation_lost(name):
+        with case(name):
+            link, _, _ = rig.answered(rig.hello(rig.stranger()))
+            rejects, disconnects = before = received()
+            yield link
+            until(lambda: received() != before, "the peer was not told")
+            assert received() == [rejects, disconnects + 1]
+
+    rig.start(timeout=20)
+    with confirmation_lost("the handshake runs out of time"):
+        rig.traced("o2ib_conn_close", 1, cause="handshake_unanswered")
+    with confirmation_lost("a bad message") as link:
+        load.probe(link)
+        link.channel.send(b"nonsense")
+    with confirmation_lost("the driver stops"):
+        rig.driver.run("rmmod ko2iblnd_load ko2iblnd", timeout=10)
 
 
 def test_an_address_is_sought_again_when_arp_gives_up(rig):

@@ -12,6 +12,9 @@
 #include "peer.h"
 #include "queues.h"
 
+#define RTU_GRACE	HZ
+#define NOTIFY_GRACE	(2 * HZ)
+
 static void refuse(struct rdma_cm_id *id, const struct o2ib_msg *req,
 		   struct o2ib_reject *rej, struct o2ib_verdict verdict, u64 arrived)
 {
@@ -120,21 +123,29 @@ void o2ib_accept_finish(struct o2ib_conn *conn)
 		o2ib_cm_hello(conn, O2IB_MSG_CONNACK, hello, &param);
 
 	rdma_lock_handler(conn->cm_id);
-	if (!ready)
+	if (!ready) {
 		refuse_late(conn);
-	else if (rdma_accept(conn->cm_id, &param))
+	} else if (rdma_accept(conn->cm_id, &param)) {
+		complete_all(&conn->settled);
 		o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, -ENOTCONN);
+	}
 	rdma_unlock_handler(conn->cm_id);
 }
 
-/* Data proves that the peer has our CONNACK, even if its RTU was lost. */
-void o2ib_accept_by_data(struct o2ib_conn *conn)
+/*
+ * The peer may be connected although its RTU has not come. Destroying the id
+ * would then send it a reject, at which Lustre 2.15 and 2.16 panic. So bring
+ * the CM to where it sends a disconnect instead.
+ */
+void o2ib_accept_settle(struct o2ib_conn *conn)
 {
-	if (conn->dialled || conn->open || rdma_notify(conn->cm_id, IB_EVENT_COMM_EST))
-		return;
 	/*
-	 * The CM cancels its REP later, from a work item, and not at all once a
-	 * DREQ has left. Destroying the id would then wait out the REP's retries.
+	 * After rdma_notify() the CM cancels its REP from a work item, and not at
+	 * all if either end has disconnected by then. Destroying the id would wait
+	 * out the REP's retries. So notify only as a last resort, and wait for it.
 	 */
-	wait_var_event_timeout(&conn->established, READ_ONCE(conn->established), 2 * HZ);
+	if (wait_for_completion_timeout(&conn->settled, RTU_GRACE))
+		return;
+	if (!rdma_notify(conn->cm_id, IB_EVENT_COMM_EST))
+		wait_for_completion_timeout(&conn->settled, NOTIFY_GRACE);
 }

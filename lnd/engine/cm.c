@@ -16,10 +16,14 @@ static void established(struct o2ib_conn *conn, const struct rdma_conn_param *pa
 		conn->ack_len = min_t(u32, param->private_data_len, sizeof(conn->ack));
 		memcpy(conn->ack, param->private_data, conn->ack_len);
 	}
-	/* Pairs with the wait in o2ib_accept_by_data(). */
-	smp_mb();
-	wake_up_var(&conn->established);
 	o2ib_conn_signal(conn, O2IB_SIGNAL_ESTABLISHED);
+}
+
+static bool ends_handshake(enum rdma_cm_event_type type)
+{
+	return type == RDMA_CM_EVENT_ESTABLISHED || type == RDMA_CM_EVENT_REJECTED ||
+	       type == RDMA_CM_EVENT_UNREACHABLE || type == RDMA_CM_EVENT_CONNECT_ERROR ||
+	       type == RDMA_CM_EVENT_DISCONNECTED;
 }
 
 /*
@@ -29,6 +33,9 @@ static void established(struct o2ib_conn *conn, const struct rdma_conn_param *pa
 int o2ib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct o2ib_conn *conn = id->context;
+
+	if (ends_handshake(event->event))
+		complete_all(&conn->settled);
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:

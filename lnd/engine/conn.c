@@ -137,6 +137,13 @@ static void open_conn(struct o2ib_conn *conn)
 	o2ib_peer_conn_opened(conn);
 }
 
+/* Data proves that the peer has our CONNACK. The CM will ask again for a lost RTU. */
+static void open_by_data(struct o2ib_conn *conn)
+{
+	if (!conn->dialled)
+		open_conn(conn);
+}
+
 static void start(struct o2ib_conn *conn)
 {
 	o2ib_watch_attempt(conn);
@@ -152,7 +159,7 @@ static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
 	[O2IB_SIGNAL_UNRESOLVED] = o2ib_dial_resolve,
 	[O2IB_SIGNAL_ADDRESS] = o2ib_dial_route,
 	[O2IB_SIGNAL_ROUTE] = o2ib_dial_connect,
-	[O2IB_SIGNAL_DATA] = o2ib_accept_by_data,
+	[O2IB_SIGNAL_DATA] = open_by_data,
 	[O2IB_SIGNAL_ESTABLISHED] = open_conn,
 	[O2IB_SIGNAL_DOUBT] = pump,
 };
@@ -211,6 +218,7 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 	conn->terms = *terms;
 
 	mutex_init(&conn->lock);
+	init_completion(&conn->settled);
 	INIT_WORK(&conn->work, live);
 	INIT_WORK(&conn->deliver, o2ib_recv_deliver);
 	INIT_WORK(&conn->noop_work, o2ib_send_noop);

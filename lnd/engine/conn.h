@@ -7,6 +7,7 @@
 #ifndef O2IB_CONN_H
 #define O2IB_CONN_H
 
+#include <linux/completion.h>
 #include <linux/kref.h>
 #include <rdma/rdma_cm.h>
 
@@ -106,6 +107,7 @@ struct o2ib_conn {
 	bool alias;			/* it counts in iface->aliases */
 
 	/* Written by the CM's handler before it signals or ends the connection */
+	struct completion settled;	/* the CM's handshake is over, well or badly */
 	bool established;
 	struct o2ib_reject reject;
 	u32 ack_len;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/mm.h>
 
+#include "cm.h"
 #include "conn.h"
 #include "device.h"
 #include "events.h"
@@ -142,19 +143,28 @@ static void dismantle(struct o2ib_conn *conn)
 	o2ib_conn_put(conn);
 }
 
+static bool on_iwarp(const struct o2ib_conn *conn)
+{
+	return rdma_protocol_iwarp(conn->cm_id->device, conn->cm_id->port_num);
+}
+
 static void linger(struct work_struct *work)
 {
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, linger);
 	unsigned int noio = memalloc_noio_save();
 
-	dismantle(container_of(work, struct o2ib_conn, linger));
+	if (!on_iwarp(conn))
+		o2ib_accept_settle(conn);
+	dismantle(conn);
 	memalloc_noio_restore(noio);
 }
 
-/* iWARP's CM cannot give up a connect or an accept, which may take minutes to fail. */
-static bool waits_for_peer(const struct o2ib_conn *conn)
+static bool waits_for_peer(struct o2ib_conn *conn)
 {
-	return conn->handshaking && !READ_ONCE(conn->established) &&
-	       rdma_protocol_iwarp(conn->cm_id->device, conn->cm_id->port_num);
+	if (!conn->handshaking || READ_ONCE(conn->established))
+		return false;
+	/* iWARP's CM cannot give up a connect or an accept, which may take minutes to fail. */
+	return on_iwarp(conn) || (!conn->dialled && !completion_done(&conn->settled));
 }
 
 /* Undoes all that @conn has made, and drops the reference of its life. */
