@@ -171,10 +171,8 @@ def test_a_partition_with_no_cpu_is_served(spent_lab):
     assert {event["partition"] for event in events.read()} == {1}
 
 
-@pytest.mark.lab(kernel="6.12")
 @pytest.mark.soak
 def test_two_devices_share_one_net(spent_lab):
-    """The debug kernel has no macvlan."""
     client, server = spent_lab
     for node in spent_lab:
         # Both are on the first link, where each must answer only for itself.
