@@ -13,7 +13,7 @@
 #include "queues.h"
 
 #define RTU_GRACE	HZ
-#define NOTIFY_GRACE	(2 * HZ)
+#define REP_LIFETIME	(70 * HZ)
 
 static void refuse(struct rdma_cm_id *id, const struct o2ib_msg *req,
 		   struct o2ib_reject *rej, struct o2ib_verdict verdict, u64 arrived)
@@ -139,13 +139,18 @@ void o2ib_accept_finish(struct o2ib_conn *conn)
  */
 void o2ib_accept_settle(struct o2ib_conn *conn)
 {
+	int err;
+
 	/*
 	 * After rdma_notify() the CM cancels its REP from a work item, and not at
 	 * all if either end has disconnected by then. Destroying the id would wait
 	 * out the REP's retries. So notify only as a last resort, and wait for it.
 	 */
-	if (wait_for_completion_timeout(&conn->settled, RTU_GRACE))
-		return;
-	if (!rdma_notify(conn->cm_id, IB_EVENT_COMM_EST))
-		wait_for_completion_timeout(&conn->settled, NOTIFY_GRACE);
+	do {
+		if (wait_for_completion_timeout(&conn->settled, RTU_GRACE))
+			return;
+		err = rdma_notify(conn->cm_id, IB_EVENT_COMM_EST);
+	} while (err == -ENOMEM);
+	if (!err)
+		wait_for_completion_timeout(&conn->settled, REP_LIFETIME);
 }

@@ -37,7 +37,7 @@ void o2ib_dial_connect(struct o2ib_conn *conn);
 bool o2ib_dial_finish(struct o2ib_conn *conn);
 void o2ib_accept_finish(struct o2ib_conn *conn);
 
-/* Before the teardown of an accept that the CM has not finished. May take seconds. */
+/* Before destroying the id of an accept that the CM has not finished. May take seconds. */
 void o2ib_accept_settle(struct o2ib_conn *conn);
 
 #endif

@@ -107,6 +107,17 @@ static void unmap_sources(struct o2ib_conn *conn)
 	mutex_unlock(&conn->lock);
 }
 
+static bool on_iwarp(const struct o2ib_conn *conn)
+{
+	return rdma_protocol_iwarp(conn->cm_id->device, conn->cm_id->port_num);
+}
+
+static bool awaits_rtu(struct o2ib_conn *conn)
+{
+	return conn->handshaking && !conn->dialled && !on_iwarp(conn) &&
+	       !completion_done(&conn->settled);
+}
+
 static void dismantle(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op, *next;
@@ -133,6 +144,8 @@ static void dismantle(struct o2ib_conn *conn)
 		o2ib_peer_submit(conn->remote.nid, op);
 	}
 
+	if (awaits_rtu(conn))
+		o2ib_accept_settle(conn);
 	/* Only now, as it waits for the disconnect to leave a port that may be stuck. */
 	if (conn->cm_id)
 		rdma_destroy_id(conn->cm_id);
@@ -143,28 +156,19 @@ static void dismantle(struct o2ib_conn *conn)
 	o2ib_conn_put(conn);
 }
 
-static bool on_iwarp(const struct o2ib_conn *conn)
-{
-	return rdma_protocol_iwarp(conn->cm_id->device, conn->cm_id->port_num);
-}
-
 static void linger(struct work_struct *work)
 {
-	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, linger);
 	unsigned int noio = memalloc_noio_save();
 
-	if (!on_iwarp(conn))
-		o2ib_accept_settle(conn);
-	dismantle(conn);
+	dismantle(container_of(work, struct o2ib_conn, linger));
 	memalloc_noio_restore(noio);
 }
 
+/* iWARP's CM cannot give up a connect or an accept, which may take minutes to fail. */
 static bool waits_for_peer(struct o2ib_conn *conn)
 {
-	if (!conn->handshaking || READ_ONCE(conn->established))
-		return false;
-	/* iWARP's CM cannot give up a connect or an accept, which may take minutes to fail. */
-	return on_iwarp(conn) || (!conn->dialled && !completion_done(&conn->settled));
+	return awaits_rtu(conn) ||
+	       (conn->handshaking && !READ_ONCE(conn->established) && on_iwarp(conn));
 }
 
 /* Undoes all that @conn has made, and drops the reference of its life. */
