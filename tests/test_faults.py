@@ -11,7 +11,10 @@ import pytest
 
 from helpers import strict
 from helpers.wait import until
+from peer import load, wire
+from peer.process import Process
 
+pytest_plugins = ["peer.rig"]
 pytestmark = [pytest.mark.lab(kernel="debug"), pytest.mark.soak]
 
 # It bounds the wait for an answer that a fault has lost.
@@ -53,7 +56,15 @@ def sweep(node, work, undo=None):
         assert time.monotonic() < deadline, node.console()[-2000:]
 
 
-def test_every_fault_point(lab, nodes):
+def call_and_never_confirm(caller, node):
+    ends = (wire.End(wire.nid("10.1.0.1", load.NET), 1),
+            wire.End(wire.nid(node.address, load.NET), 0))
+    Process(caller).connect(
+        (caller.address, 1024), (node.address, wire.SERVICE),
+        wire.Message(wire.Type.CONNREQ, *ends)).expect("response")
+
+
+def test_every_fault_point(peer_program, lab, nodes):
     node, other = nodes
     seen = len(node.console())
 
@@ -84,6 +95,8 @@ def test_every_fault_point(lab, nodes):
     sweep(node, sends("--op get --size 12K --gap --count 1"))
     sweep(node, sends("--op get --size 5K --count 16 --concurrency 16"))
     sweep(node, works("o2ibctl status"))
+    call_and_never_confirm(other, node)
+    sweep(node, works(RESTART))
     sweep(node, lambda: sends(SMALL)() and works("o2ibctl load --stop")())
 
     failed = re.findall(strict.SITE, node.console()[seen:])

@@ -107,6 +107,7 @@
 #define rdma_listen(...)	STRICT_OR("listen", -ENOMEM, rdma_listen(__VA_ARGS__))
 #define rdma_accept(...)	STRICT_ALLOCATING("accept", -ENOMEM, strict_accept(__VA_ARGS__))
 #define rdma_reject(...)	STRICT_OR("reject", -ENOMEM, rdma_reject(__VA_ARGS__))
+#define rdma_notify(...)	STRICT_OR("notify", -ENOMEM, rdma_notify(__VA_ARGS__))
 
 #define STRICT_STEP(state, call, id, ...) (strict_reached(id, state), \
 	STRICT_ALLOCATING(#call, -ENOMEM, call(id, ##__VA_ARGS__)))
