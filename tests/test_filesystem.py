@@ -30,7 +30,8 @@ def work(client, name):
     for name, client, server, stock in (("new-on-new", 1, 2, []),
                                         ("new-on-stock", 1, 2, [2]),
                                         ("stock-on-new", 2, 1, [2]))])
-def test_no_byte_differs_even_as_connections_break(lab, client, server):
+def test_no_byte_differs_even_as_connections_break(spent_lab, client, server):
+    lab = spent_lab
     client, server = lab[client], lab[server]
     for node in lab:
         lnet.start(node)

@@ -167,6 +167,16 @@ def test_only_lsts_own_warning_is_let_pass() -> None:
     assert complaint(known + splat("lnd/engine/send.c:10"))
 
 
+def test_only_lustres_own_lock_orders_are_let_pass() -> None:
+    splat = ("WARNING: possible recursive locking detected\n6.12 #1\n---\n"
+             "mount/9 is trying to acquire lock:\nffff (a), at: {}\n\n"
+             " *** DEADLOCK ***\n").format
+    known = splat("osd_write+0x528/0x8e0 [osd_wbcfs]")
+    ours = splat("pump+0x10/0x20 [ko2iblnd]")
+    assert not complaint(known)
+    assert complaint(known + ours) and complaint(ours + known)
+
+
 def inner_run(folder: Path, pool: Pool, source: str) -> str:
     """The output of another pytest, with this conftest.py, on that source."""
     pool.discard()

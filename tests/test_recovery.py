@@ -126,8 +126,8 @@ def test_a_dying_task_can_cause_a_connection(lab):
         == [caller.Outcome(0, 65536, True)] * 2
 
 
-def test_writeback_goes_on_when_memory_is_short(lab):
-    client, server = lab
+def test_writeback_goes_on_when_memory_is_short(spent_lab):
+    client, server = lab = spent_lab
     for node in lab:
         lnet.start(node)
     filesystem.serve(server, lab.config.lustre)

@@ -17,6 +17,11 @@ HARMLESS = re.compile("|".join((
     # Lustre 2.15's lst trips FORTIFY_SOURCE in its own code, on any driver.
     r"cut here .*\n.*field-spanning write .*"
     r"/lnet/selftest/brw_test\.c.*\n.*WARNING: .*",
+    # Lustre 2.17's file system trips lockdep in its own code, at a server's
+    # mount and at a client's unmount. The report turns lockdep off.
+    r"WARNING: possible \w+ locking .*\n(.*\n){3}.* at: "
+    r"(osd_write\S* \[osd_wbcfs|class_unregister_device\S* \[obdclass)\]"
+    r"(?s:.*?)\*\*\* DEADLOCK",
     # What Node.panic() asks for.
     r"lab: a panic is wanted(?s:.*?)end Kernel panic.*")))
 
