@@ -4,6 +4,7 @@
 Node 1 has the faults, and both are in strict mode. Its ledger and kmemleak
 find what is left afterwards.
 """
+import itertools
 import re
 import time
 
@@ -56,17 +57,18 @@ def sweep(node, work, undo=None):
         assert time.monotonic() < deadline, node.console()[-2000:]
 
 
-def call_and_never_confirm(caller, node):
+def call_and_never_confirm(caller, node, port):
     ends = (wire.End(wire.nid("10.1.0.1", load.NET), 1),
             wire.End(wire.nid(node.address, load.NET), 0))
     Process(caller).connect(
-        (caller.address, 1024), (node.address, wire.SERVICE),
+        (caller.address, port), (node.address, wire.SERVICE),
         wire.Message(wire.Type.CONNREQ, *ends)).expect("response")
 
 
 def test_every_fault_point(peer_program, lab, nodes):
     node, other = nodes
     seen = len(node.console())
+    ports = itertools.count(1024)
 
     def works(command):
         return lambda: node.run(command, check=False).returncode == 0
@@ -79,6 +81,11 @@ def test_every_fault_point(peer_program, lab, nodes):
 
     def restart():
         node.run(RESTART)
+
+    def stops_unconfirmed():
+        node.run(LISTEN)
+        call_and_never_confirm(other, node, next(ports))
+        return works("o2ibctl load --stop")()
 
     sweep(node, works(DRIVER), lambda: node.run("rmmod ko2iblnd"))
     sweep(node, works(f"{LISTEN} && sleep 0.2"),
@@ -95,9 +102,8 @@ def test_every_fault_point(peer_program, lab, nodes):
     sweep(node, sends("--op get --size 12K --gap --count 1"))
     sweep(node, sends("--op get --size 5K --count 16 --concurrency 16"))
     sweep(node, works("o2ibctl status"))
-    call_and_never_confirm(other, node)
-    sweep(node, works(RESTART))
     sweep(node, lambda: sends(SMALL)() and works("o2ibctl load --stop")())
+    sweep(node, stops_unconfirmed)
 
     failed = re.findall(strict.SITE, node.console()[seen:])
     print(f"{len(failed)} faults at {len(set(failed))} points")
