@@ -60,9 +60,9 @@ def sweep(node, work, undo=None):
 def call_and_never_confirm(caller, node, port):
     ends = (wire.End(wire.nid("10.1.0.1", load.NET), 1),
             wire.End(wire.nid(node.address, load.NET), 0))
-    Process(caller).connect(
+    return Process(caller).connect(
         (caller.address, port), (node.address, wire.SERVICE),
-        wire.Message(wire.Type.CONNREQ, *ends)).expect("response")
+        wire.Message(wire.Type.CONNREQ, *ends)).next().word == "response"
 
 
 def test_every_fault_point(peer_program, lab, nodes):
@@ -84,8 +84,8 @@ def test_every_fault_point(peer_program, lab, nodes):
 
     def stops_unconfirmed():
         node.run(LISTEN)
-        call_and_never_confirm(other, node, next(ports))
-        return works("o2ibctl load --stop")()
+        accepted = call_and_never_confirm(other, node, next(ports))
+        return works("o2ibctl load --stop")() and accepted
 
     sweep(node, works(DRIVER), lambda: node.run("rmmod ko2iblnd"))
     sweep(node, works(f"{LISTEN} && sleep 0.2"),
