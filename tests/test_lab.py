@@ -11,6 +11,7 @@ import pytest
 from labkit import CommandFailed, CommandTimeout, Lab, LabError, Node
 from labkit.checkup import reset
 from labkit.console import complaint
+from labkit.leaks import entries
 from labkit.pool import Pool, Unavailable, resolve
 
 TESTS = Path(__file__).resolve().parent
@@ -175,6 +176,20 @@ def test_only_lustres_own_lock_orders_are_let_pass() -> None:
     ours = splat("pump+0x10/0x20 [ko2iblnd]")
     assert not complaint(known)
     assert complaint(known + ours) and complaint(ours + known)
+
+
+def test_only_lustres_own_leaks_are_let_pass() -> None:
+    def lost(data: str, *frames: str) -> str:
+        return (f"unreferenced object 0xff (size 32):\n    2f 66  {data}\n"
+                + "".join(f"    {frame}+0x1/0x2\n" for frame in frames))
+
+    known = (lost("/fs/lustre/mds/M", "kobject_get_path", "ptlrpc") +
+             lost("", "percpu_ref_init", "ptlrpc", "init", "do_one_initcall"))
+    ours = [lost("/fs/lustre/mds/M", "o2ib_receive"),
+            lost("/module/ko2iblnd", "kobject_get_path"),
+            lost("", "percpu_ref_init", "o2ib_iface_start", "LNetNIInit",
+                 "ptlrpc", "init", "do_one_initcall")]
+    assert entries(known + "".join(ours) + known) == ours
 
 
 def inner_run(folder: Path, pool: Pool, source: str) -> str:

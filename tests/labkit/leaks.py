@@ -10,6 +10,19 @@ from .node import Node
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 # kmemleak reports no object younger than 5 s.
 LEAK_AGE = 5.2
+# What Lustre 2.17's ptlrpc loses on any driver: the sysfs path of each
+# service, and the reference count that its module makes as it loads. Frames
+# of a module that has gone are bare addresses, so they are only counted.
+LUSTRES_OWN = re.compile(
+    r"  /fs/lustre/(?s:.*)\n +kobject_get_path\+|"
+    r"\n +percpu_ref_init\+(.*\n){3} +do_one_initcall\+")
+
+
+def entries(report: str) -> list[str]:
+    """The lost objects of a report, but for Lustre's own."""
+    return [entry
+            for entry in re.split(r"(?m)^(?=unreferenced object)", report)[1:]
+            if not LUSTRES_OWN.search(entry)]
 
 
 def _scan(node: Node) -> str:
@@ -26,7 +39,7 @@ def _leaks(node: Node) -> list[str]:
     # A pointer in transit can hide from one scan. A leak stays.
     report = _scan(node) and _scan(node)
     node.run(f"echo clear > {KMEMLEAK}")
-    return re.split(r"(?m)^(?=unreferenced object)", report)[1:]
+    return entries(report)
 
 
 class LeakHunt:
@@ -48,7 +61,7 @@ class LeakHunt:
         ends = self._ends[node]
         last = list(ends)[-1]
         try:
-            entries = _leaks(node)
+            lost = _leaks(node)
         except (LabError, OSError) as error:
             return [(last, f"{node} could not be scanned for leaks: {error}")]
 
@@ -57,7 +70,7 @@ class LeakHunt:
             return next((test for test in ends if born <= ends[test]), last)
 
         return [(culprit(entry), f"{node} leaked memory:\n{entry}")
-                for entry in entries]
+                for entry in lost]
 
     def scan(self) -> list[tuple[str, str]]:
         """Each problem, with the test that caused it."""
