@@ -14,22 +14,23 @@ FORGET = ("sync && lctl set_param -n ldlm.namespaces.*.lru_size=clear && "
           "echo 3 > /proc/sys/vm/drop_caches")
 
 
-def work(client, name):
+def work(client, name, tree):
     """Write, forget what is cached, and read every byte back."""
     jobs = JOBS.format(name, name)
     client.run(f"{FIO} --do_verify=0 {jobs} && mkdir /mnt/fs/{name} && "
                f"tar -C /mnt/fs/{name} -xf /tmp/tree.tar && {FORGET} && "
                f"{FIO} --verify_only {jobs} && "
-               f"diff -r lnd /mnt/fs/{name}/lnd", timeout=600)
+               f"diff -r {tree} /mnt/fs/{name}/{tree}", timeout=600)
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("client, server", [
     pytest.param(client, server, id=name,
-                 marks=pytest.mark.lab(lustre="2.17", stock=stock))
-    for name, client, server, stock in (("new-on-new", 1, 2, []),
-                                        ("new-on-stock", 1, 2, [2]),
-                                        ("stock-on-new", 2, 1, [2]))])
+                 marks=pytest.mark.lab(lustre="2.17", **needs))
+    for name, client, server, needs in (
+        ("new-on-new", 1, 2, {}), ("debug", 1, 2, {"kernel": "debug"}),
+        ("new-on-stock", 1, 2, {"stock": [2]}),
+        ("stock-on-new", 2, 1, {"stock": [2]}))])
 def test_no_byte_differs_even_as_connections_break(spent_lab, client, server):
     lab = spent_lab
     client, server = lab[client], lab[server]
@@ -37,15 +38,17 @@ def test_no_byte_differs_even_as_connections_break(spent_lab, client, server):
         lnet.start(node)
     filesystem.serve(server, lab.config.lustre)
     filesystem.mount(client, server)
-    client.run("tar -cf /tmp/tree.tar lnd")
-    work(client, "calm")
+    # A whole RPC must fit between two breaks, or it is resent for ever.
+    tree, slow = ("lnd/proto", 6) if client.kernel == "debug" else ("lnd", 1)
+    client.run(f"tar -cf /tmp/tree.tar {tree}")
+    work(client, "calm", tree)
 
     events = Events(lab[1], "o2ib_conn_close")
     breakers = [node.spawn(f"while sleep {pause}; do lctl --net o2ib "
                            f"disconnect {nid(other)}; done")
-                for node, other, pause in ((client, server, 2),
-                                           (server, client, 3))]
-    work(client, "broken")
+                for node, other, pause in ((client, server, 2 * slow),
+                                           (server, client, 3 * slow))]
+    work(client, "broken", tree)
     for breaker in breakers:
         breaker.kill()
     assert len(events.read(was_open=1)) >= 3
