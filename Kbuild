@@ -6,7 +6,7 @@ obj-m += trace/ lnd/
 ifneq ($(O2IB_TEST_MODULES),)
 obj-m += tests/floor/
 obj-$(if $(CONFIG_KUNIT),m) += tests/kunit/
-# Fault points and strict mode, in the lab's debug kernel.
+# Fault points and strict mode, in the lab's debug kernel or on request.
 export O2IB_STRICT ?= $(if $(findstring o2ibdebug,$(KERNELRELEASE)),1)
 obj-$(if $(O2IB_STRICT),m) += tests/strict/
 # LNet's interface to its users changes with each version.

@@ -13,6 +13,7 @@ endif
 LUSTRE_DIR := $(abspath $(LUSTRE))
 OFED_DIR := $(realpath $(OFED))
 KMOD := $(CURDIR)/build/kmod/$(RELEASE)$(if $(LUSTRE),-$(notdir $(LUSTRE_DIR)))$(if $(OFED),-ofed)
+KMOD := $(KMOD)$(if $(O2IB_STRICT),-strict)
 KBUILD = $(MAKE) -C $(KDIR) LUSTRE=$(LUSTRE_DIR) OFED=$(OFED_DIR) KBUILD_EXTRA_SYMBOLS='$(strip \
 	 $(if $(LUSTRE),$(KMOD)/lustre.symvers) $(if $(OFED),$(OFED_DIR)/Module.symvers))'
 DRIVER = $(KMOD)/lnd/ko2iblnd.ko

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import load
+from helpers import load, strict
 from helpers.wait import until
 
 BPF = Path(__file__).parents[1] / "bpf"
@@ -97,6 +97,7 @@ def test_bulk_traffic_is_seen(lab):
     client, server = lab
     load.pair(client, server, peer_credits=16, client_params={
         "peer_credits": 32, "pool_idle": 1, "max_region_pages": 16})
+    strict.stop_merging(client)
     tracers = attach(client, OF_BULK)
 
     load.run(client, server, "--op get --size 64K --concurrency 16 --count 64")

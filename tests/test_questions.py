@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import faults, lnet, load
+from helpers import faults, lnet, load, strict
 from helpers.status import ask, recorded
 from helpers.wait import until
 from peer import load as script
@@ -273,6 +273,7 @@ def test_why_a_registration_failed(lab):
     """Question 18."""
     client, server = lab
     load.pair(client, server, client_params={"max_region_pages": 16})
+    strict.stop_merging(client)
     client.run("! " + load.command(server, "--op get --size 128K"))
     event, = recorded(client, "--kind fastreg_fail")
     assert event.items() >= {

@@ -133,7 +133,9 @@ def test_a_reader_that_lags_is_told_what_it_lost(lab):
     load.pair(client, server)
     tracer = Tracer(client, "--kind msg_stage")
     tracer.command.send_signal(signal.SIGSTOP)
-    load.run(client, server, "--op put --size 8 --count 7000 --concurrency 1")
+    # Strict mode holds each completion for up to 30 ms.
+    load.run(client, server, "--op put --size 8 --count 7000 --concurrency 1",
+             timeout=400)
     tracer.command.send_signal(signal.SIGCONT)
     events = tracer.stop()
     lost = sum(each["count"] for each in events if each["event"] == "lost")

@@ -20,6 +20,8 @@ test:
 DRIVER_TESTS := $(patsubst %,tests/test_%.py,handshake transfer keys load malformed devices ctl \
 	questions workers trace iwarp lnet shapes parameters configuration health recovery routing)
 STRICT := O2IB_LAB_KERNEL=debug O2IB_LAB_ARGUMENTS=o2ib_strict.on=1
+# The debug kernel lacks the BTF and the packet filters that some of these need.
+OTHER_TESTS := tests $(addprefix --ignore=,$(DRIVER_TESTS))
 
 soak: export O2IB_SOAK_MINUTES = $(MINUTES)
 soak: export O2IB_SOAK_SEED = $(SEED)
@@ -31,6 +33,7 @@ else
 	@tests/install-packages soak
 	$(PYTHON) -m pytest tests -m soak $(ARGS)
 	$(STRICT) $(PYTHON) -m pytest $(DRIVER_TESTS) $(ARGS)
+	O2IB_LAB_ARGUMENTS=o2ib_strict.on=1 $(PYTHON) -m pytest $(OTHER_TESTS) $(ARGS)
 	O2IB_LAB_KERNEL=6.1 $(PYTHON) -m pytest tests/test_load.py $(ARGS)
 	O2IB_LAB_KERNEL=newest $(PYTHON) -m pytest tests/test_load.py $(ARGS)
 	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=direct $(PYTHON) -m pytest tests $(ARGS)

@@ -17,9 +17,9 @@ def command(server, shape):
     return f"o2ibctl load {server.address} --verify --json {shape}"
 
 
-def run(client, server, shape):
+def run(client, server, shape, **limits):
     """The report of a run in which every byte must arrive right."""
-    return json.loads(client.run(command(server, shape)).stdout)
+    return json.loads(client.run(command(server, shape), **limits).stdout)
 
 
 def resources(node, kind):
@@ -31,9 +31,8 @@ def resources(node, kind):
 def shapes(client, server, count, seed=1):
     """Move this many buffers of random shapes, half of them each way."""
     for op in "put", "get":
-        report = json.loads(client.run(command(
-            server, f"--op {op} --size 1M --random {seed} --concurrency 8 "
-            f"--count {count // 2}"), timeout=600).stdout)
+        report = run(client, server, f"--op {op} --size 1M --random {seed} "
+                     f"--concurrency 8 --count {count // 2}", timeout=600)
         assert report["operations"] == count // 2
 
 

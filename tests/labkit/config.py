@@ -19,6 +19,8 @@ class Target:
     arch: Arch
     kernel: str
     lustre: str | None
+    # On request: a build for the debug kernel always has strict mode.
+    strict: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,9 @@ class Config:
 
     def target(self, number: int) -> Target:
         if number not in self.ppc64le:
-            return Target(X86, self.kernel, self.lustre)
+            strict = "o2ib_strict." in self.arguments
+            return Target(X86, self.kernel, self.lustre,
+                          strict and self.kernel != "debug")
         tree = self.ppc64le_lustre
         if tree is None and self.lustre == "":
             tree = ""

@@ -21,6 +21,8 @@ def _make(target: Target, *words: str) -> str:
                  "MISMATCH=warn"]
     if target.lustre is not None:
         variables.append(f"LUSTRE={target.lustre}")
+    if target.strict:
+        variables.append("O2IB_STRICT=1")
     return call("make", "-s", *words, *variables)
 
 
