@@ -17,7 +17,10 @@ RESUMES_S = 5
 
 
 @contextlib.contextmanager
-def within(seconds, what):
+def within(lab, seconds, what):
+    # There Soft-RoCE alone can take 3 s to make or remove its device.
+    if lab.config.kernel == "debug":
+        seconds *= 3
     start = time.monotonic()
     yield
     taken = time.monotonic() - start
@@ -42,7 +45,7 @@ def test_traffic_resumes_by_itself(lab, side, part):
     run = load.busy(client, server, "get")
     seen = len(client.console())
     if part == "device":
-        with within(5, f"removing the {side} device"):
+        with within(lab, 5, f"removing the {side} device"):
             victim.run("rdma link delete rxe0")
     else:
         victim.link("eth1", up=False)
@@ -54,7 +57,7 @@ def test_traffic_resumes_by_itself(lab, side, part):
     trying = client.spawn(f"until {load.command(server, SMALL)}; do :; done")
     time.sleep(2)
     assert trying.poll() is None
-    with within(RESUMES_S, f"traffic after the {side} {part} returns"):
+    with within(lab, RESUMES_S, f"traffic after the {side} {part} returns"):
         if part == "device":
             victim.run("rdma link add rxe0 type rxe netdev eth1")
         else:
@@ -90,9 +93,9 @@ def test_a_dead_peer_delays_no_stop(lab, moment):
               "the PUT does not wait")
         server.link("eth1", up=False)
 
-    with within(10, f"net del while {moment}"):
+    with within(lab, 10, f"net del while {moment}"):
         client.run("lnetctl net del --net o2ib", timeout=20)
-    with within(10, "unloading"):
+    with within(lab, 10, "unloading"):
         client.run("rmmod o2ib_caller && lnetctl lnet unconfigure && "
                    "rmmod ko2iblnd", timeout=20)
     if moment == "connected":
