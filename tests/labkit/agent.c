@@ -28,6 +28,7 @@
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 #define START		0xf5
@@ -404,6 +405,13 @@ static int sweep(void)
 	errx(1, "a leftover process does not die");
 }
 
+/* The kernel panics as process 1 ends, and drops what the console has yet to send. */
+static void drain_console(void)
+{
+	if (getpid() == 1)
+		tcdrain(STDERR_FILENO);
+}
+
 int main(int argc, char **argv)
 {
 	glob_t ports;
@@ -414,6 +422,7 @@ int main(int argc, char **argv)
 		return sweep();
 	}
 
+	atexit(drain_console);
 	if (glob("/dev/vport*", 0, NULL, &ports))
 		errx(1, "no virtio-serial ports");
 	for (size_t i = 0; i < ports.gl_pathc; i++) {
