@@ -3,6 +3,11 @@ subdir-ccflags-y := -I$(src) -Werror
 
 obj-m += trace/ lnd/
 
+# The lab's adapter, which is written for 6.12.
+ifneq ($(O2IB_ADAPTER),)
+obj-m += tests/adapter/guest/ tests/adapter/rules/
+endif
+
 ifneq ($(O2IB_TEST_MODULES),)
 obj-m += tests/floor/
 obj-$(if $(CONFIG_KUNIT),m) += tests/kunit/

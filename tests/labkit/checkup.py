@@ -17,7 +17,11 @@ def reset(node: Node) -> None:
     node.end_commands()
     for interface in node.addresses:
         node.link(interface, up=True)
+    for adapter in node.adapters.values():
+        adapter.calm()
     node.run("/lab/reset", timeout=RESET_TIMEOUT)
+    for adapter in node.adapters.values():
+        adapter.restore()
 
 
 class Checkup:

@@ -8,9 +8,10 @@ from .arch import PPC64LE, X86, Arch
 from .host import LabError
 
 KERNELS = ("6.12", "6.1", "newest", "debug")
+ADAPTER_KERNELS = ("6.12", "debug")
 SUBNETS = {1: "192.0.2", 2: "198.51.100"}
 LIMITS = {"nodes": (1, 16), "cpus": (1, 8), "links": (1, 2),
-          "memory": (256, 1 << 20)}
+          "memory": (256, 1 << 20), "numa": (1, 2)}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Config:
     cpus: int = 1
     links: int = 1
     memory: int = 2048
+    # NUMA nodes, which share the CPUs and the memory equally.
+    numa: int = 1
+    # Whether each link has the lab's adapter in place of Soft-RoCE.
+    adapter: bool = False
     stock: tuple[int, ...] = ()
     ppc64le: tuple[int, ...] = ()
     # Whether QEMU counts each guest's instructions, which is slower.
@@ -55,12 +60,27 @@ class Config:
                 if not 1 <= number <= self.nodes:
                     raise LabError(f"{name} node {number} is not one of the "
                                    f"{self.nodes} nodes")
+        if self.cpus % self.numa or self.memory % self.numa:
+            raise LabError(f"{self.numa} NUMA nodes cannot share "
+                           f"{self.cpus} CPUs and {self.memory} MiB equally")
+        if self.adapter and not self.can_have_adapter:
+            raise LabError("the adapter needs x86 nodes on the kernel "
+                           f"{' or '.join(ADAPTER_KERNELS)}, and no strict "
+                           "mode")
+
+    @property
+    def strict(self) -> bool:
+        return "o2ib_strict." in self.arguments
+
+    @property
+    def can_have_adapter(self) -> bool:
+        return self.kernel in ADAPTER_KERNELS and not self.ppc64le \
+            and not self.strict
 
     def target(self, number: int) -> Target:
         if number not in self.ppc64le:
-            strict = "o2ib_strict." in self.arguments
             return Target(X86, self.kernel, self.lustre,
-                          strict and self.kernel != "debug")
+                          self.strict and self.kernel != "debug")
         tree = self.ppc64le_lustre
         if tree is None and self.lustre == "":
             tree = ""

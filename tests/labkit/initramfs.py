@@ -101,6 +101,7 @@ def write(path: Path, config: Config, number: int, kernel: Kernel,
     archive.link(f"lib/modules/{kernel.release}", modules)
 
     values = {"export LAB_NODE": number, "links": config.links,
+              "adapter": int(config.adapter),
               "checkout": CHECKOUT, "tools": CHECKOUT / arch.build / "bin"}
     values |= {f"address{link}": address(number, link) for link in SUBNETS}
     needed = [CACHE, path.parent]

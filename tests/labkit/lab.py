@@ -8,7 +8,7 @@ import socket
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import host, initramfs, modules
+from . import adapter, host, initramfs, modules
 from .config import Config, Target
 from .daemon import Daemon
 from .host import LabError
@@ -68,13 +68,13 @@ def _prepare(state: Path, config: Config) -> None:
     (state / "config.json").write_text(json.dumps(dataclasses.asdict(config)))
 
 
-def _start_segment(state: Path, link: int, nodes: int) -> None:
+def _serve(state: Path, name: str, program: Path, argument: int) -> None:
     with socket.socket(socket.AF_UNIX) as listener, \
-            host.short_path(state / f"link{link}.socket") as name:
-        listener.bind(name)
+            host.short_path(state / f"{name}.socket") as path:
+        listener.bind(path)
         listener.listen()
-        Daemon(state, f"link{link}").start(
-            [str(host.helper("segment")), str(nodes)], listener.fileno())
+        Daemon(state, name).start([str(program), str(argument)],
+                                  listener.fileno())
 
 
 class Lab:
@@ -108,7 +108,11 @@ class Lab:
             lab = cls(folder)
             try:
                 for link in range(1, config.links + 1):
-                    _start_segment(state, link, config.nodes)
+                    _serve(state, f"link{link}", host.helper("segment"),
+                           config.nodes)
+                    if config.adapter:
+                        _serve(state, f"adapter{link}", adapter.program(),
+                               link)
                 with contextlib.ExitStack() as boots:
                     for node in lab:
                         boots.enter_context(node.booting())

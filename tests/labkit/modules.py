@@ -5,13 +5,13 @@ import shlex
 from pathlib import Path
 
 from .arch import Arch
-from .config import Config, Target
+from .config import ADAPTER_KERNELS, Config, Target
 from .host import LabError, cached, call, digest
 from .kernel import Kernel, get_kernel
 from .lustre import STOCK
 
-# It uses only LNet, so a stock node has it too.
-CALLER = "o2ib_caller.ko"
+# They use nothing of this driver, so a stock node has them too.
+NEUTRAL = ("o2ib_caller.ko", "o2ib_adapter.ko")
 
 
 def _make(target: Target, *words: str) -> str:
@@ -23,6 +23,8 @@ def _make(target: Target, *words: str) -> str:
         variables.append(f"LUSTRE={target.lustre}")
     if target.strict:
         variables.append("O2IB_STRICT=1")
+    if target.kernel in ADAPTER_KERNELS:
+        variables.append("O2IB_ADAPTER=1")
     return call("make", "-s", *words, *variables)
 
 
@@ -79,8 +81,8 @@ def lay_out(root: Path, kernel: Kernel, ours: list[Path], lustre: list[Path],
     (folder / "extra").mkdir(parents=True)
     for path in kernel.modules.iterdir():
         (folder / path.name).symlink_to(path)
-    extra = lustre + [path for path in ours if path.name == CALLER] if stock \
-        else ours + [path for path in lustre if path.name != STOCK]
+    extra = lustre + [path for path in ours if path.name in NEUTRAL] \
+        if stock else ours + [path for path in lustre if path.name != STOCK]
     for path in extra:
         (folder / "extra" / path.name).symlink_to(path)
     call("depmod", "-b", root, kernel.release)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from . import qemu
+from .adapter import Adapter, guest_memory
 from .channel import Channel
 from .command import TIMEOUT, Command, Result
 from .config import Config, address
@@ -37,6 +38,10 @@ class Node:
         self.address = address(number)
         self.addresses = {f"eth{link}": address(number, link)
                           for link in range(1, config.links + 1)}
+        # The RDMA device on eth1.
+        self.device = "hca0" if config.adapter else "rxe0"
+        self.adapters = {name: Adapter(folder, link, self) for link, name
+                         in enumerate(self.addresses, 1) if config.adapter}
         self._folder = folder
         self._config = config
         self._qemu = Daemon(folder, f"node{number}")
@@ -80,12 +85,15 @@ class Node:
                 controls.append(control)
                 cables += socket.recv_fds(control, 1, 1)[1]
                 stack.callback(os.close, cables[-1])
+            memory = stack.enter_context(guest_memory(self._config))
+            adapters = [stack.enter_context(adapter.plug(memory)).fileno()
+                        for adapter in self.adapters.values()]
             argv = qemu.command_line(
                 self._config, self.number, get_kernel(self.kernel),
-                self._folder / "shared", cables)
+                self._folder / "shared", cables, adapters, memory)
             try:
-                self._qemu.start(
-                    argv, pass_fds=cables + [c.fileno() for c in controls])
+                self._qemu.start(argv, pass_fds=cables + adapters + memory
+                                 + [c.fileno() for c in controls])
                 yield
                 self._await_agent(seen)
                 for control in controls:
@@ -118,13 +126,33 @@ class Node:
     def crashed(self) -> bool:
         return not self.running and not self._file("killed").exists()
 
-    def link(self, interface: str, up: bool) -> None:
-        """Plug or pull a cable."""
+    def _require_interface(self, interface: str) -> None:
         if interface not in self.addresses:
             raise LabError(f"{self} has no {interface}, only "
                            + " and ".join(self.addresses))
         self._require_running()
+
+    def link(self, interface: str, up: bool) -> None:
+        """Plug or pull a cable."""
+        self._require_interface(interface)
         qemu.monitor(self._file("qmp"), "set_link", name=interface, up=up)
+        if self.adapters:
+            self.adapters[interface].set(port="up" if up else "down")
+
+    def adapter(self, interface: str = "eth1") -> Adapter:
+        self._require_interface(interface)
+        if not self.adapters:
+            raise LabError("this lab has no adapter; see 'up --adapter'")
+        return self.adapters[interface]
+
+    def remove_device(self, timeout: float = TIMEOUT) -> None:
+        """Take the RDMA device of eth1 away, or with it every adapter."""
+        self.run("rmmod o2ib_adapter" if self.adapters
+                 else "rdma link delete rxe0", timeout)
+
+    def add_device(self) -> None:
+        self.run("modprobe o2ib_adapter" if self.adapters
+                 else "rdma link add rxe0 type rxe netdev eth1")
 
     def instructions(self) -> int:
         """Since it was powered on, in a lab that is counted."""

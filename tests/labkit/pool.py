@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Turns a test's needs into a lab, reusing the last one where it can."""
 import fcntl
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +20,19 @@ class Unavailable(LabError):
     """This host lacks something optional that a test needs."""
 
 
+def _with_device(adapter: bool | str = False, **needs: Any) -> Config:
+    """A test that says "preferred" also runs on Soft-RoCE."""
+    config = Config(**needs)
+    if adapter == "preferred":
+        adapter = os.environ.get("O2IB_LAB_SOFT_ROCE") != "1"
+    return replace(config, adapter=bool(adapter) and config.can_have_adapter)
+
+
 def resolve(lustre: bool | str | None = None, **needs: Any) -> Config:
     """The Config for the arguments of a "lab" mark."""
-    config = Config(**needs)
+    config = _with_device(**needs)
+    if needs.get("adapter") is True and not config.adapter:
+        raise Unavailable("this kernel or mode cannot have the lab's adapter")
     wanted = lustre if isinstance(lustre, str) else ""
     for target, numbers in config.targets().items():
         target.arch.require()
@@ -37,7 +49,7 @@ def resolve(lustre: bool | str | None = None, **needs: Any) -> Config:
 def order(lustre: bool | str | None = None, **needs: Any) -> str:
     """Equal for needs that share a lab, and found without fetching kernels."""
     tree = "" if lustre is None or lustre is True else str(lustre)
-    return repr(Config(lustre=tree, **needs))
+    return repr(_with_device(lustre=tree, **needs))
 
 
 class Pool:

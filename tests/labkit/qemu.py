@@ -14,6 +14,8 @@ from .host import (CHECKOUT, LabError, boot_id, cached, connect, helper,
 from .kernel import Kernel
 
 PORTS = 16
+# One for events, and HCA_VECTORS.
+ADAPTER_VECTORS = 9
 
 # The emulator translates a program again whenever its addresses change.
 KERNEL_ARGUMENTS = ("loglevel=5 panic=-1 nokaslr norandmaps mitigations=off "
@@ -69,8 +71,23 @@ def _profiler(name: str) -> list[str]:
     return ["-plugin", f"{plugin.replace(',', ',,')},counts={name}.profile"]
 
 
+def _memory(config: Config, files: list[int]) -> list[str]:
+    argv = []
+    cpus = config.cpus // config.numa
+    for node in range(config.numa if files or config.numa > 1 else 0):
+        kind = f"file,share=on,mem-path=/proc/self/fd/{files[node]}" \
+            if files else "ram"
+        argv += ["-object", f"memory-backend-{kind},id=memory{node},"
+                 f"size={config.memory // config.numa}M"]
+        argv += ["-machine", "memory-backend=memory0"] if config.numa == 1 \
+            else ["-numa", f"node,memdev=memory{node},"
+                  f"cpus={node * cpus}-{(node + 1) * cpus - 1}"]
+    return argv
+
+
 def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
-                 cables: list[int]) -> list[str]:
+                 cables: list[int], adapters: list[int],
+                 memory: list[int]) -> list[str]:
     """File names are relative to the lab, to keep the sockets' short."""
     name = f"node{number}"
     arch = config.target(number).arch
@@ -79,7 +96,8 @@ def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
         *(("-icount", "shift=2") if config.counted else ()),
         *(() if kvm or config.counted else arch.cpu),
         *(_profiler(name) if config.profiled else ()),
-        "-name", name, "-m", str(config.memory), "-smp", str(config.cpus),
+        "-name", name, "-m", str(config.memory), "-smp",
+        f"{config.cpus},sockets={config.numa}", *_memory(config, memory),
         "-initrd", f"{name}.initramfs",
         "-chardev", f"file,id=console,path={name}.console,append=on",
         "-serial", "chardev:console",
@@ -97,6 +115,10 @@ def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
                  "-device", f"virtio-net-pci,id=eth{link},netdev=cable{link},"
                  f"mac=52:54:00:00:{link:02x}:{number:02x},romfile=,"
                  "rx_queue_size=1024"]
+    for link, adapter in enumerate(adapters, 1):
+        argv += ["-chardev", f"socket,id=adapter{link},fd={adapter}",
+                 "-device", f"ivshmem-doorbell,chardev=adapter{link},"
+                 f"vectors={ADAPTER_VECTORS}"]
     return argv
 
 
