@@ -28,6 +28,8 @@ struct o2ib_params o2ib_params __read_mostly = {
 	.wrq_sge = 2,
 	.tos = -1,
 	.pool_idle = 60,
+	.remote_invalidate = 1,
+	.writer = O2IB_WRITER_DIRECT,
 };
 
 u32 o2ib_timeout(void)
@@ -168,6 +170,9 @@ RANGED_PARAM(max_send_sge, int, 0444, 0, INT_MAX, REFUSE,
 	     "Use no more gather entries than this; 0 for the device's limit");
 RANGED_PARAM(max_region_pages, int, 0444, 0, INT_MAX, REFUSE,
 	     "Put no more pages than this in a region; 0 for the device's limit");
+PLAIN(nscheds, int, 0444, "Threads in each CPU partition; 0 to go by its size");
+PLAIN(remote_invalidate, int, 0644,
+      "Non-zero to let a peer with this driver invalidate keys, on new connections");
 PLAIN(use_fastreg_gaps, int, 0444, "Non-zero to make every region gap-capable, where the device can");
 
 static const char *const writer_names[] = {
@@ -175,18 +180,10 @@ static const char *const writer_names[] = {
 };
 CHOICE_PARAM(writer, "rw or direct", "How host memory is written: rw, by the RDMA core; or direct");
 
-static const char *const workers_names[] = {
-	[O2IB_WORKERS_AUTO] = "auto", [O2IB_WORKERS_BOUND] = "bound",
-	[O2IB_WORKERS_UNBOUND] = "unbound", NULL
-};
-CHOICE_PARAM(workers, "auto, bound or unbound",
-	     "Where a new connection is served: bound to its interrupt's CPU; unbound; or auto");
-
 module_param_cb(ib_mtu, &mtu_ops, &o2ib_params.ib_mtu, 0444);
 __MODULE_PARM_TYPE(ib_mtu, "int");
 MODULE_PARM_DESC(ib_mtu, "Path MTU to force: 256, 512, 1024, 2048 or 4096; 0 for none");
 
-PLAIN(nscheds, int, 0444, "No effect: the RDMA core polls completions");
 PLAIN(ntx, int, 0444, "No effect: descriptors are allocated as needed");
 PLAIN(map_on_demand, int, 0444, "No effect: sinks are always registered");
 PLAIN(fmr_pool_size, int, 0444, "No effect: pools grow as needed");

@@ -8,7 +8,6 @@
 #define O2IB_DEFAULT_TIMEOUT	50
 
 enum o2ib_writer_choice { O2IB_WRITER_RW, O2IB_WRITER_DIRECT };
-enum o2ib_workers_choice { O2IB_WORKERS_AUTO, O2IB_WORKERS_BOUND, O2IB_WORKERS_UNBOUND };
 
 /* The writable ones change at any time: read them with READ_ONCE(). */
 struct o2ib_params {
@@ -40,7 +39,7 @@ struct o2ib_params {
 	unsigned int wrq_sge;
 	int tos;
 	int pool_idle;
-	int workers;
+	int remote_invalidate;
 	int writer;
 	int max_send_sge;
 	int max_region_pages;

@@ -47,7 +47,7 @@ def test_a_profile_loses_nothing_in_grouping():
                            "_raw_spin_lock_irqsave": 16})
     assert sums == {"this or the stock driver": 1,
                     "scheduler and workqueues": 2,
-                    "Soft-RoCE, its CRC, the RDMA core": 4, "other": 8,
+                    "the device's driver, the RDMA core": 4, "other": 8,
                     "locks, lists and RCU": 16}
 
 

@@ -16,8 +16,8 @@ PEER = "192.0.2.2"
 # What each must print. A one-liner goes by its event, and a script by name.
 OF_BULK = {
     "o2ib_cq_completion": [rf"@bytes\[{PEER}\]: {64 * 65536}"],
-    "o2ib_mr_pool_grow": ["rxe0 grew by 8 to 16"],
-    "o2ib_mr_pool_shrink": [r"rxe0 shrank by \d+ to 8"],
+    "o2ib_mr_pool_grow": ["rxe0 grew by 32 to 64"],
+    "o2ib_mr_pool_shrink": [r"rxe0 shrank by \d+ to 32"],
     "o2ib_fastreg_fail": [f"{PEER}: 131072 bytes, 16 of 32 entries mapped, "
                           "misfit too_many_pages, status SUCCESS"],
     "o2ib_conn_reject": [f"{PEER}: MSG_QUEUE_SIZE, depth 32 against 16"],
@@ -95,15 +95,15 @@ def test_each_program_has_a_test():
 
 def test_bulk_traffic_is_seen(lab):
     client, server = lab
-    load.pair(client, server, peer_credits=16, client_params={
-        "peer_credits": 32, "pool_idle": 1, "max_region_pages": 16})
+    load.pair(client, server, peer_credits=32, client_params={
+        "peer_credits": 64, "pool_idle": 1, "max_region_pages": 16})
     strict.stop_merging(client)
     tracers = attach(client, OF_BULK)
 
-    load.run(client, server, "--op get --size 64K --concurrency 16 --count 64")
+    load.run(client, server, "--op get --size 64K --concurrency 32 --count 64")
     assert client.run(load.command(server, "--op get --size 128K"),
                       check=False).returncode == 1
-    until(lambda: len(load.resources(client, "mr")) == 8, "no shrink")
+    until(lambda: len(load.resources(client, "mr")) == 32, "no shrink")
     check(tracers, OF_BULK)
 
 

@@ -9,7 +9,7 @@ from helpers.lnet import nid
 from helpers.status import interfaces
 from helpers.wait import until
 
-pytestmark = pytest.mark.lab(stock=[2], lustre="2.17")
+pytestmark = pytest.mark.lab(stock=[2], lustre="2.17", adapter="preferred")
 VERSIONS = [
     pytest.param(id=version, marks=pytest.mark.lab(lustre=version,
                                                    kernel=kernel))

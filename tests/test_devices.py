@@ -5,16 +5,18 @@ import json
 
 import pytest
 
-from helpers import faults, load, strict
+from helpers import adapters, faults, load, strict
 from helpers.events import Events
 from helpers.status import counters
 from helpers.wait import until
 
+pytestmark = pytest.mark.lab(adapter="preferred")
 debug = pytest.mark.lab(kernel="debug")
 
 
 @pytest.mark.soak
 def test_ten_thousand_random_shapes(lab):
+    adapters.without_gap_regions(lab)
     load.pair(*lab)
     load.shapes(*lab, 10000)
     for node in lab:
@@ -41,7 +43,7 @@ def test_random_shapes_by_each_writer(lab):
 
 @pytest.mark.lab(arguments="ib_core.force_mr=1")
 def test_force_mr(lab):
-    load.pair(*lab)
+    load.pair(*lab, writer="rw")
     load.shapes(*lab, 200)
     for node in lab:
         assert counters(node)["sources_direct"]
@@ -53,6 +55,7 @@ def test_force_mr(lab):
                                ("irdma", 262144, 13), ("X722", 262144, 3))),
     pytest.param(256, 1, id="least")])
 def test_a_devices_limits(lab, pages, sge):
+    adapters.without_gap_regions(lab)
     load.pair(*lab, max_region_pages=pages, max_send_sge=sge)
     for writer in "rw", "direct":
         for node in lab:
@@ -68,6 +71,7 @@ def test_a_devices_limits(lab, pages, sge):
 def test_a_failed_registration_costs_one_message(lab):
     """LU-20400 and LU-16349."""
     client, server = lab
+    adapters.without_gap_regions(lab)
     load.pair(client, server, max_region_pages=4)
     load.run(client, server, "--op get --size 8K --count 1")
     for op, sink in ("get", client), ("put", server):
@@ -87,7 +91,7 @@ def test_a_failed_registration_costs_one_message(lab):
             offset=24, asked=17, mapped=4, misfit="too_many_pages")
         assert len(events.read()) == 18
         assert counters(sink)["registration_failures"] == 18
-        assert len(load.resources(sink, "mr")) == 8
+        assert len(load.resources(sink, "mr")) == 16
 
 
 @debug
@@ -95,8 +99,8 @@ def test_a_failed_registration_costs_one_message(lab):
 def test_a_pool_that_cannot_grow_fails_nothing(lab):
     """LU-7054."""
     client, server = lab
-    load.pair(client, server, peer_credits=32)
-    many = "--op get --size 8K --concurrency 32 --count 64"
+    load.pair(client, server, peer_credits=64)
+    many = "--op get --size 8K --concurrency 64 --count 128"
     load.run(client, server, "--op get --size 8K --count 1")
     events = Events(client, "o2ib_mr_pool_grow")
     with faults.no_memory_in(client, "grow"):

@@ -2,7 +2,7 @@
 """A mounted Lustre file system, with its server in memory."""
 import pytest
 
-from helpers import filesystem, lnet
+from helpers import filesystem, lnet, top
 from helpers.events import Events
 from helpers.lnet import nid
 
@@ -26,7 +26,8 @@ def work(client, name, tree):
 @pytest.mark.soak
 @pytest.mark.parametrize("client, server", [
     pytest.param(client, server, id=name,
-                 marks=pytest.mark.lab(lustre="2.17", **needs))
+                 marks=pytest.mark.lab(lustre="2.17", adapter="preferred",
+                                       **needs))
     for name, client, server, needs in (
         ("new-on-new", 1, 2, {}), ("debug", 1, 2, {"kernel": "debug"}),
         ("new-on-stock", 1, 2, {"stock": [2]}),
@@ -53,3 +54,22 @@ def test_no_byte_differs_even_as_connections_break(spent_lab, client, server):
         breaker.kill()
     assert len(events.read(was_open=1)) >= 3
     client.run("umount /mnt/fs")
+
+
+@pytest.mark.lab(lustre="2.17", adapter=True, stock=[2])
+def test_a_client_of_stock_works_on_the_adapter_under_o2ibtop(spent_lab):
+    client, server = lab = spent_lab
+    for node in lab:
+        lnet.start(node)
+    watch = top.Top(client)
+    filesystem.serve(server, lab.config.lustre)
+    filesystem.mount(client, server)
+    data = "head -c 16M < <(yes 0123456789abcdef)"
+    client.run(f"{data} > /mnt/fs/file && {FORGET} && "
+               f"{data} | cmp - /mnt/fs/file && umount /mnt/fs", timeout=300)
+
+    peer, = watch.stop()[-1]["peers"]
+    assert peer["peer"] == nid(server)
+    assert min(peer["totals"]["sent_bytes"],
+               peer["totals"]["received_bytes"]) >= 16 << 20
+    assert not peer["totals"]["errors"]

@@ -543,8 +543,7 @@ def test_no_handshake_lasts_for_ever(rig):
         assert not rig.peer.requests_waiting
 
     with case("no answer, and no confirmation"):
-        # The limit is then at its least, 5 s.
-        rig.set(timeout=20)
+        rig.set(timeout=5)
         rig.answered(rig.hello(rig.stranger()))
         run = rig.load()
         call = rig.call()
@@ -574,7 +573,7 @@ def test_a_peer_that_may_be_connected_is_never_rejected(rig):
             until(lambda: received() != before, "the peer was not told")
             assert received() == [rejects, disconnects + 1]
 
-    rig.start(timeout=20)
+    rig.start(timeout=5)
     with confirmation_lost("the handshake runs out of time"):
         rig.traced("o2ib_conn_close", 1, cause="handshake_unanswered")
     with confirmation_lost("a bad message") as link:
@@ -605,7 +604,7 @@ def test_an_address_is_sought_again_when_arp_gives_up(rig):
 
 
 def test_an_attempt_ends_with_its_link(rig):
-    """Left alone, it would wait a minute for an answer."""
+    """Left alone, it would wait minutes for an answer."""
     rig.start(timeout=240)
     rig.listen()
     link = rig.connect()

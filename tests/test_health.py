@@ -8,7 +8,10 @@ from helpers.lnet import nid
 from helpers.status import interfaces
 from helpers.wait import until
 
-pytestmark = pytest.mark.lab(links=2, cpus=2, lustre="2.17")
+pytestmark = pytest.mark.lab(links=2, cpus=2, lustre="2.17",
+                             adapter="preferred")
+# For a test that uses netem, or puts a device on an interface of its own.
+soft_roce = pytest.mark.lab(adapter=False)
 RAILS = [("o2ib", "eth1"), ("o2ib1", "eth2")]
 
 
@@ -35,8 +38,7 @@ def test_status_follows_carrier_address_and_device(lab):
              lambda: node.link("eth1", up=True)),
             (lambda: node.run(f"ip address del {address}"),
              lambda: node.run(f"ip address add {address}")),
-            (lambda: node.run("rdma link delete rxe0", timeout=30),
-             lambda: node.run("rdma link add rxe0 type rxe netdev eth1"))):
+            (lambda: node.remove_device(timeout=30), node.add_device)):
         assert lnet.ping(node, nid(other))
         down()
         await_status(node, nid(node), "down")
@@ -82,6 +84,7 @@ def test_a_peers_faults_are_not_put_on_the_local_interface(lab):
 
 
 @pytest.mark.soak
+@soft_roce
 def test_silence_is_put_on_the_network(lab):
     node, other = lab
     lnet.start(node, timeout=4)
@@ -147,8 +150,8 @@ def test_each_rail_is_served_by_its_own_cpu_partition(lab):
     caller.start(client, server)
     caller.prove(client, server, nid(server),
                  8 * caller.both_ways(caller.Buffer(65536)))
-    assert {(event["device"], event["partition"])
-            for event in events.read()} == {("rxe0", 1), ("rxe1", 0)}
+    assert {(event["device"][-1], event["partition"])
+            for event in events.read()} == {("0", 1), ("1", 0)}
 
 
 @pytest.mark.lab(memory=1536)
@@ -172,6 +175,7 @@ def test_a_partition_with_no_cpu_is_served(spent_lab):
 
 
 @pytest.mark.soak
+@soft_roce
 def test_two_devices_share_one_net(spent_lab):
     client, server = spent_lab
     for node in spent_lab:
@@ -195,6 +199,7 @@ def test_two_devices_share_one_net(spent_lab):
 
 
 @pytest.mark.soak
+@soft_roce
 def test_an_address_is_followed_to_another_device(spent_lab):
     client, server = spent_lab
     for node in spent_lab:
@@ -209,6 +214,7 @@ def test_an_address_is_followed_to_another_device(spent_lab):
     lst.prove(client, nid(client), server, nid(server), ["ping"])
 
 
+@soft_roce
 def test_bond_failover(spent_lab):
     """The bond takes its active leg's hardware address, as on IPoIB."""
     client, server = spent_lab

@@ -7,6 +7,8 @@ from helpers.lnet import nid
 from helpers.status import ask, counters
 from helpers.wait import until
 
+pytestmark = pytest.mark.lab(adapter="preferred")
+
 
 def pairing(name, client, server, soak=False, **needs):
     return pytest.param(client, server, id=name, marks=[
@@ -19,6 +21,8 @@ def is_ours(node):
 
 @pytest.mark.parametrize("client, server", [
     pairing("new-to-new", 1, 2, lustre="2.17"),
+    pairing("new-to-stock-soft-roce", 1, 2, stock=[2], lustre="2.17",
+            adapter=False),
     pairing("new-to-new-debug", 1, 2, True, lustre="2.17", kernel="debug"),
     *(pairing(f"{name}-{version}", client, server, stock=[2], lustre=version,
               kernel=kernel, soak=client == 2 and version != "2.17")

@@ -7,13 +7,16 @@ from collections import Counter
 import pytest
 
 from helpers import load
+from helpers.adapters import on_both_devices
 from helpers.events import Events
 from helpers.status import counters
 from helpers.wait import until
 
+pytestmark = pytest.mark.lab(adapter="preferred")
 MIB = 1 << 20
 
 
+@on_both_devices
 def test_every_shape_arrives_intact(lab):
     rng = random.Random(1)
     shapes = [(0, 0), (1, 4095), (3976, 3000), (3977, 0), (4096, 1),
@@ -65,14 +68,13 @@ def test_a_pool_grows_silently_shrinks_and_ends_empty(lab):
     load.pair(client, server, peer_credits=64, pool_idle=1)
     events = Events(client, "o2ib_mr_pool_grow", "o2ib_mr_pool_shrink")
     # The rest of the kernel speaks when it likes.
-    dmesg = "dmesg | grep -iE 'o2ib|lnet|rxe|infiniband'"
+    dmesg = "dmesg | grep -iE 'o2ib|lnet|rxe|hca|infiniband'"
     log = client.run(dmesg).stdout
 
     load.run(client, server, "--op get --size 8K --concurrency 64 --count 200")
-    grown = events.read("o2ib_mr_pool_grow")[-1]
-    assert grown["size"] > 8 and grown["waits"] > 0
-    events.wait("o2ib_mr_pool_shrink", size=8)
-    until(lambda: len(load.resources(client, "mr")) == 8, "regions are left")
+    events.wait("o2ib_mr_pool_grow", size=64)
+    events.wait("o2ib_mr_pool_shrink", size=32)
+    until(lambda: len(load.resources(client, "mr")) == 32, "regions are left")
     assert client.run(dmesg).stdout == log
 
     client.run("o2ibctl load --stop")
@@ -107,9 +109,9 @@ def test_the_server_stops_or_loses_its_device_under_load(lab, op):
     server.run("o2ibctl load --listen eth1")
 
     run = load.busy(client, server, op)
-    server.run("rdma link delete rxe0", timeout=30)
+    server.remove_device(timeout=30)
     load.failure_of(run)
-    server.run("rdma link add rxe0 type rxe netdev eth1")
+    server.add_device()
     until(lambda: load.resources(server, "cm_id"), "it does not listen again")
     load.run(client, server, f"--op {op} --size 128K --count 4")
 

@@ -6,7 +6,7 @@ from helpers import lnet, lst
 from helpers.events import Events
 from helpers.lnet import nid
 
-pytestmark = pytest.mark.lab(stock=[2], lustre="2.17")
+pytestmark = pytest.mark.lab(stock=[2], lustre="2.17", adapter="preferred")
 FOLDER = "/sys/module/ko2iblnd/parameters"
 # What Lustre's own modprobe.d gives an Omni-Path node.
 OPA = dict(peer_credits=32, peer_credits_hiw=16, credits=1024,
@@ -34,7 +34,7 @@ def test_names_types_modes_and_values_are_those_of_stock(lab, given):
         node.run(f"modprobe ko2iblnd {lnet.options(given)}")
     ours, stock = map(parameters, lab)
     assert len(stock) == 27
-    for added in ("pool_idle", "writer", "workers", "max_send_sge",
+    for added in ("pool_idle", "writer", "remote_invalidate", "max_send_sge",
                   "max_region_pages"):
         assert ours.pop(added)
     assert ours == stock
@@ -91,6 +91,7 @@ def test_our_checksums_are_accepted(lab, other_sums):
                "brw write size=64K check=full"])
 
 
+@pytest.mark.lab(adapter=False)
 def test_the_type_of_service_is_on_the_wire(lab):
     ours, stock = lab
     lnet.start(ours, tos=104)

@@ -239,11 +239,11 @@ def test_health_has_its_cause_and_links_their_times(lab):
 def test_pools_are_counted_across_reconnects(lab):
     """Question 17."""
     client, server = lab
-    load.pair(client, server, peer_credits=32)
-    load.run(client, server, "--op get --size 64K --count 64 --concurrency 24")
+    load.pair(client, server, peer_credits=64)
+    load.run(client, server, "--op get --size 64K --count 96 --concurrency 48")
+    until(lambda: len(load.resources(client, "mr")) == 64, "no growth")
     pool = only(client, "pools", "pools")
-    assert pool["regions"] == len(load.resources(client, "mr")) > 8
-    assert 8 < pool["peak_in_use"] <= 24 and pool["waits"]
+    assert pool["regions"] == 64 and 24 < pool["peak_in_use"] <= 48
     assert (pool["regions_in_use"], pool["growth_failures"]) == (0, 0)
     assert table(shown(client, "pools"))["SIZE"] == str(pool["regions"])
 
@@ -286,7 +286,7 @@ def test_why_a_registration_failed(lab):
 
 def test_starved_completion_handling_shows(rig):
     """Question 20."""
-    rig.start(workers="bound")
+    rig.start()
     link = rig.connect(rnr_retries=RNR_FOR_EVER)
     script.probe(link)
     before = only(rig.driver, "conns", "connections")

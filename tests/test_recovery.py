@@ -11,7 +11,8 @@ from helpers.lnet import nid
 from helpers.status import ask
 from helpers.wait import until
 
-pytestmark = [pytest.mark.lab(lustre="2.17"), pytest.mark.soak]
+pytestmark = [pytest.mark.lab(lustre="2.17", adapter="preferred"),
+              pytest.mark.soak]
 SMALL = "--op put --size 8K --count 1"
 RESUMES_S = 5
 
@@ -46,7 +47,7 @@ def test_traffic_resumes_by_itself(lab, side, part):
     seen = len(client.console())
     if part == "device":
         with within(lab, 5, f"removing the {side} device"):
-            victim.run("rdma link delete rxe0")
+            victim.remove_device()
     else:
         victim.link("eth1", up=False)
         # Only a send notices that a peer has fallen silent.
@@ -59,7 +60,7 @@ def test_traffic_resumes_by_itself(lab, side, part):
     assert trying.poll() is None
     with within(lab, RESUMES_S, f"traffic after the {side} {part} returns"):
         if part == "device":
-            victim.run("rdma link add rxe0 type rxe netdev eth1")
+            victim.add_device()
         else:
             victim.link("eth1", up=True)
         trying.wait(60)

@@ -6,7 +6,8 @@ from helpers import caller, lnet, lst
 from helpers.lnet import nid
 from helpers.wait import until
 
-pytestmark = pytest.mark.lab(nodes=3, links=2, stock=[2, 3], lustre="2.17")
+pytestmark = pytest.mark.lab(nodes=3, links=2, stock=[2, 3], lustre="2.17",
+                             adapter="preferred")
 TESTS = ["ping", "brw read size=1M check=full", "brw write size=1M check=full"]
 
 

@@ -5,19 +5,20 @@ import random
 
 import pytest
 
-from helpers import caller, lnet
+from helpers import adapters, caller, lnet
 from helpers.caller import (MIB, ONE_GAP, RAGGED, SMALL, Buffer, Move, Outcome,
                             both_ways)
 from helpers.events import Events
 from helpers.lnet import nid
 from helpers.status import counters
 
-pytestmark = pytest.mark.lab(lustre="2.17")
+pytestmark = pytest.mark.lab(lustre="2.17", adapter="preferred")
 with_stock = pytest.mark.lab(stock=[2])
 
 
 @pytest.fixture
 def pair(lab):
+    adapters.without_gap_regions(lab)
     for node in lab:
         lnet.start(node)
     caller.start(*lab)

@@ -153,12 +153,12 @@ def test_pool_growth_shows(lab):
     pool, = top.until(lambda report: any(
         each["regions_added"] for each in report["pools"]))["pools"]
     assert pool["device"] == "rxe0"
-    assert pool["regions"] > 8
+    assert pool["regions"] > 32
 
     lab[2].run("o2ibctl load --stop && rmmod ko2iblnd_load ko2iblnd")
     pool, = top.stop()[-1]["pools"]
     assert (pool["regions"], pool["regions_in_use"]) == (0, 0)
-    assert pool["regions_removed"] == pool["regions_added"] + 8
+    assert pool["regions_removed"] == pool["regions_added"] + 32
 
 
 def test_survives_a_driver_reload(lab):

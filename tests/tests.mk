@@ -18,7 +18,7 @@ test:
 
 # Those of the driver itself, and not of its tools or packages.
 DRIVER_TESTS := $(patsubst %,tests/test_%.py,handshake transfer keys load malformed devices ctl \
-	questions workers trace iwarp lnet shapes parameters configuration health recovery routing)
+	questions placement trace iwarp lnet shapes parameters configuration health recovery routing)
 STRICT := O2IB_LAB_KERNEL=debug O2IB_LAB_ARGUMENTS=o2ib_strict.on=1
 # The debug kernel lacks the BTF and the packet filters that some of these need.
 OTHER_TESTS := tests $(addprefix --ignore=,$(DRIVER_TESTS))
@@ -36,9 +36,9 @@ else
 	O2IB_LAB_ARGUMENTS=o2ib_strict.on=1 $(PYTHON) -m pytest $(OTHER_TESTS) $(ARGS)
 	O2IB_LAB_KERNEL=6.1 $(PYTHON) -m pytest tests/test_load.py $(ARGS)
 	O2IB_LAB_KERNEL=newest $(PYTHON) -m pytest tests/test_load.py $(ARGS)
-	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=direct $(PYTHON) -m pytest tests $(ARGS)
-	O2IB_LAB_ARGUMENTS=ko2iblnd.workers=bound $(PYTHON) -m pytest tests $(ARGS)
-	O2IB_LAB_ARGUMENTS=ib_core.force_mr=1 $(PYTHON) -m pytest tests $(ARGS)
+	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=rw $(PYTHON) -m pytest tests $(ARGS)
+	O2IB_LAB_SOFT_ROCE=1 $(PYTHON) -m pytest tests $(ARGS)
+	O2IB_LAB_ARGUMENTS='ib_core.force_mr=1 ko2iblnd.writer=rw' $(PYTHON) -m pytest tests $(ARGS)
 endif
 
 coverage:

@@ -16,6 +16,10 @@
 #define ib_dma_pci_p2p_dma_supported(device)	false
 #endif
 
+#ifndef O2IB_HAVE_TASK_IS_RUNNING
+#define task_is_running(task)	(READ_ONCE((task)->state) == TASK_RUNNING)
+#endif
+
 /* There, a workqueue is bound unless it asks not to be. */
 #ifndef O2IB_HAVE_WQ_PERCPU
 #define WQ_PERCPU	0

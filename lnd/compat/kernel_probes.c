@@ -15,6 +15,9 @@ bool probe(struct ib_device *device)
 #ifdef PROBE_P2P_DMA
 	return ib_dma_pci_p2p_dma_supported(device);
 #endif
+#ifdef PROBE_TASK_IS_RUNNING
+	return task_is_running(current);
+#endif
 #ifdef PROBE_WQ_PERCPU
 	return WQ_PERCPU;
 #endif

@@ -59,15 +59,15 @@ int o2ib_buf_write(const struct o2ib_buf *buf, const void *from)
 	return left ? -EFAULT : 0;
 }
 
-/* List the next @len bytes, at least 1, in @table. Free with o2ib_list_free(). */
-int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table)
+/* List the next @len bytes, at least 1, in @table. The list lasts as long as @scratch. */
+int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table,
+		     struct o2ib_scratch *scratch)
 {
 	struct o2ib_cursor ahead = *cursor;
 	struct scatterlist *sg;
 	struct bio_vec piece;
 	u32 pieces = 0;
 	u32 left = len;
-	int err;
 
 	while (next_piece(&ahead, &left, &piece))
 		if (++pieces > O2IB_PIECES_MAX)
@@ -75,10 +75,12 @@ int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table
 	if (left)
 		return -EFAULT;
 
-	err = sg_alloc_table(table, pieces, GFP_NOIO);
-	if (err)
-		return err;
-	for (sg = table->sgl; next_piece(cursor, &len, &piece); sg = sg_next(sg))
+	sg = o2ib_scratch_take(scratch, pieces * sizeof(*sg));
+	if (!sg)
+		return -ENOMEM;
+	sg_init_table(sg, pieces);
+	*table = (struct sg_table) { .sgl = sg, .nents = pieces, .orig_nents = pieces };
+	for (; next_piece(cursor, &len, &piece); sg++)
 		sg_set_page(sg, piece.bv_page, piece.bv_len, piece.bv_offset);
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include <linux/scatterlist.h>
 
 #include "engine.h"
+#include "scratch.h"
 
 struct o2ib_cursor {
 	const struct bio_vec *vec;
@@ -23,12 +24,7 @@ bool o2ib_buf_is_host(const struct o2ib_buf *buf);
 /* Each returns -EFAULT if the page list ends too soon. */
 int o2ib_buf_read(const struct o2ib_buf *buf, void *to);
 int o2ib_buf_write(const struct o2ib_buf *buf, const void *from);
-int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table);
-
-static inline void o2ib_list_free(struct sg_table *table)
-{
-	sg_free_table(table);
-	table->sgl = NULL;
-}
+int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table,
+		     struct o2ib_scratch *scratch);
 
 #endif

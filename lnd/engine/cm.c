@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cm.h"
 #include "conn.h"
+#include "device.h"
 #include "iface.h"
 #include "lnd/params.h"
 #include "watch.h"
@@ -106,13 +107,22 @@ void o2ib_cm_note_path(struct o2ib_conn *conn)
 		path->tos = max(conn->iface->config.tos, 0);
 }
 
+static u8 own_features(const struct o2ib_conn *conn)
+{
+	bool invalidates = READ_ONCE(o2ib_params.remote_invalidate) &&
+			   !conn->dev->quirks.misreports_keys;
+
+	return O2IB_FEATURES & ~(invalidates ? 0 : O2IB_FEATURE_INVALIDATE);
+}
+
 /* Write a CONNREQ or CONNACK to @bytes, and start the wait for its outcome. */
 void o2ib_cm_hello(struct o2ib_conn *conn, u8 type, void *bytes,
 		   struct rdma_conn_param *param)
 {
+	u8 features = own_features(conn) & (conn->dialled ? U8_MAX : conn->features);
 	struct o2ib_msg msg = {
 		.type = type,
-		.credits = o2ib_features_byte(conn->dialled ? O2IB_FEATURES : conn->features),
+		.credits = o2ib_features_byte(features),
 		.terms = conn->terms,
 		.src = conn->iface->self,
 		.dst = conn->remote,
@@ -130,6 +140,7 @@ void o2ib_cm_hello(struct o2ib_conn *conn, u8 type, void *bytes,
 		.retry_count = READ_ONCE(o2ib_params.retry_count),
 		.rnr_retry_count = READ_ONCE(o2ib_params.rnr_retry_count),
 	};
+	conn->features = features;
 	conn->handshaking = true;
 	o2ib_watch_handshake(conn);
 }

@@ -69,12 +69,12 @@ void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err)
 		queue_life(conn);
 }
 
-/* End @conn for a completion in error, of a request that had @bytes to carry. */
-void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc, enum o2ib_opcode opcode,
-		      u8 type, u32 bytes)
+/* Under the lock, end @conn for a completion in error, of a request that had @bytes to carry. */
+void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
+		      enum o2ib_opcode opcode, u8 type, u32 bytes)
 {
-	o2ib_trace_error(conn, wc, opcode, type, bytes);
-	switch (wc->status) {
+	o2ib_trace_error(conn, done, opcode, type, bytes);
+	switch (done->status) {
 	case IB_WC_WR_FLUSH_ERR:
 		o2ib_watch_flushed(conn);
 		break;
@@ -96,23 +96,23 @@ void o2ib_conn_post_failed(struct o2ib_conn *conn, int err)
 	o2ib_conn_end(conn, err == -ENOTCONN ? O2IB_CAUSE_TRANSPORT : O2IB_CAUSE_LOCAL_ERROR, err);
 }
 
+void o2ib_conn_unlock_pumped(struct o2ib_conn *conn)
+{
+	o2ib_note_shortage(conn);
+	conn->now_ns = 0;
+	mutex_unlock(&conn->lock);
+}
+
 /* Post whatever can now go, and unlock. */
 void o2ib_conn_unlock(struct o2ib_conn *conn)
 {
 	o2ib_send_pump(conn);
-	o2ib_note_shortage(conn);
-	mutex_unlock(&conn->lock);
+	o2ib_conn_unlock_pumped(conn);
 }
 
-static void pump(struct o2ib_conn *conn)
+static void region_available(struct o2ib_pool_waiter *waiter)
 {
-	mutex_lock(&conn->lock);
-	o2ib_conn_unlock(conn);
-}
-
-static void regions_available(struct work_struct *work)
-{
-	pump(container_of(work, struct o2ib_conn, waiter.work));
+	o2ib_serve_soon(container_of(waiter, struct o2ib_conn, waiter));
 }
 
 static void open_conn(struct o2ib_conn *conn)
@@ -127,7 +127,8 @@ static void open_conn(struct o2ib_conn *conn)
 	o2ib_credits_init(&conn->credits, &conn->terms, config->depth, config->credit_mark);
 	conn->last_sent = jiffies;
 	conn->last_heard = jiffies;
-	WRITE_ONCE(conn->open, true);
+	/* Pairs with o2ib_conn_pin_usable(). */
+	smp_store_release(&conn->open, true);
 	o2ib_watch_now(conn);
 	o2ib_trace_open(conn);
 	o2ib_recv_early(conn);
@@ -146,7 +147,7 @@ static void open_by_data(struct o2ib_conn *conn)
 
 static void start(struct o2ib_conn *conn)
 {
-	o2ib_watch_attempt(conn);
+	o2ib_watch_resolve(conn, O2IB_RESOLVE_MS);
 	o2ib_conn_count(conn, O2IB_COUNT_ATTEMPTS, 1);
 	if (conn->dialled)
 		o2ib_dial_address(conn);
@@ -161,7 +162,7 @@ static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
 	[O2IB_SIGNAL_ROUTE] = o2ib_dial_connect,
 	[O2IB_SIGNAL_DATA] = open_by_data,
 	[O2IB_SIGNAL_ESTABLISHED] = open_conn,
-	[O2IB_SIGNAL_DOUBT] = pump,
+	[O2IB_SIGNAL_DOUBT] = o2ib_serve_soon,
 };
 
 static void live(struct work_struct *work)
@@ -199,14 +200,17 @@ static void live(struct work_struct *work)
 struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_end *remote,
 				   const struct o2ib_terms *terms, struct rdma_cm_id *request)
 {
-	struct o2ib_conn *conn = kzalloc(sizeof(*conn), GFP_NOIO);
+	struct o2ib_sched *sched = o2ib_iface_sched(iface, remote->nid);
+	struct o2ib_conn *conn = kzalloc_node(sizeof(*conn), GFP_NOIO, sched->numa_node);
 	static atomic_t last_id;
 	int i;
 
 	if (!conn)
 		return NULL;
 	kref_init(&conn->ref);
+	refcount_set(&conn->pins, 1);
 	conn->iface = iface;
+	conn->sched = sched;
 	conn->id = atomic_inc_return(&last_id);
 	conn->dialled = !request;
 	conn->started = jiffies;
@@ -219,14 +223,15 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 
 	mutex_init(&conn->lock);
 	init_completion(&conn->settled);
+	init_completion(&conn->unpinned);
 	INIT_WORK(&conn->work, live);
-	INIT_WORK(&conn->deliver, o2ib_recv_deliver);
-	INIT_WORK(&conn->noop_work, o2ib_send_noop);
-	INIT_WORK(&conn->waiter.work, regions_available);
+	conn->serve.run = o2ib_serve;
+	conn->serve.kind = O2IB_JOB_SERVE;
+	conn->waiter.wake = region_available;
 	INIT_LIST_HEAD(&conn->waiter.node);
 	INIT_LIST_HEAD(&conn->early);
 	INIT_LIST_HEAD(&conn->ops);
-	INIT_LIST_HEAD(&conn->arrived);
+	INIT_LIST_HEAD(&conn->mapping);
 	for (i = 0; i < O2IB_QUEUES; i++)
 		INIT_LIST_HEAD(&conn->queue[i]);
 	o2ib_watch_init(conn);

@@ -17,13 +17,13 @@
 #include "lnd/proto/negotiate.h"
 #include "lnd/proto/plan.h"
 #include "pool.h"
-#include "wakeups.h"
+#include "sched.h"
+#include "serve.h"
 
 #define O2IB_COOKIES_MAX	(2 * O2IB_DEPTH_MAX)
 
 struct o2ib_op;
 struct o2ib_peer;
-struct o2ib_workers;
 
 /* In the order in which they are handled. */
 enum o2ib_signal {
@@ -49,7 +49,7 @@ enum o2ib_queue {
 
 /* Holds one outgoing message from its post to its completion. */
 struct o2ib_slot {
-	struct ib_cqe cqe;
+	struct o2ib_done done;
 	struct o2ib_dma_msg dma;
 	struct o2ib_slot *next_free;
 	struct o2ib_op *op;		/* NULL for a NOOP */
@@ -62,10 +62,9 @@ struct o2ib_slot {
 };
 
 struct o2ib_rx {
-	struct ib_cqe cqe;
+	struct o2ib_done done;
 	struct o2ib_dma_msg dma;
-	struct o2ib_conn *conn;
-	struct list_head node;		/* in conn->early or conn->arrived */
+	struct o2ib_job job;		/* announces it; before that, in conn->early */
 	u32 len;
 	bool killed;			/* it invalidated @killed_key */
 	u32 killed_key;
@@ -87,6 +86,7 @@ struct o2ib_conn {
 	struct kref ref;
 	struct rcu_head rcu;
 	struct o2ib_iface *iface;
+	struct o2ib_sched *sched;
 	u32 id;
 	bool dialled;
 	unsigned long started;
@@ -95,9 +95,12 @@ struct o2ib_conn {
 	unsigned long signals;
 	u32 ending;			/* the first cause and its error, or 0 */
 	bool doubted;			/* the peer has dialled since a send last completed */
+	bool qp_fatal;
 	struct o2ib_tally tally;
 	atomic_t held;			/* receives that the user has yet to give back */
 	unsigned long held_since;	/* or since it last gave one back */
+	refcount_t pins;		/* its life's, and see o2ib_conn_pin() */
+	struct completion unpinned;
 
 	/* Under iface->lock; the list is also read under RCU */
 	struct o2ib_peer *peer;
@@ -116,6 +119,8 @@ struct o2ib_conn {
 	/* Owned by @work, and fixed while the connection is open */
 	struct work_struct work;
 	struct work_struct linger;	/* takes over a teardown that would block it */
+	struct work_struct resume;	/* and one that has waited for its CQ to go */
+	atomic_t unparked;
 	bool handshaking;		/* CONNREQ or CONNACK has been sent */
 	u8 resolves;			/* times that the CM was asked for the address */
 	bool gone;
@@ -124,42 +129,48 @@ struct o2ib_conn {
 	struct o2ib_path path;
 	struct o2ib_end remote;
 	struct o2ib_terms terms;
-	u8 features;			/* that both ends have */
+	u8 features;			/* that both ends have; until then, that one has */
 	struct rdma_cm_id *cm_id;
 	struct o2ib_dev *dev;
 	struct list_head dev_node;
 	struct o2ib_pool *pool;
-	const struct o2ib_workers *workers;
-	struct ib_cq *cq;
+	u32 pool_depth;			/* that the pool expects of it */
+	struct o2ib_cq *cq;
+	struct list_head cq_node;
+	u32 cq_entries;
+	struct ib_cqe probe_cqe;
+	struct completion probed;
 	struct ib_qp *qp;
 	struct o2ib_queues queues;
 	u32 vector;
-	u32 partition;
 	u32 nrx;
 	struct o2ib_rx *rx;
 	struct o2ib_slot *slots;
-	struct ib_cqe write_cqe;	/* for the writes within a run */
 
-	/* Written by completions, which run one at a time */
-	struct o2ib_wakeups wakeups;
-	u32 first_status;
+	/* From its CQ's softirq to the thread that serves it */
+	struct llist_head completed;
+	struct o2ib_done writes;	/* for those within a run */
+	atomic_t failed_writes;
+	atomic_t calls;			/* for @serve, which holds a reference while there are any */
+	struct o2ib_job serve;
 
 	struct delayed_work watch;
-	struct work_struct deliver;	/* holds a reference while @delivering */
-	struct work_struct noop_work;
 	struct o2ib_pool_waiter waiter;
 
 	/* Covers all below, and every post. Never held across a call upward. */
 	struct mutex lock;
 	bool open;			/* set once; see o2ib_conn_usable() */
 	bool flushed;			/* the QP has failed, for a cause yet unknown */
-	bool delivering;
 	bool keepalive_due;
+	bool noop_waits;		/* for @serve */
 	bool noop_due;			/* it has waited its turn */
+	u64 now_ns;			/* see o2ib_conn_clock() */
+	struct o2ib_wakeups wakeups;
+	u32 first_status;
 	u8 shortage;
 	u64 short_since_ns;
 	struct list_head early;		/* receives from before it opened */
-	struct list_head arrived;	/* receives that the user has yet to see */
+	struct list_head mapping;	/* PUTs whose job has yet to queue them */
 	struct o2ib_credits credits;
 	u32 sq_free;
 	u32 next_order;
@@ -194,6 +205,36 @@ static inline bool o2ib_conn_usable(const struct o2ib_conn *conn)
 	return READ_ONCE(conn->open) && !READ_ONCE(conn->flushed) && !o2ib_conn_cause(conn);
 }
 
+/*
+ * A pin keeps the device, the pool and the QP without the lock, for mapping and
+ * unmapping. Teardown waits for it, so its holder must not wait for the user.
+ */
+static inline bool o2ib_conn_pin(struct o2ib_conn *conn)
+{
+	return refcount_inc_not_zero(&conn->pins);
+}
+
+static inline bool o2ib_conn_pin_usable(struct o2ib_conn *conn)
+{
+	/* Pairs with open_conn(). */
+	return smp_load_acquire(&conn->open) && o2ib_conn_usable(conn) && o2ib_conn_pin(conn);
+}
+
+static inline void o2ib_conn_unpin(struct o2ib_conn *conn)
+{
+	if (refcount_dec_and_test(&conn->pins))
+		complete(&conn->unpinned);
+}
+
+/* The clock is read once at most for each time that the lock is held. */
+static inline u64 o2ib_conn_clock(struct o2ib_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	if (!conn->now_ns)
+		conn->now_ns = ktime_get_ns();
+	return conn->now_ns;
+}
+
 static inline void o2ib_conn_count(struct o2ib_conn *conn, enum o2ib_counter counter,
 				   unsigned long n)
 {
@@ -206,9 +247,10 @@ struct o2ib_conn *o2ib_conn_next(unsigned long *id);
 void o2ib_conn_put(struct o2ib_conn *conn);
 void o2ib_conn_signal(struct o2ib_conn *conn, enum o2ib_signal signal);
 void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err);
-void o2ib_conn_failed(struct o2ib_conn *conn, const struct ib_wc *wc, enum o2ib_opcode opcode,
-		      u8 type, u32 bytes);
+void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
+		      enum o2ib_opcode opcode, u8 type, u32 bytes);
 void o2ib_conn_post_failed(struct o2ib_conn *conn, int err);
 void o2ib_conn_unlock(struct o2ib_conn *conn);
+void o2ib_conn_unlock_pumped(struct o2ib_conn *conn);
 
 #endif

@@ -4,6 +4,7 @@
 #include "events.h"
 #include "listener.h"
 #include "lnd/params.h"
+#include "work.h"
 
 static DEFINE_MUTEX(devices_lock);
 static LIST_HEAD(devices);
@@ -77,31 +78,31 @@ static struct o2ib_pool_history *history_of(struct o2ib_dev *dev, u32 partition)
 	return history;
 }
 
-static struct o2ib_pool *join_pool(struct o2ib_dev *dev, u32 partition)
+static struct o2ib_pool *join_pool(struct o2ib_dev *dev, const struct o2ib_sched *sched)
 {
-	struct o2ib_pool_history *history = history_of(dev, partition);
+	struct o2ib_pool_history *history = history_of(dev, sched->partition);
 
 	if (!history)
 		return NULL;
 	if (!history->pool)
-		history->pool = o2ib_pool_create(dev, history);
+		history->pool = o2ib_pool_create(dev, history, sched);
 	if (history->pool)
 		history->pool->conns++;
 	return history->pool;
 }
 
 /* Give @conn the device that its CM id is bound to, and a pool on it. */
-int o2ib_dev_attach(struct o2ib_conn *conn, u32 partition)
+int o2ib_dev_attach(struct o2ib_conn *conn)
 {
 	struct o2ib_dev *dev;
 	int err = -ENODEV;
 
 	mutex_lock(&devices_lock);
 	dev = find(conn->cm_id->device);
-	if (!dev)
+	if (!dev || READ_ONCE(dev->fatal))
 		goto unlock;
 	err = -ENOMEM;
-	conn->pool = join_pool(dev, partition);
+	conn->pool = join_pool(dev, conn->sched);
 	if (!conn->pool)
 		goto unlock;
 
@@ -126,6 +127,7 @@ void o2ib_dev_detach(struct o2ib_conn *conn)
 	struct o2ib_pool *pool = conn->pool;
 	bool last;
 
+	o2ib_pool_forget(pool, conn->pool_depth);
 	mutex_lock(&devices_lock);
 	list_del(&conn->dev_node);
 	last = !--pool->conns;
@@ -138,6 +140,23 @@ void o2ib_dev_detach(struct o2ib_conn *conn)
 	drop_user(conn->dev);
 }
 
+static void end_conns(struct o2ib_dev *dev)
+{
+	struct o2ib_conn *conn;
+
+	lockdep_assert_held(&devices_lock);
+	list_for_each_entry(conn, &dev->conns, dev_node)
+		o2ib_conn_end(conn, O2IB_CAUSE_DEVICE_GONE, -ENODEV);
+}
+
+/* Not every adapter that has died flushes its queues. */
+static void device_died(struct work_struct *work)
+{
+	mutex_lock(&devices_lock);
+	end_conns(container_of(work, struct o2ib_dev, died));
+	mutex_unlock(&devices_lock);
+}
+
 static void device_event(struct ib_event_handler *handler, struct ib_event *event)
 {
 	struct o2ib_dev *dev = container_of(handler, struct o2ib_dev, events);
@@ -145,6 +164,7 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 	if (event->event == IB_EVENT_DEVICE_FATAL) {
 		WRITE_ONCE(dev->fatal, true);
 		o2ib_trace_device(dev, O2IB_DEVICE_FATAL, 0);
+		queue_work(o2ib_reclaim_wq, &dev->died);
 	} else if (event->event == IB_EVENT_PORT_ACTIVE) {
 		WRITE_ONCE(dev->fatal, false);
 		o2ib_trace_device(dev, O2IB_DEVICE_PORT_ACTIVE, event->element.port_num);
@@ -160,6 +180,8 @@ static bool read_limits(struct o2ib_dev *dev)
 	u32 pages = min_not_zero(attr->max_fast_reg_page_list_len,
 				 (u32)o2ib_params.max_region_pages);
 
+	dev->quirks = o2ib_quirks_of(dev->ib);
+	dev->limits.write_bytes = dev->quirks.write_bytes;
 	dev->limits.queue = attr->max_qp_wr;
 	dev->limits.cq = attr->max_cqe;
 	dev->limits.sge = min_not_zero((u32)attr->max_send_sge, (u32)o2ib_params.max_send_sge);
@@ -172,12 +194,15 @@ static bool read_limits(struct o2ib_dev *dev)
 
 static int add_device(struct ib_device *ib)
 {
-	struct o2ib_dev *dev = kzalloc(sizeof(*dev), GFP_KERNEL);
+	u32 vectors = max(ib->num_comp_vectors, 1);
+	struct o2ib_dev *dev = kzalloc(struct_size(dev, vector_cpus, vectors), GFP_KERNEL);
 	int err = -EOPNOTSUPP;
 
 	if (!dev)
 		return -ENOMEM;
 	dev->ib = ib;
+	while (dev->vectors < vectors)
+		dev->vector_cpus[dev->vectors++] = -1;
 	if (!read_limits(dev))
 		goto free;
 	dev->pd = ib_alloc_pd(ib, 0);
@@ -189,6 +214,7 @@ static int add_device(struct ib_device *ib)
 	INIT_LIST_HEAD(&dev->pools);
 	refcount_set(&dev->users, 1);
 	init_completion(&dev->unused);
+	INIT_WORK(&dev->died, device_died);
 	ib_set_client_data(ib, &client, dev);
 	INIT_IB_EVENT_HANDLER(&dev->events, ib, device_event);
 	ib_register_event_handler(&dev->events);
@@ -214,16 +240,15 @@ static void remove_device(struct ib_device *ib, void *data)
 {
 	struct o2ib_pool_history *history, *next;
 	struct o2ib_dev *dev = data;
-	struct o2ib_conn *conn;
 
 	ib_unregister_event_handler(&dev->events);
+	cancel_work_sync(&dev->died);
 	if (!READ_ONCE(unloading))
 		o2ib_trace_device(dev, O2IB_DEVICE_REMOVED, 0);
 
 	mutex_lock(&devices_lock);
 	list_del(&dev->node);
-	list_for_each_entry(conn, &dev->conns, dev_node)
-		o2ib_conn_end(conn, O2IB_CAUSE_DEVICE_GONE, -ENODEV);
+	end_conns(dev);
 	mutex_unlock(&devices_lock);
 	o2ib_links_changed();
 

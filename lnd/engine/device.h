@@ -6,6 +6,7 @@
 #include <rdma/ib_verbs.h>
 
 #include "lnd/proto/plan.h"
+#include "quirks.h"
 
 struct o2ib_conn;
 
@@ -16,8 +17,11 @@ struct o2ib_dev {
 	struct o2ib_limits limits;
 	u32 max_depth;
 	struct o2ib_region_limits regions;
+	struct o2ib_quirks quirks;
+	u32 vectors;
 
 	struct ib_event_handler events;
+	struct work_struct died;
 	bool fatal;
 
 	/* Under the lock of device.c */
@@ -27,6 +31,8 @@ struct o2ib_dev {
 
 	refcount_t users;		/* the RDMA core, and each of @conns */
 	struct completion unused;
+
+	int vector_cpus[];		/* that each last interrupted; negative before */
 };
 
 int o2ib_devices_start(void);
@@ -38,7 +44,7 @@ bool o2ib_dev_port_up(struct ib_device *ib, u32 port);
 /* Calls @test for each device, under the lock, until it returns true. */
 bool o2ib_devices_search(bool (*test)(const struct o2ib_dev *dev, void *data), void *data);
 
-int o2ib_dev_attach(struct o2ib_conn *conn, u32 partition);
+int o2ib_dev_attach(struct o2ib_conn *conn);
 void o2ib_dev_detach(struct o2ib_conn *conn);
 
 #endif

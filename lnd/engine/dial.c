@@ -92,12 +92,15 @@ void o2ib_dial_resolve(struct o2ib_conn *conn)
 /* This step and the next are set off by events, which may come in any state. */
 void o2ib_dial_route(struct o2ib_conn *conn)
 {
+	u32 limit_ms = o2ib_watch_step_seconds() * MSEC_PER_SEC;
+
 	if (conn->state != O2IB_STATE_ADDRESS)
 		return;
 	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
 	if (conn->iface->config.tos >= 0)
 		rdma_set_service_type(conn->cm_id, conn->iface->config.tos);
-	if (rdma_resolve_route(conn->cm_id, O2IB_RESOLVE_MS))
+	o2ib_watch_resolve(conn, limit_ms);
+	if (rdma_resolve_route(conn->cm_id, limit_ms))
 		o2ib_conn_end(conn, O2IB_CAUSE_NO_ROUTE, -EHOSTUNREACH);
 }
 
@@ -167,7 +170,7 @@ bool o2ib_dial_finish(struct o2ib_conn *conn)
 		return false;
 	}
 	conn->terms = ack.terms;
-	conn->features = o2ib_features_of(&ack);
+	conn->features &= o2ib_features_of(&ack);
 	conn->remote.stamp = ack.src.stamp;
 	return true;
 }

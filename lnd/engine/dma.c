@@ -3,10 +3,12 @@
 #include "dma.h"
 #include "engine.h"
 
+/* With no @numa_node, it is put near the device. */
 int o2ib_dma_msg_create(struct o2ib_dev *dev, struct o2ib_dma_msg *msg,
-			enum dma_data_direction dir)
+			enum dma_data_direction dir, int numa_node)
 {
-	void *bytes = kmalloc_node(O2IB_MSG_SIZE, GFP_NOIO, ibdev_to_node(dev->ib));
+	int node = numa_node == NUMA_NO_NODE ? ibdev_to_node(dev->ib) : numa_node;
+	void *bytes = kmalloc_node(O2IB_MSG_SIZE, GFP_NOIO, node);
 
 	if (!bytes)
 		return -ENOMEM;

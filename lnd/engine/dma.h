@@ -21,7 +21,7 @@ struct o2ib_dma_msg {
 };
 
 int o2ib_dma_msg_create(struct o2ib_dev *dev, struct o2ib_dma_msg *msg,
-			enum dma_data_direction dir);
+			enum dma_data_direction dir, int numa_node);
 void o2ib_dma_msg_unmap(struct o2ib_dev *dev, struct o2ib_dma_msg *msg);
 void o2ib_dma_msg_free(struct o2ib_dma_msg *msg);
 void o2ib_dma_msg_to_cpu(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len);

@@ -5,7 +5,8 @@
  *
  * Every function and callback runs in process context and may sleep. No lock
  * of the data path is held during a callback, so a callback may send. One that
- * blocks holds up no completion, no timeout and no other message's ->done().
+ * blocks holds up other messages for a few ticks at most. Callbacks for one
+ * peer can run at the same time, in any order.
  */
 #ifndef O2IB_ENGINE_H
 #define O2IB_ENGINE_H
@@ -69,11 +70,12 @@ struct o2ib_iface_ops {
 	void (*link)(void *owner, bool up);
 	/* The last connection with @nid has failed. */
 	void (*peer_down)(void *owner, u64 nid, time64_t last_heard);
-	/* Which CPU partition serves @nid, and that partition's CPUs. */
-	u32 (*partition)(void *owner, u64 nid, const struct cpumask **cpus);
+	/* A partition's CPUs, or NULL if this interface does not use it. */
+	const struct cpumask *(*cpus)(void *owner, u32 partition);
 	/* Whether the owner wants to stop, and only waits for its messages. It is polled. */
 	bool (*leaving)(void *owner);
-	/* These two are called under a lock, and may only read. */
+	/* These three are called under a lock, and may only read. */
+	u32 (*partition)(void *owner, u64 nid);
 	bool (*accepting)(void *owner);
 	u32 (*conns_per_peer)(void *owner);
 };
@@ -83,6 +85,7 @@ struct o2ib_iface_config {
 	u64 nid;
 	const struct o2ib_iface_ops *ops;
 	void *owner;
+	u32 partitions;		/* for ->cpus() and ->partition(); 0 for one, with every CPU */
 	u32 depth;
 	u32 credit_mark;
 	u32 concurrent_sends;

@@ -101,9 +101,10 @@ static const char *why_unregistered(const struct o2ib_rec_fastreg *rec)
 	return "refused by the adapter's driver";
 }
 
-/* Give the @shape and what ib_map_mr_sg() returned, or the @wc of a failed REG_MR. */
+/* Give the @shape and what ib_map_mr_sg() returned, or the REG_MR that is @done. */
 void o2ib_report_fastreg_fail(struct o2ib_conn *conn, const struct o2ib_op *op,
-			      const struct o2ib_shape *shape, int mapped, const struct ib_wc *wc)
+			      const struct o2ib_shape *shape, int mapped,
+			      const struct o2ib_done *done)
 {
 	struct o2ib_rec_fastreg rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
@@ -114,9 +115,9 @@ void o2ib_report_fastreg_fail(struct o2ib_conn *conn, const struct o2ib_op *op,
 		.key = op->sink.region->mr->rkey,
 	};
 
-	if (wc) {
-		rec.status = wc->status;
-		rec.vendor_err = wc->vendor_err;
+	if (done) {
+		rec.status = done->status;
+		rec.vendor_err = done->vendor_err;
 	} else {
 		rec.error = mapped < 0 ? mapped : -EINVAL;
 		rec.misfit = o2ib_misfit_of(shape, &conn->dev->regions);

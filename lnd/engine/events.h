@@ -64,17 +64,19 @@ void o2ib_trace_device(const struct o2ib_dev *dev, enum o2ib_device_change chang
 
 void o2ib_report_bad_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
 void o2ib_report_fastreg_fail(struct o2ib_conn *conn, const struct o2ib_op *op,
-			      const struct o2ib_shape *shape, int mapped, const struct ib_wc *wc);
+			      const struct o2ib_shape *shape, int mapped,
+			      const struct o2ib_done *done);
 void o2ib_trace_copy(struct o2ib_conn *conn, const struct o2ib_shape *shape);
 void o2ib_report_unwritten(struct o2ib_conn *conn, u32 len);
 
 /* In events_conn.c */
 void o2ib_trace_step(struct o2ib_conn *conn, enum o2ib_cause cause);
 void o2ib_trace_open(const struct o2ib_conn *conn);
-void o2ib_trace_error(struct o2ib_conn *conn, const struct ib_wc *wc, enum o2ib_opcode opcode,
-		      u8 type, u32 bytes);
+void o2ib_trace_error(struct o2ib_conn *conn, const struct o2ib_done *done,
+		      enum o2ib_opcode opcode, u8 type, u32 bytes);
 void o2ib_trace_close(const struct o2ib_conn *conn, u32 aborted);
 void o2ib_log_close(const struct o2ib_conn *conn);
+void o2ib_log_broken_cq(const struct o2ib_conn *conn);
 void o2ib_trace_restart(const struct o2ib_peer *peer);
 void o2ib_trace_timeout(struct o2ib_conn *conn, const struct o2ib_op *op);
 void o2ib_trace_unconnected(struct o2ib_peer *peer, const struct o2ib_op *op);

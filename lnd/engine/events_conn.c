@@ -62,31 +62,31 @@ void o2ib_trace_open(const struct o2ib_conn *conn)
 }
 
 /* For a completion in error, of a request that had @bytes to carry. */
-void o2ib_trace_error(struct o2ib_conn *conn, const struct ib_wc *wc, enum o2ib_opcode opcode,
-		      u8 type, u32 bytes)
+void o2ib_trace_error(struct o2ib_conn *conn, const struct o2ib_done *done,
+		      enum o2ib_opcode opcode, u8 type, u32 bytes)
 {
 	struct o2ib_rec_error rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
 		.silent_ns = o2ib_ns_since(READ_ONCE(conn->last_heard)),
 		.opcode = opcode,
 		.type = type,
-		.status = wc->status,
-		.vendor_err = wc->vendor_err,
+		.status = done->status,
+		.vendor_err = done->vendor_err,
 		.bytes = bytes,
 		.mtu = conn->path.mtu,
 	};
 
-	if (wc->status == IB_WC_WR_FLUSH_ERR) {
+	if (done->status == IB_WC_WR_FLUSH_ERR) {
 		o2ib_conn_count(conn, O2IB_COUNT_FLUSHES, 1);
 		return;
 	}
 	o2ib_conn_count(conn, O2IB_COUNT_FAILED_COMPLETIONS, 1);
 	if (conn->first_status)
 		return;
-	WRITE_ONCE(conn->first_status, wc->status);
-	if (wc->status == IB_WC_RNR_RETRY_EXC_ERR)
+	WRITE_ONCE(conn->first_status, done->status);
+	if (done->status == IB_WC_RNR_RETRY_EXC_ERR)
 		o2ib_conn_count(conn, O2IB_COUNT_NOT_READY, 1);
-	else if (wc->status == IB_WC_RETRY_EXC_ERR)
+	else if (done->status == IB_WC_RETRY_EXC_ERR)
 		o2ib_conn_count(conn, bytes > O2IB_SMALL_FRAME ? O2IB_COUNT_UNACKED_LARGE :
 				O2IB_COUNT_UNACKED_SMALL, 1);
 	trace_o2ib_conn_error(&rec);
@@ -174,6 +174,12 @@ void o2ib_log_close(const struct o2ib_conn *conn)
 			    conn->open ? "lost connection with" : "could not connect with",
 			    O2IB_NID_TEXT(conn->remote.nid), o2ib_cause_name(o2ib_conn_cause(conn)),
 			    *detail ? " " : "", detail, o2ib_conn_error(conn), next_step(conn));
+}
+
+void o2ib_log_broken_cq(const struct o2ib_conn *conn)
+{
+	pr_warn_ratelimited("%s: a completion queue of %s has failed, and its connections are closed; check this node's RDMA device\n",
+			    O2IB_NID_TEXT(conn->iface->self.nid), conn->path.device);
 }
 
 void o2ib_trace_restart(const struct o2ib_peer *peer)

@@ -52,6 +52,7 @@ static void configure(struct o2ib_iface *iface, const struct o2ib_iface_config *
 	struct o2ib_iface_config *config = &iface->config;
 
 	*config = *wanted;
+	config->partitions = max(config->partitions, 1U);
 	config->depth = clamp_t(u32, config->depth, O2IB_DEPTH_MIN, O2IB_DEPTH_MAX);
 	config->credit_mark = min(config->credit_mark, config->depth);
 	config->concurrent_sends = clamp(config->concurrent_sends, config->depth / 2,
@@ -77,8 +78,43 @@ static void poll_leaving(struct work_struct *work)
 	queue_delayed_work(o2ib_control_wq, &iface->leave, round_jiffies_relative(LEAVE_POLL));
 }
 
+static int start_scheds(struct o2ib_iface *iface)
+{
+	const struct o2ib_iface_config *config = &iface->config;
+	u32 i;
+
+	iface->scheds = kcalloc(config->partitions, sizeof(struct o2ib_sched *), GFP_KERNEL);
+	if (!iface->scheds)
+		return -ENOMEM;
+	for (i = 0; i < config->partitions; i++) {
+		const struct cpumask *cpus = config->ops->cpus ? config->ops->cpus(config->owner, i) :
+								 cpu_possible_mask;
+
+		if (!cpus)
+			continue;
+		iface->scheds[i] = o2ib_sched_get(i, cpus);
+		if (!iface->scheds[i])
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* The threads that serve @nid. */
+struct o2ib_sched *o2ib_iface_sched(const struct o2ib_iface *iface, u64 nid)
+{
+	const struct o2ib_iface_config *config = &iface->config;
+
+	return iface->scheds[config->ops->partition ? config->ops->partition(config->owner, nid) : 0];
+}
+
 static void free_iface(struct o2ib_iface *iface)
 {
+	u32 i;
+
+	for (i = 0; iface->scheds && i < iface->config.partitions; i++)
+		if (iface->scheds[i])
+			o2ib_sched_put(iface->scheds[i]);
+	kfree(iface->scheds);
 	if (iface->id)
 		xa_erase(&ifaces, iface->id);
 	percpu_ref_exit(&iface->users);
@@ -113,7 +149,7 @@ struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 	/* The id is only reserved until nothing more can fail. */
 	if (xa_alloc_cyclic(&ifaces, &iface->id, NULL, xa_limit_31b, &next_id, GFP_KERNEL) < 0)
 		goto free;
-	err = o2ib_peers_init(iface);
+	err = start_scheds(iface) ?: o2ib_peers_init(iface);
 	if (err)
 		goto free;
 	err = o2ib_listener_join(iface);

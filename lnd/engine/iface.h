@@ -13,12 +13,14 @@
 
 #include "counters.h"
 #include "engine.h"
+#include "sched.h"
 #include "trace/o2ib_records.h"
 
 struct o2ib_iface {
 	struct o2ib_iface_config config;
 	struct o2ib_end self;
 	u32 id;
+	struct o2ib_sched **scheds;	/* by partition; NULL where it has none */
 	struct rhashtable table;	/* of peers; read under RCU */
 	unsigned long last_heard;	/* from any peer, to within a second */
 	struct o2ib_counters __percpu *counters;
@@ -58,6 +60,8 @@ struct o2ib_iface {
 
 /* A reference to the first of @net's that has at least this id, even if it is stopping. */
 struct o2ib_iface *o2ib_iface_next(struct net *net, unsigned long id);
+
+struct o2ib_sched *o2ib_iface_sched(const struct o2ib_iface *iface, u64 nid);
 
 static inline void o2ib_iface_get(struct o2ib_iface *iface)
 {

@@ -3,7 +3,6 @@
 #include "iface.h"
 #include "op.h"
 #include "source.h"
-#include "work.h"
 
 /* A cookie is an index into the connection's table, under a serial number. */
 #define COOKIE_INDEX_BITS	16
@@ -35,7 +34,6 @@ struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
 	INIT_LIST_HEAD(&op->node);
 	o2ib_iface_get(iface);
 	op->iface = iface;
-	op->workers = &o2ib_bound;
 	op->born = jiffies;
 	op->type = type;
 	op->token = token;
@@ -65,31 +63,58 @@ void o2ib_report(struct o2ib_iface *iface, struct o2ib_token token,
 		iface->config.ops->done(iface->config.owner, token, result);
 }
 
-static void report(struct work_struct *work)
+/* Give back all that @op has of the device, which is done with its buffer. */
+void o2ib_op_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	struct o2ib_op *op = container_of(work, struct o2ib_op, report);
+	if (!op->scratch.home)
+		return;
+	o2ib_source_unmap(conn, op);
+	op->source = NULL;
+	o2ib_sink_unmap(conn, op);
+	o2ib_scratch_free(&op->scratch);
+	op->scratch.home = NULL;
+}
 
+static void count_result(const struct o2ib_op *op, struct o2ib_tally *tally)
+{
+	if (op->result.status)
+		o2ib_count(op->iface, tally, O2IB_COUNT_FAILED, 1);
+	if (op->result.blame)
+		o2ib_count(op->iface, tally, HEALTH_COUNTER(op->result.blame), 1);
+}
+
+static void report(struct o2ib_job *job)
+{
+	struct o2ib_op *op = container_of(job, struct o2ib_op, job);
+
+	if (op->conn) {
+		o2ib_op_unmap(op->conn, op);
+		count_result(op, &op->conn->tally);
+		o2ib_conn_unpin(op->conn);
+		op->conn = NULL;
+	}
 	o2ib_stages_end(op);
 	o2ib_report(op->iface, op->token, &op->result);
 	o2ib_iface_put(op->iface);
 	kmem_cache_free(op_cache, op);
 }
 
-/*
- * Report and free @op, under any lock. LNet can block in one message's end
- * until another has ended, so each gets a work item. On one CPU they run back
- * to back in the thread that polled the completion, unless one does block.
- */
+/* LNet can block in one message's end until another has ended, so each is a job. */
+static void queue_report(struct o2ib_op *op)
+{
+	op->job.run = report;
+	op->job.kind = O2IB_JOB_REPORT;
+	o2ib_sched_add(op->sched ?: o2ib_iface_sched(op->iface, op->progress.peer), &op->job);
+}
+
+/* Report and free @op, which is not mapped, under any lock. */
 void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally)
 {
 	list_del(&op->node);
-	if (op->result.status)
-		o2ib_count(op->iface, tally, O2IB_COUNT_FAILED, 1);
-	if (op->result.blame)
-		o2ib_count(op->iface, tally, HEALTH_COUNTER(op->result.blame), 1);
+	count_result(op, tally);
 	o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
-	INIT_WORK(&op->report, report);
-	queue_work(op->workers->report, &op->report);
+	op->conn = NULL;
+	queue_report(op);
 }
 
 /* Finish @op if it has nothing left to wait for. */
@@ -104,10 +129,15 @@ void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op)
 		return;
 	}
 
-	o2ib_source_unmap(conn, op);
-	o2ib_source_free(op);
 	list_del(&op->conn_node);
-	o2ib_op_finish(op, &conn->tally);
+	/* Unmapping can be slow, so it is left to the report, away from the lock. */
+	if (op->scratch.home && o2ib_conn_pin(conn)) {
+		o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
+		queue_report(op);
+	} else {
+		o2ib_op_unmap(conn, op);
+		o2ib_op_finish(op, &conn->tally);
+	}
 }
 
 /*

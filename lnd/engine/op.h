@@ -6,13 +6,14 @@
 #include <rdma/ib_verbs.h>
 
 #include "engine.h"
+#include "sched.h"
+#include "scratch.h"
 #include "sink.h"
 #include "stages.h"
 
 struct o2ib_conn;
 struct o2ib_source;
 struct o2ib_tally;
-struct o2ib_workers;
 
 /*
  * It belongs to a peer while it waits for a connection, and then to that
@@ -23,8 +24,10 @@ struct o2ib_op {
 	struct list_head node;		/* in a queue, or empty */
 	struct list_head conn_node;
 	struct o2ib_iface *iface;
-	const struct o2ib_workers *workers;
-	struct work_struct report;
+	struct o2ib_conn *conn;		/* that it belongs to, or has pinned */
+	struct o2ib_sched *sched;	/* of its last connection */
+	struct o2ib_job job;		/* maps a PUT's source; reports it */
+	struct o2ib_rx *ack;		/* for the first of those */
 	unsigned long born;
 	unsigned long deadline;		/* of its present stage on a connection */
 	u64 posted_ns;			/* 0 unless completions are traced */
@@ -32,6 +35,7 @@ struct o2ib_op {
 	u8 type;			/* being sent, or last sent */
 	u8 completions;			/* still to come; a failed one stays */
 	bool posted;			/* something of it may have left */
+	bool writing;			/* so may some of its writes */
 	bool awaiting;			/* an answer, under @cookie */
 	bool answered;			/* the peer has had its last word */
 	u64 cookie;
@@ -42,6 +46,7 @@ struct o2ib_op {
 	struct o2ib_buf buf;
 	struct o2ib_lnet_header header;
 
+	struct o2ib_scratch scratch;	/* has a home once it has been mapped */
 	struct o2ib_source *source;
 	struct o2ib_sink sink;
 	struct o2ib_progress progress;
@@ -53,6 +58,7 @@ void o2ib_ops_stop(void);
 struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
 			       const struct o2ib_buf *buf, struct o2ib_token token);
 void o2ib_op_fail(struct o2ib_op *op, int status, enum o2ib_blame blame);
+void o2ib_op_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally);
 unsigned long o2ib_op_patience(const struct o2ib_op *op);

@@ -67,11 +67,7 @@ static bool submit_connected(struct o2ib_iface *iface, u64 nid, struct o2ib_op *
 	if (!conn)
 		return false;
 
-	mutex_lock(&conn->lock);
-	usable = o2ib_conn_usable(conn);
-	if (usable)
-		o2ib_send_add(conn, op);
-	o2ib_conn_unlock(conn);
+	usable = o2ib_send_submit(conn, op);
 	o2ib_conn_put(conn);
 	return usable;
 }
@@ -181,6 +177,7 @@ static void begin_round(struct o2ib_peer *peer)
 
 	peer->dials = clamp_t(u32, wanted, 1, O2IB_CONNS_PER_PEER_MAX);
 	peer->retries = 0;
+	peer->round_began = jiffies;
 	o2ib_offer_renew(&peer->offer, config->depth);
 }
 

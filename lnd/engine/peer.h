@@ -32,6 +32,7 @@ struct o2ib_peer {
 	struct o2ib_offer offer;
 	u32 dials;			/* attempts wanted and not yet begun */
 	u32 retries;			/* in this round of dialling */
+	unsigned long round_began;
 	u32 setbacks;			/* since it last had a connection that lasted */
 	u32 races_won;			/* in a row */
 	unsigned long not_before;	/* the next attempt */

@@ -9,6 +9,7 @@
 #include "op.h"
 #include "peer.h"
 #include "teardown.h"
+#include "watch.h"
 
 /* Both ends may dial their most at once. */
 #define CONNS_MAX	(2 * O2IB_CONNS_PER_PEER_MAX + 2)
@@ -226,6 +227,17 @@ static bool retry(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 	return true;
 }
 
+/* Returns true if an attempt that got no answer is followed by another. */
+static bool call_again(struct o2ib_peer *peer, const struct o2ib_conn *conn)
+{
+	if (o2ib_conn_cause(conn) != O2IB_CAUSE_NO_HANDSHAKE || !is_dialling(conn) ||
+	    list_empty(&peer->waiting) || !o2ib_watch_allows_second_call(peer->round_began))
+		return false;
+	if (!any_live(peer, is_accepted))
+		peer->dials++;
+	return true;
+}
+
 /* Returns true if @conn was the last hope, and the fault is not ours. */
 static bool failed(struct o2ib_peer *peer, struct o2ib_conn *conn)
 {
@@ -269,7 +281,7 @@ void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 		peer->setbacks = 0;
 	else if (conn->dialled)
 		pause_dialling(peer);
-	if (!retry(peer, conn))
+	if (!retry(peer, conn) && !call_again(peer, conn))
 		down = failed(peer, conn);
 	last_heard = peer->last_heard;
 	o2ib_peer_wake(peer);

@@ -5,18 +5,22 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "cq.h"
+#include "scratch.h"
+
 struct o2ib_dev;
+struct o2ib_sched;
 
 struct o2ib_region {
 	struct list_head node;
 	struct ib_mr *mr;
-	bool single_use;		/* it belongs to no pool */
+	bool for_gaps;			/* kept apart, and not counted in the pool's size */
 };
 
-/* @work is queued when a pool that was empty has regions again. */
+/* @wake is called under the pool's lock, when a region has come for it. */
 struct o2ib_pool_waiter {
 	struct list_head node;
-	struct work_struct work;
+	void (*wake)(struct o2ib_pool_waiter *waiter);
 };
 
 /* What a partition's pools have counted, for as long as their device is there. */
@@ -36,9 +40,14 @@ struct o2ib_pool_history {
 struct o2ib_pool {
 	struct o2ib_dev *dev;
 	struct o2ib_pool_history *history;
-	atomic_t turn;			/* spreads its connections over CPUs */
+	int numa_node;
+	bool takes_gaps;		/* in any of its regions */
 	struct delayed_work grow;
 	struct delayed_work shrink;
+
+	/* What else its connections share */
+	struct o2ib_cqs cqs;
+	struct o2ib_blocks blocks;
 
 	u32 conns;			/* under the lock of device.c */
 
@@ -49,16 +58,26 @@ struct o2ib_pool {
 	u32 in_use;
 	u32 peak;			/* of @in_use, since the last shrink */
 	u32 waits;
+	u32 reserve;			/* what its connections want to find ready */
+	u32 demand;			/* what their credits let them use */
+	bool ran_low;			/* since it last grew */
+
+	struct list_head free_for_gaps;
+	u32 size_for_gaps;
+	bool had_gaps;			/* since the last shrink */
 };
 
-struct o2ib_region *o2ib_region_for_gaps(struct o2ib_dev *dev);
-
-struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, struct o2ib_pool_history *history);
+struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, struct o2ib_pool_history *history,
+				   const struct o2ib_sched *sched);
 void o2ib_pool_destroy(struct o2ib_pool *pool);
+void o2ib_pool_expect(struct o2ib_pool *pool, u32 depth);
+void o2ib_pool_forget(struct o2ib_pool *pool, u32 depth);
 
 struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter);
+struct o2ib_region *o2ib_pool_take_for_gaps(struct o2ib_pool *pool);
 void o2ib_pool_return(struct o2ib_pool *pool, struct o2ib_region *region);
 void o2ib_pool_discard(struct o2ib_pool *pool, struct o2ib_region *region);
+void o2ib_pool_pass_on(struct o2ib_pool *pool);
 bool o2ib_pool_is_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter);
 void o2ib_pool_stop_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter);
 

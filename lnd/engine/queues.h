@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a connection holds on its device: CQ, QP and message buffers. */
+/* What a connection holds on its device: QP and message buffers. */
 #ifndef O2IB_QUEUES_H
 #define O2IB_QUEUES_H
 

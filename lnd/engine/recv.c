@@ -8,7 +8,6 @@
 #include "recv.h"
 #include "send.h"
 #include "source.h"
-#include "work.h"
 
 void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
 {
@@ -21,17 +20,17 @@ int o2ib_recv_post(struct o2ib_rx *rx)
 	struct ib_sge sge = {
 		.addr = rx->dma.addr,
 		.length = O2IB_MSG_SIZE,
-		.lkey = rx->conn->dev->pd->local_dma_lkey,
+		.lkey = rx->done.conn->dev->pd->local_dma_lkey,
 	};
-	struct ib_recv_wr wr = { .wr_cqe = &rx->cqe, .sg_list = &sge, .num_sge = 1 };
+	struct ib_recv_wr wr = { .wr_cqe = &rx->done.cqe, .sg_list = &sge, .num_sge = 1 };
 
-	return ib_post_recv(rx->conn->qp, &wr, NULL);
+	return ib_post_recv(rx->done.conn->qp, &wr, NULL);
 }
 
 /* A credit promises a posted receive, so it is counted only afterwards. */
 static void repost(struct o2ib_rx *rx)
 {
-	struct o2ib_conn *conn = rx->conn;
+	struct o2ib_conn *conn = rx->done.conn;
 	int err;
 
 	lockdep_assert_held(&conn->lock);
@@ -88,12 +87,34 @@ static enum o2ib_fault match(struct o2ib_conn *conn, const struct o2ib_msg *msg,
 }
 
 /* The sink's descriptor says how much of the payload it wants. */
-static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_msg *msg)
+static void map_put(struct o2ib_job *job)
 {
-	op->peer_cookie = msg->sink_cookie;
+	struct o2ib_op *op = container_of(job, struct o2ib_op, job);
+	struct o2ib_rx *rx = op->ack;
+	struct o2ib_conn *conn = op->conn;
+
 	if (o2ib_conn_usable(conn))
-		o2ib_source_prepare(conn, op, &msg->desc, msg->desc.total);
+		o2ib_source_map(conn, op, &rx->msg.desc, rx->msg.desc.total);
+	mutex_lock(&conn->lock);
+	list_del(&op->node);
 	o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
+	repost(rx);
+	o2ib_conn_unlock(conn);
+	o2ib_conn_unpin(conn);
+}
+
+/* The mapping is a job, so that it holds up no completion. @rx is kept for that. */
+static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx *rx)
+{
+	op->peer_cookie = rx->msg.sink_cookie;
+	o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
+	if (!o2ib_conn_pin_usable(conn))
+		return;
+	list_move(&op->node, &conn->mapping);
+	op->ack = rx;
+	op->job.run = map_put;
+	op->job.kind = O2IB_JOB_MAP;
+	o2ib_sched_add(conn->sched, &op->job);
 }
 
 static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_rx *rx)
@@ -124,11 +145,11 @@ static void note_received(struct o2ib_conn *conn, u8 type, u32 payload, u64 sinc
 	o2ib_trace_completion(conn, IB_WC_SUCCESS, 0, O2IB_OP_RECV, type, payload, since_ns);
 }
 
-static void take_answer(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_rx *rx)
+static void take_answer(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx *rx)
 {
 	o2ib_cookie_retire(conn, op);
 	if (rx->msg.type == O2IB_MSG_PUT_ACK)
-		put_acked(conn, op, &rx->msg);
+		put_acked(conn, op, rx);
 	else
 		answered(conn, op, rx);
 	note_received(conn, rx->msg.type, op->answered ? op->result.len : 0, op->posted_ns);
@@ -165,7 +186,8 @@ static bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
 		return o2ib_conn_usable(conn);
 	if (msg->type == O2IB_MSG_IMMEDIATE)
 		return true;
-	repost(rx);
+	if (msg->type != O2IB_MSG_PUT_ACK)
+		repost(rx);
 	return false;
 }
 
@@ -203,27 +225,18 @@ static void announce(struct o2ib_conn *conn, struct o2ib_rx *rx)
 }
 
 /*
- * Show the user what has arrived, in order. This is apart from the completions
- * and from teardown, as LNet can block here until our own messages have ended.
+ * Show the user one message. This is apart from the completions and from
+ * teardown, as LNet can block here until our own messages have ended.
  */
-void o2ib_recv_deliver(struct work_struct *work)
+static void deliver(struct o2ib_job *job)
 {
-	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, deliver);
-	struct o2ib_rx *rx, *next;
-	LIST_HEAD(batch);
+	struct o2ib_rx *rx = container_of(job, struct o2ib_rx, job);
+	struct o2ib_conn *conn = rx->done.conn;
 
-	mutex_lock(&conn->lock);
-	list_splice_init(&conn->arrived, &batch);
-	conn->delivering = false;
-	mutex_unlock(&conn->lock);
-
-	list_for_each_entry_safe(rx, next, &batch, node) {
-		if (still_listening(conn))
-			announce(conn, rx);
-		else
-			given_back(conn);
-		cond_resched();
-	}
+	if (still_listening(conn))
+		announce(conn, rx);
+	else
+		given_back(conn);
 	o2ib_conn_put(conn);
 }
 
@@ -232,45 +245,57 @@ static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	lockdep_assert_held(&conn->lock);
 	if (!still_listening(conn) || !take(conn, rx))
 		return;
-	list_add_tail(&rx->node, &conn->arrived);
 	if (atomic_inc_return(&conn->held) == 1)
 		WRITE_ONCE(conn->held_since, jiffies);
-	if (conn->delivering)
-		return;
-	conn->delivering = true;
 	kref_get(&conn->ref);
-	queue_work(conn->workers->arrival, &conn->deliver);
+	o2ib_sched_add(conn->sched, &rx->job);
 }
 
-void o2ib_recv_done(struct ib_cq *cq, struct ib_wc *wc)
+static void receive_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
 {
-	struct o2ib_rx *rx = container_of(wc->wr_cqe, struct o2ib_rx, cqe);
-	struct o2ib_conn *conn = rx->conn;
+	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_RECV,
+			      O2IB_MSG_NONE, 0, 0);
+	/* The peer sent more than a receive holds. */
+	if (done->status == IB_WC_LOC_LEN_ERR ||
+	    (done->status == IB_WC_LOC_QP_OP_ERR && conn->dev->quirks.oversize_is_op_error))
+		o2ib_refuse_message(conn, O2IB_FAULT_LENGTH, O2IB_MSG_NONE, 0);
+	o2ib_conn_failed(conn, done, O2IB_OP_RECV, O2IB_MSG_NONE, 0);
+}
 
-	o2ib_wakeups_served(&conn->wakeups);
-	if (wc->status != IB_WC_SUCCESS) {
-		o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_RECV,
-				      O2IB_MSG_NONE, 0, 0);
-		/* The peer sent more than a receive holds; Soft-RoCE gives the second. */
-		if (wc->status == IB_WC_LOC_LEN_ERR || wc->status == IB_WC_LOC_QP_OP_ERR)
-			o2ib_refuse_message(conn, O2IB_FAULT_LENGTH, O2IB_MSG_NONE, 0);
-		o2ib_conn_failed(conn, wc, O2IB_OP_RECV, O2IB_MSG_NONE, 0);
+static void received(struct o2ib_conn *conn, struct o2ib_done *done)
+{
+	struct o2ib_rx *rx = container_of(done, struct o2ib_rx, done);
+
+	if (done->status != IB_WC_SUCCESS) {
+		receive_failed(conn, done);
 		return;
 	}
-	rx->len = wc->byte_len;
-	rx->killed = wc->wc_flags & IB_WC_WITH_INVALIDATE;
-	rx->killed_key = wc->ex.invalidate_rkey;
 	o2ib_dma_msg_to_cpu(conn->dev, &rx->dma, O2IB_MSG_SIZE);
-
-	mutex_lock(&conn->lock);
 	if (conn->open) {
 		arrive(conn, rx);
 	} else {
-		list_add_tail(&rx->node, &conn->early);
+		list_add_tail(&rx->job.node, &conn->early);
 		o2ib_conn_signal(conn, O2IB_SIGNAL_DATA);
 	}
-	o2ib_conn_unlock(conn);
-	cond_resched();
+}
+
+/* In softirq. */
+static void receive_completed(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct o2ib_rx *rx = container_of(wc->wr_cqe, struct o2ib_rx, done.cqe);
+
+	rx->len = wc->byte_len;
+	rx->killed = wc->wc_flags & IB_WC_WITH_INVALIDATE;
+	rx->killed_key = wc->ex.invalidate_rkey;
+	o2ib_completed(cq, wc);
+}
+
+void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn)
+{
+	o2ib_done_init(&rx->done, conn, received);
+	rx->done.cqe.done = receive_completed;
+	rx->job.run = deliver;
+	rx->job.kind = O2IB_JOB_ARRIVAL;
 }
 
 /* Take, in order, what came before the connection was open. */
@@ -278,8 +303,8 @@ void o2ib_recv_early(struct o2ib_conn *conn)
 {
 	struct o2ib_rx *rx, *next;
 
-	list_for_each_entry_safe(rx, next, &conn->early, node) {
-		list_del(&rx->node);
+	list_for_each_entry_safe(rx, next, &conn->early, job.node) {
+		list_del(&rx->job.node);
 		arrive(conn, rx);
 	}
 }
@@ -288,14 +313,15 @@ void o2ib_recv_early(struct o2ib_conn *conn)
 static struct o2ib_op *answer_for(struct o2ib_rx *rx, const struct o2ib_buf *buf,
 				  struct o2ib_token token)
 {
+	struct o2ib_conn *conn = rx->done.conn;
 	u8 type = O2IB_MSG_GET_DONE;
 	struct o2ib_op *op;
 
 	if (rx->msg.type == O2IB_MSG_PUT_REQ)
 		type = buf && buf->len ? O2IB_MSG_PUT_ACK : O2IB_MSG_PUT_NAK;
-	op = o2ib_op_create(rx->conn->iface, rx->conn->remote.nid, type, buf, token);
+	op = o2ib_op_create(conn->iface, conn->remote.nid, type, buf, token);
 	if (!op) {
-		o2ib_conn_end(rx->conn, O2IB_CAUSE_NO_RESOURCES, -ENOMEM);
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_RESOURCES, -ENOMEM);
 		return NULL;
 	}
 	op->peer_cookie = rx->msg.cookie;
@@ -310,24 +336,35 @@ static void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct 
 {
 	static const struct o2ib_result aborted = { .status = -ECONNABORTED };
 	struct o2ib_op *op = answer_for(rx, buf, token);
-	struct o2ib_conn *conn = rx->conn;
+	struct o2ib_conn *conn = rx->done.conn;
+	bool pinned, usable;
 
 	if (!op) {
 		o2ib_report(conn->iface, token, &aborted);
 		return;
 	}
 
+	pinned = o2ib_conn_pin_usable(conn);
+	if (pinned && op->type == O2IB_MSG_PUT_ACK)
+		o2ib_sink_map(conn, op);
+	else if (pinned && op->type == O2IB_MSG_GET_DONE && buf)
+		o2ib_source_map(conn, op, &rx->msg.desc, buf->len);
+
 	mutex_lock(&conn->lock);
-	if (o2ib_conn_usable(conn)) {
-		if (op->type == O2IB_MSG_GET_DONE && buf)
-			o2ib_source_prepare(conn, op, &rx->msg.desc, buf->len);
+	usable = o2ib_conn_usable(conn);
+	if (usable) {
 		o2ib_send_add(conn, op);
 		repost(rx);
-	} else {
-		op->result = aborted;
-		o2ib_op_finish(op, &conn->tally);
 	}
 	o2ib_conn_unlock(conn);
+
+	if (!usable) {
+		op->result = aborted;
+		o2ib_op_unmap(conn, op);
+		o2ib_op_finish(op, &conn->tally);
+	}
+	if (pinned)
+		o2ib_conn_unpin(conn);
 }
 
 static int refuse_copy(struct o2ib_conn *conn, u32 len)
@@ -341,7 +378,7 @@ static int refuse_copy(struct o2ib_conn *conn, u32 len)
 static void recv_immediate(struct o2ib_rx *rx, const struct o2ib_buf *buf,
 			   struct o2ib_token token)
 {
-	struct o2ib_conn *conn = rx->conn;
+	struct o2ib_conn *conn = rx->done.conn;
 	struct o2ib_result result = { .len = buf ? buf->len : 0 };
 
 	if (result.len > rx->msg.payload_len)
@@ -367,7 +404,7 @@ static void recv_immediate(struct o2ib_rx *rx, const struct o2ib_buf *buf,
  */
 void o2ib_recv(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct o2ib_token token)
 {
-	struct o2ib_conn *conn = rx->conn;
+	struct o2ib_conn *conn = rx->done.conn;
 
 	given_back(conn);
 	if (rx->msg.type == O2IB_MSG_IMMEDIATE)

@@ -29,7 +29,7 @@ static void describe_terms(const struct o2ib_conn *conn, u64 *values)
 	values[O2IB_CONN_PORT] = conn->path.port;
 	values[O2IB_CONN_QP] = conn->path.qp_num;
 	values[O2IB_CONN_PEER_QP] = conn->path.peer_qp_num ?: O2IB_UNKNOWN;
-	values[O2IB_CONN_PARTITION] = conn->partition;
+	values[O2IB_CONN_PARTITION] = conn->sched->partition;
 	values[O2IB_CONN_VECTOR] = conn->vector;
 	values[O2IB_CONN_SEND_QUEUE] = conn->queues.send;
 	values[O2IB_CONN_RECV_QUEUE] = conn->queues.recv;

@@ -35,8 +35,10 @@ static void describe_pool(const struct o2ib_dev *dev, const struct o2ib_pool_his
 	values[O2IB_POOL_IN_USE] = pool->in_use;
 	list_for_each(node, &pool->waiters)
 		values[O2IB_POOL_WAITERS]++;
+	values[O2IB_POOL_BYTES] = (u64)pool->size * REGION_BYTES(dev->regions.pages) +
+				  (u64)pool->size_for_gaps * REGION_BYTES(2 * dev->regions.pages) +
+				  (u64)READ_ONCE(pool->blocks.count) * O2IB_SCRATCH_SIZE;
 	spin_unlock(&pool->regions_lock);
-	values[O2IB_POOL_BYTES] = values[O2IB_POOL_SIZE] * REGION_BYTES(dev->regions.pages);
 }
 
 static bool find_pool(const struct o2ib_dev *dev, void *data)
@@ -73,7 +75,8 @@ static bool find_device(const struct o2ib_dev *dev, void *data)
 	list_for_each_entry(history, &dev->pools, node) {
 		if (history->pool) {
 			values[O2IB_DEVICE_CONNS] += history->pool->conns;
-			values[O2IB_DEVICE_REGIONS] += READ_ONCE(history->pool->size);
+			values[O2IB_DEVICE_REGIONS] += READ_ONCE(history->pool->size) +
+						       READ_ONCE(history->pool->size_for_gaps);
 		}
 	}
 	values[O2IB_DEVICE_MAX_QPS] = attrs->max_qp;

@@ -42,11 +42,41 @@ void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 /* Make @op the connection's, which must be usable. */
 void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	op->workers = conn->workers;
+	op->conn = conn;
+	op->sched = conn->sched;
 	op->progress.conn = conn->id;
 	op->order = conn->next_order++;
 	list_add_tail(&op->conn_node, &conn->ops);
 	o2ib_send_queue(conn, op, op->type);
+}
+
+/* Send a message on @conn, which has been open. False if it can take no more. */
+bool o2ib_send_submit(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	bool maps = op->type == O2IB_MSG_GET_REQ;
+	bool usable;
+
+	if (maps) {
+		if (!o2ib_conn_pin_usable(conn))
+			return false;
+		o2ib_sink_map(conn, op);
+	}
+
+	/* A new message that has not had to wait knows the time. */
+	if (!mutex_trylock(&conn->lock))
+		mutex_lock(&conn->lock);
+	else if (!maps && !op->sched && op->progress.stage == O2IB_STAGE_SEND_QUEUE)
+		conn->now_ns = op->progress.since_ns;
+	usable = o2ib_conn_usable(conn);
+	if (usable)
+		o2ib_send_add(conn, op);
+	o2ib_conn_unlock(conn);
+
+	if (!usable)
+		o2ib_op_unmap(conn, op);
+	if (maps)
+		o2ib_conn_unpin(conn);
+	return usable;
 }
 
 /*
@@ -54,7 +84,7 @@ void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
  * polled, as hardware frees them. If the post fails, part of the chain may be
  * live, so all its memory stays until teardown has drained the QP.
  */
-void o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries)
+bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries)
 {
 	int err;
 
@@ -63,6 +93,7 @@ void o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 
 	err = ib_post_send(conn->qp, chain, NULL);
 	if (err)
 		o2ib_conn_post_failed(conn, err);
+	return !err;
 }
 
 /* Take the free slot, whose buffer may already hold a payload, and fill it. */
@@ -100,7 +131,7 @@ static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib
 		.lkey = conn->dev->pd->local_dma_lkey,
 	};
 	struct ib_send_wr send = {
-		.wr_cqe = &slot->cqe,
+		.wr_cqe = &slot->done.cqe,
 		.opcode = IB_WR_SEND,
 		.send_flags = IB_SEND_SIGNALED,
 		.sg_list = &sge,
@@ -265,21 +296,14 @@ static bool offer_noop(struct o2ib_conn *conn)
 	if (!wants_noop(conn))
 		return false;
 	if (!conn->noop_due) {
-		queue_work(conn->cq->comp_wq, &conn->noop_work);
+		if (!conn->noop_waits)
+			o2ib_serve_soon(conn);
+		conn->noop_waits = true;
 		return false;
 	}
 	conn->noop_due = false;
 	post_noop(conn);
 	return true;
-}
-
-void o2ib_send_noop(struct work_struct *work)
-{
-	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, noop_work);
-
-	mutex_lock(&conn->lock);
-	conn->noop_due = wants_noop(conn);
-	o2ib_conn_unlock(conn);
 }
 
 /*
@@ -312,17 +336,15 @@ void o2ib_send_pump(struct o2ib_conn *conn)
 		;
 }
 
-void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc)
+void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)
 {
-	struct o2ib_slot *slot = container_of(wc->wr_cqe, struct o2ib_slot, cqe);
-	struct o2ib_conn *conn = cq->cq_context;
+	struct o2ib_slot *slot = container_of(done, struct o2ib_slot, done);
 	bool large = max(slot->len, slot->payload) > O2IB_SMALL_FRAME;
 
-	o2ib_wakeups_served(&conn->wakeups);
-	o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_SEND, slot->type,
+	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_SEND, slot->type,
 			      slot->payload, slot->posted_ns);
-	if (wc->status != IB_WC_SUCCESS) {
-		o2ib_conn_failed(conn, wc, O2IB_OP_SEND, slot->type, slot->len);
+	if (done->status != IB_WC_SUCCESS) {
+		o2ib_conn_failed(conn, done, O2IB_OP_SEND, slot->type, slot->len);
 		return;
 	}
 	o2ib_dma_msg_to_cpu(conn->dev, &slot->dma, slot->len);
@@ -330,7 +352,6 @@ void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc)
 	o2ib_conn_count(conn, O2IB_COUNT_SENT_BYTES, slot->payload);
 	o2ib_conn_count(conn, large ? O2IB_COUNT_ACKED_LARGE : O2IB_COUNT_ACKED_SMALL, 1);
 
-	mutex_lock(&conn->lock);
 	if (slot->settles_doubt)
 		WRITE_ONCE(conn->doubted, false);
 	conn->sq_free += slot->entries;
@@ -341,6 +362,4 @@ void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	slot->next_free = conn->free_slot;
 	conn->free_slot = slot;
-	o2ib_conn_unlock(conn);
-	cond_resched();
 }

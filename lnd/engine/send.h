@@ -6,15 +6,16 @@
 #include <rdma/ib_verbs.h>
 
 struct o2ib_conn;
+struct o2ib_done;
 struct o2ib_op;
 
-void o2ib_send_noop(struct work_struct *work);
-void o2ib_send_done(struct ib_cq *cq, struct ib_wc *wc);
+void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done);
+bool o2ib_send_submit(struct o2ib_conn *conn, struct o2ib_op *op);
 
 /* These need the connection's lock. */
 void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type);
 void o2ib_send_pump(struct o2ib_conn *conn);
-void o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries);
+bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries);
 
 #endif

@@ -12,51 +12,36 @@
 #include "sink.h"
 
 /* A REG_MR is unsignalled, so this is called only when it fails. */
-static void register_failed(struct ib_cq *cq, struct ib_wc *wc)
+static void register_failed(struct o2ib_conn *conn, struct o2ib_done *done)
 {
-	struct o2ib_op *op = container_of(wc->wr_cqe, struct o2ib_op, sink.reg_cqe);
-	struct o2ib_conn *conn = cq->cq_context;
+	struct o2ib_op *op = container_of(done, struct o2ib_op, sink.registered);
 
-	o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_REG_MR,
+	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_REG_MR,
 			      O2IB_MSG_NONE, 0, 0);
-	mutex_lock(&conn->lock);
-	if (wc->status != IB_WC_WR_FLUSH_ERR && op->sink.region)
-		o2ib_report_fastreg_fail(conn, op, NULL, (int)op->sink.pages.nents, wc);
-	mutex_unlock(&conn->lock);
-	o2ib_conn_failed(conn, wc, O2IB_OP_REG_MR, O2IB_MSG_NONE, 0);
+	if (done->status != IB_WC_WR_FLUSH_ERR && op->sink.region)
+		o2ib_report_fastreg_fail(conn, op, NULL, (int)op->sink.pages.nents, done);
+	o2ib_conn_failed(conn, done, O2IB_OP_REG_MR, O2IB_MSG_NONE, 0);
 }
 
-static int map_pages(struct o2ib_conn *conn, struct o2ib_sink *sink, const struct o2ib_buf *buf)
+static int map_pages(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_buf *buf)
 {
 	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
-	int err = o2ib_cursor_list(&cursor, buf->len, &sink->pages);
+	struct sg_table pages;
+	int err;
 
-	if (err)
-		return err;
-	err = o2ib_dma_map(conn->dev, &sink->pages, buf->mapper, DMA_FROM_DEVICE);
-	if (err)
-		o2ib_list_free(&sink->pages);
+	err = o2ib_cursor_list(&cursor, buf->len, &pages, &op->scratch) ?:
+	      o2ib_dma_map(conn->dev, &pages, buf->mapper, DMA_FROM_DEVICE);
+	if (!err)
+		op->sink.pages = pages;
 	return err;
 }
 
 /* Only host memory is bounced, so the mapper is right for either. */
 static void unmap_pages(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	if (!op->sink.pages.sgl)
-		return;
-	o2ib_dma_unmap(conn->dev, &op->sink.pages, op->buf.mapper, DMA_FROM_DEVICE);
-	o2ib_list_free(&op->sink.pages);
-}
-
-/* A short count is no error to the core: it stops at a gap, or when full. */
-static bool fill_region(struct o2ib_conn *conn, struct o2ib_op *op, int *mapped)
-{
-	struct sg_table *pages = &op->sink.pages;
-	struct ib_mr *mr = op->sink.region->mr;
-
-	*mapped = ib_map_mr_sg(mr, pages->sgl, (int)pages->nents, NULL,
-			       conn->dev->regions.page_size);
-	return *mapped == pages->nents && mr->length == op->buf.len;
+	if (op->sink.pages.sgl)
+		o2ib_dma_unmap(conn->dev, &op->sink.pages, op->buf.mapper, DMA_FROM_DEVICE);
+	op->sink.pages.sgl = NULL;
 }
 
 /* Judged after mapping, since an IOMMU can close a gap and a bounce buffer open one. */
@@ -72,17 +57,6 @@ static struct o2ib_shape shape_of(struct o2ib_conn *conn, struct o2ib_sink *sink
 	return shape;
 }
 
-static int take_gap_region(struct o2ib_conn *conn, struct o2ib_sink *sink)
-{
-	struct o2ib_region *region = o2ib_region_for_gaps(conn->dev);
-
-	if (!region)
-		return -ENOMEM;
-	o2ib_pool_return(conn->pool, sink->region);
-	sink->region = region;
-	return 0;
-}
-
 static int take_bounce(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_shape *shape)
 {
 	unmap_pages(conn, op);
@@ -90,56 +64,95 @@ static int take_bounce(struct o2ib_conn *conn, struct o2ib_op *op, const struct 
 	if (!op->sink.bounce)
 		return -ENOMEM;
 	o2ib_trace_copy(conn, shape);
-	return map_pages(conn, &op->sink, &op->sink.bounce->buf);
+	return map_pages(conn, op, &op->sink.bounce->buf);
 }
 
-static int map_sink(struct o2ib_conn *conn, struct o2ib_op *op)
+/* A sink that fits no way is left as it is, to be refused when its region is filled. */
+static int make_fit(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	int mapped, err = map_pages(conn, &op->sink, &op->buf);
-	struct o2ib_shape shape;
-	enum o2ib_way way;
+	struct o2ib_region_limits limits = conn->dev->regions;
+	struct o2ib_shape shape = shape_of(conn, &op->sink);
+	bool may_copy = o2ib_buf_is_host(&op->buf);
+	enum o2ib_way way = o2ib_plan_sink(&shape, &limits, may_copy);
 
-	if (err || fill_region(conn, op, &mapped))
-		return err;
-
-	shape = shape_of(conn, &op->sink);
-	way = o2ib_plan_sink(&shape, &conn->dev->regions, o2ib_buf_is_host(&op->buf));
-	if (way == O2IB_WAY_GAP_REGION || way == O2IB_WAY_COPY) {
-		err = way == O2IB_WAY_COPY ? take_bounce(conn, op, &shape) :
-					     take_gap_region(conn, &op->sink);
-		if (err || fill_region(conn, op, &mapped))
-			return err;
-		shape = shape_of(conn, &op->sink);
+	if (way == O2IB_WAY_GAP_REGION && !conn->pool->takes_gaps) {
+		op->sink.for_gaps = o2ib_pool_take_for_gaps(conn->pool);
+		if (op->sink.for_gaps)
+			return 0;
+		limits.gaps = false;
+		way = o2ib_plan_sink(&shape, &limits, may_copy);
+		if (way != O2IB_WAY_COPY)
+			return -ENOMEM;
 	}
-	o2ib_report_fastreg_fail(conn, op, &shape, mapped, NULL);
-	return -EINVAL;
+	return way == O2IB_WAY_COPY ? take_bounce(conn, op, &shape) : 0;
 }
 
-static bool needs_canary(const struct o2ib_conn *conn, const struct o2ib_op *op)
+/* A failure is kept for o2ib_sink_expose(). */
+void o2ib_sink_map(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	return op->type == O2IB_MSG_GET_REQ && !(conn->features & O2IB_FEATURE_WHOLE_REPLIES);
+	/* Providers allocate with GFP_KERNEL, and this is the writeback path. */
+	unsigned int noio = memalloc_noio_save();
+	struct o2ib_sink *sink = &op->sink;
+
+	sink->doubts_reply = op->type == O2IB_MSG_GET_REQ &&
+			     !(conn->features & O2IB_FEATURE_WHOLE_REPLIES);
+	if (sink->doubts_reply)
+		o2ib_canary_plant(&sink->canary, &op->buf);
+	op->scratch.home = &conn->pool->blocks;
+	sink->error = map_pages(conn, op, &op->buf) ?: make_fit(conn, op);
+	memalloc_noio_restore(noio);
 }
 
-/* Only once the key is dead may the pages go back. */
-static void give_back(struct o2ib_conn *conn, struct o2ib_op *op)
+/*
+ * Only once the key is dead may the pages go back. A region that is still
+ * exposed has outlived its QP, and its key works on every other of the domain.
+ */
+void o2ib_sink_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	struct o2ib_sink *sink = &op->sink;
 	u32 written = op->result.len;
 
-	sink->region = NULL;
+	if (sink->region)
+		o2ib_pool_discard(conn->pool, sink->region);
+	if (sink->for_gaps)
+		o2ib_pool_return(conn->pool, sink->for_gaps);
 	unmap_pages(conn, op);
 	if (sink->bounce)
 		o2ib_bounce_destroy(sink->bounce, &op->buf, written);
-	sink->bounce = NULL;
 
-	if (needs_canary(conn, op) && !o2ib_canary_lift(&sink->canary, &op->buf, written)) {
+	if (sink->doubts_reply && !o2ib_canary_lift(&sink->canary, &op->buf, written)) {
 		o2ib_report_unwritten(conn, written);
 		o2ib_op_fail(op, -EIO, O2IB_BLAME_NOBODY);
 	}
+	*sink = (struct o2ib_sink) {};
+}
+
+/* A short count is no error to the core: it stops at a gap, or when full. */
+static int fill_region(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct sg_table *pages = &op->sink.pages;
+	struct ib_mr *mr = op->sink.region->mr;
+	unsigned int noio = memalloc_noio_save();
+	struct o2ib_shape shape;
+	int mapped;
+
+	mapped = ib_map_mr_sg(mr, pages->sgl, (int)pages->nents, NULL, conn->dev->regions.page_size);
+	memalloc_noio_restore(noio);
+	if (mapped == pages->nents && mr->length == op->buf.len)
+		return 0;
+	shape = shape_of(conn, &op->sink);
+	o2ib_report_fastreg_fail(conn, op, &shape, mapped, NULL);
+	return -EINVAL;
+}
+
+static void return_region(struct o2ib_conn *conn, struct o2ib_sink *sink)
+{
+	o2ib_pool_return(conn->pool, sink->region);
+	sink->region = NULL;
 }
 
 /**
- * o2ib_sink_expose() - prepare an operation's buffer for the peer to write
+ * o2ib_sink_expose() - register an operation's mapped buffer, for the peer to write
  * @conn: the connection
  * @op: the operation
  * @exposure: filled with a REG_MR, which the caller must post
@@ -152,24 +165,17 @@ int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
 		     struct o2ib_exposure *exposure, struct o2ib_desc *desc)
 {
 	struct o2ib_sink *sink = &op->sink;
-	unsigned int noio;
 	struct ib_mr *mr;
-	int err;
 
-	sink->region = o2ib_pool_take(conn->pool, &conn->waiter);
+	if (sink->error)
+		return sink->error;
+	sink->region = sink->for_gaps ?: o2ib_pool_take(conn->pool, &conn->waiter);
+	sink->for_gaps = NULL;
 	if (!sink->region)
 		return -EAGAIN;
-	if (needs_canary(conn, op))
-		o2ib_canary_plant(&sink->canary, &op->buf);
-
-	/* Providers allocate with GFP_KERNEL, and this is the writeback path. */
-	noio = memalloc_noio_save();
-	err = map_sink(conn, op);
-	memalloc_noio_restore(noio);
-	if (err) {
-		o2ib_pool_return(conn->pool, sink->region);
-		give_back(conn, op);
-		return err;
+	if (fill_region(conn, op)) {
+		return_region(conn, sink);
+		return -EINVAL;
 	}
 	o2ib_conn_count(conn, O2IB_COUNT_REGISTRATIONS, 1);
 
@@ -178,9 +184,9 @@ int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
 	mr->iova = lower_32_bits(mr->iova);
 
-	sink->reg_cqe.done = register_failed;
+	o2ib_done_init(&sink->registered, conn, register_failed);
 	exposure->reg = (struct ib_reg_wr) {
-		.wr.wr_cqe = &sink->reg_cqe,
+		.wr.wr_cqe = &sink->registered.cqe,
 		.wr.opcode = IB_WR_REG_MR,
 		.mr = mr,
 		.key = mr->rkey,
@@ -195,53 +201,44 @@ int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
 void o2ib_sink_release(struct o2ib_conn *conn, struct o2ib_op *op, enum o2ib_counter how)
 {
 	o2ib_conn_count(conn, how, 1);
-	o2ib_pool_return(conn->pool, op->sink.region);
-	give_back(conn, op);
+	return_region(conn, &op->sink);
 }
 
-static void invalidated(struct ib_cq *cq, struct ib_wc *wc)
+static void invalidated(struct o2ib_conn *conn, struct o2ib_done *done)
 {
-	struct o2ib_op *op = container_of(wc->wr_cqe, struct o2ib_op, sink.inv_cqe);
-	struct o2ib_conn *conn = cq->cq_context;
+	struct o2ib_op *op = container_of(done, struct o2ib_op, sink.invalidated);
 
-	o2ib_wakeups_served(&conn->wakeups);
-	o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_LOCAL_INV,
+	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_LOCAL_INV,
 			      O2IB_MSG_NONE, 0, op->posted_ns);
-	if (wc->status != IB_WC_SUCCESS) {
-		o2ib_conn_failed(conn, wc, O2IB_OP_LOCAL_INV, O2IB_MSG_NONE, 0);
+	if (done->status != IB_WC_SUCCESS) {
+		o2ib_conn_failed(conn, done, O2IB_OP_LOCAL_INV, O2IB_MSG_NONE, 0);
 		return;
 	}
-
-	mutex_lock(&conn->lock);
 	o2ib_sink_release(conn, op, O2IB_COUNT_INVALIDATED_HERE);
 	conn->sq_free++;
 	op->completions--;
 	o2ib_op_settle(conn, op);
-	o2ib_conn_unlock(conn);
-	cond_resched();
 }
 
 void o2ib_sink_invalidate(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	struct ib_send_wr wr = {
-		.wr_cqe = &op->sink.inv_cqe,
+		.wr_cqe = &op->sink.invalidated.cqe,
 		.opcode = IB_WR_LOCAL_INV,
-		.send_flags = IB_SEND_SIGNALED,
 		.ex.invalidate_rkey = op->sink.region->mr->rkey,
 	};
 
 	list_del_init(&op->node);
-	op->sink.inv_cqe.done = invalidated;
-	op->posted_ns = o2ib_trace_clock();
-	op->completions++;
-	o2ib_send_post(conn, &wr, 1);
-}
-
-/* The QP is gone, but a key works on every QP of its domain until it dies. */
-void o2ib_sink_abandon(struct o2ib_conn *conn, struct o2ib_op *op)
-{
-	if (!op->sink.region)
-		return;
-	o2ib_pool_discard(conn->pool, op->sink.region);
-	give_back(conn, op);
+	o2ib_done_init(&op->sink.invalidated, conn, invalidated);
+	if (!conn->dev->quirks.invalidates_in_post) {
+		wr.send_flags = IB_SEND_SIGNALED;
+		op->posted_ns = o2ib_trace_clock();
+		op->completions++;
+		o2ib_send_post(conn, &wr, 1);
+	} else if (o2ib_send_post(conn, &wr, 0)) {
+		o2ib_sink_release(conn, op, O2IB_COUNT_INVALIDATED_HERE);
+		o2ib_op_settle(conn, op);
+	} else {
+		op->completions++;
+	}
 }

@@ -7,20 +7,24 @@
 
 #include "canary.h"
 #include "lnd/o2ib_netlink.h"
+#include "lnd/proto/wire.h"
 #include "pool.h"
+#include "serve.h"
 
 struct o2ib_bounce;
 struct o2ib_conn;
 struct o2ib_op;
 
-/* @pages is mapped, and the key live, while it has a @region. */
 struct o2ib_sink {
-	struct o2ib_region *region;
-	struct sg_table pages;
+	struct sg_table pages;		/* mapped */
+	int error;			/* with which that failed */
+	bool doubts_reply;		/* the peer may claim bytes that it has not written */
+	struct o2ib_region *for_gaps;	/* to be its region, in place of one from the pool */
+	struct o2ib_region *region;	/* while the key may be live */
 	struct o2ib_bounce *bounce;	/* exposed in place of the user's buffer */
 	struct o2ib_canary canary;
-	struct ib_cqe reg_cqe;
-	struct ib_cqe inv_cqe;
+	struct o2ib_done registered;
+	struct o2ib_done invalidated;
 };
 
 /* Needed only until the message that carries the descriptor is posted. */
@@ -34,11 +38,14 @@ static inline bool o2ib_sink_has_key(const struct o2ib_sink *sink, u32 key)
 	return sink->region && sink->region->mr->rkey == key;
 }
 
-/* All need the connection's lock. */
+/* These two need no lock, only a connection that is pinned or being torn down. */
+void o2ib_sink_map(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_sink_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
+
+/* These need the connection's lock. */
 int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
 		     struct o2ib_exposure *exposure, struct o2ib_desc *desc);
 void o2ib_sink_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_sink_release(struct o2ib_conn *conn, struct o2ib_op *op, enum o2ib_counter how);
-void o2ib_sink_abandon(struct o2ib_conn *conn, struct o2ib_op *op);
 
 #endif

@@ -2,6 +2,7 @@
 #include <linux/sched/mm.h>
 
 #include "conn.h"
+#include "device.h"
 #include "events.h"
 #include "iface.h"
 #include "lnd/params.h"
@@ -13,47 +14,55 @@
 static u32 bytes_being_written(struct o2ib_conn *conn)
 {
 	const struct o2ib_op *op;
-	u32 bytes = 0;
 
-	mutex_lock(&conn->lock);
-	list_for_each_entry(op, &conn->ops, conn_node) {
-		if (op->source && op->source->posted) {
-			bytes = op->result.len;
-			break;
-		}
-	}
-	mutex_unlock(&conn->lock);
-	return bytes;
+	list_for_each_entry(op, &conn->ops, conn_node)
+		if (op->writing)
+			return op->result.len;
+	return 0;
 }
 
-/* Any write but the tail of a run. It frees no entry, so only its failure matters. */
-void o2ib_source_write_done(struct ib_cq *cq, struct ib_wc *wc)
+static void write_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
 {
-	struct o2ib_conn *conn = cq->cq_context;
-
-	if (wc->status == IB_WC_SUCCESS)
-		return;
-	o2ib_trace_completion(conn, wc->status, wc->vendor_err, O2IB_OP_WRITE,
+	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_WRITE,
 			      O2IB_MSG_NONE, 0, 0);
-	o2ib_conn_failed(conn, wc, O2IB_OP_WRITE, O2IB_MSG_NONE,
-			 wc->status == IB_WC_WR_FLUSH_ERR ? 0 : bytes_being_written(conn));
+	o2ib_conn_failed(conn, done, O2IB_OP_WRITE, O2IB_MSG_NONE,
+			 done->status == IB_WC_WR_FLUSH_ERR ? 0 : bytes_being_written(conn));
+}
+
+/* All but the first of them were flushed. */
+static void writes_failed(struct o2ib_conn *conn, struct o2ib_done *done)
+{
+	struct o2ib_done each = { .status = done->status, .vendor_err = done->vendor_err };
+	int count = atomic_xchg(&conn->failed_writes, 0);
+
+	for (; count; count--, each.status = IB_WC_WR_FLUSH_ERR)
+		write_failed(conn, &each);
+}
+
+/* In softirq, for any write but the tail of a run. It frees no entry, so only a failure matters. */
+static void write_completed(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct o2ib_conn *conn = container_of(wc->wr_cqe, struct o2ib_conn, writes.cqe);
+
+	if (wc->status != IB_WC_SUCCESS && atomic_inc_return(&conn->failed_writes) == 1)
+		o2ib_completed(cq, wc);
+}
+
+void o2ib_source_init(struct o2ib_conn *conn)
+{
+	o2ib_done_init(&conn->writes, conn, writes_failed);
+	conn->writes.cqe.done = write_completed;
 }
 
 /* The tail of any run but the last, which the DONE message completes. */
-static void run_written(struct ib_cq *cq, struct ib_wc *wc)
+static void run_written(struct o2ib_conn *conn, struct o2ib_done *done)
 {
-	struct o2ib_conn *conn = cq->cq_context;
-
-	if (wc->status != IB_WC_SUCCESS) {
-		o2ib_source_write_done(cq, wc);
+	if (done->status != IB_WC_SUCCESS) {
+		write_failed(conn, done);
 		return;
 	}
-	o2ib_wakeups_served(&conn->wakeups);
-	o2ib_trace_completion(conn, wc->status, 0, O2IB_OP_WRITE, O2IB_MSG_NONE, 0, 0);
-
-	mutex_lock(&conn->lock);
-	conn->sq_free += container_of(wc->wr_cqe, struct o2ib_chain, cqe)->entries;
-	o2ib_conn_unlock(conn);
+	o2ib_trace_completion(conn, done->status, 0, O2IB_OP_WRITE, O2IB_MSG_NONE, 0, 0);
+	conn->sq_free += container_of(done, struct o2ib_chain, done)->entries;
 }
 
 static int map_with(struct o2ib_conn *conn, struct o2ib_source *source,
@@ -85,30 +94,28 @@ static int map_source(struct o2ib_conn *conn, struct o2ib_op *op,
 
 	while (o2ib_next_run(&ahead, &run))
 		count++;
-	source = kvzalloc(struct_size(source, chains, count), GFP_KERNEL);
+	op->scratch.home = &conn->pool->blocks;
+	source = o2ib_scratch_take(&op->scratch, struct_size(source, chains, count));
 	if (!source)
 		return -ENOMEM;
-	source->key = sink->key;
-	source->count = count;
+	*source = (struct o2ib_source) { .scratch = &op->scratch, .key = sink->key, .count = count };
 
 	buf.len = len;
 	err = map_with(conn, source, &buf, runs);
-	if (err) {
-		kvfree(source);
+	if (err)
 		return err;
-	}
 	o2ib_conn_count(conn, source->writer->counter, 1);
 	op->source = source;
 	return 0;
 }
 
 /*
- * Get ready to write the first @len bytes of @op's buffer to @sink, on a usable
- * connection. If that cannot be done, nothing is written and @op fails, which
- * its DONE message tells the peer.
+ * Get ready to write the first @len bytes of @op's buffer to @sink. If that
+ * cannot be done, nothing is written and @op fails, which its DONE message
+ * tells the peer.
  */
-void o2ib_source_prepare(struct o2ib_conn *conn, struct o2ib_op *op,
-			 const struct o2ib_desc *sink, u32 len)
+void o2ib_source_map(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_desc *sink,
+		     u32 len)
 {
 	unsigned int noio;
 	int err;
@@ -121,7 +128,7 @@ void o2ib_source_prepare(struct o2ib_conn *conn, struct o2ib_op *op,
 	if (!len)
 		return;
 
-	/* rdma_rw allocates with GFP_KERNEL, and this is the writeback path. */
+	/* This is the writeback path. */
 	noio = memalloc_noio_save();
 	err = map_source(conn, op, sink, len);
 	memalloc_noio_restore(noio);
@@ -129,26 +136,17 @@ void o2ib_source_prepare(struct o2ib_conn *conn, struct o2ib_op *op,
 		o2ib_op_fail(op, err, O2IB_BLAME_NOBODY);
 }
 
-/*
- * Soft-iWARP completes a request once TCP has it, and copies only a signalled
- * one. TCP would read the pages of any other after their owner has them back.
- */
-static bool signals_each_write(const struct o2ib_conn *conn)
-{
-	return conn->qp->device->ops.driver_id == RDMA_DRIVER_SIW;
-}
-
 /* With no ib_cqe a failed request is dropped, and the first error with it. */
 static struct ib_send_wr *ready(struct o2ib_conn *conn, struct o2ib_chain *chain, bool signal)
 {
-	bool each = signals_each_write(conn);
+	bool each = conn->dev->quirks.lends_unsignalled;
 	struct ib_send_wr *wr;
 
-	chain->cqe.done = run_written;
+	o2ib_done_init(&chain->done, conn, run_written);
 	for (wr = chain->first; wr; wr = wr->next) {
 		bool tail = signal && !wr->next;
 
-		wr->wr_cqe = tail ? &chain->cqe : &conn->write_cqe;
+		wr->wr_cqe = tail ? &chain->done.cqe : &conn->writes.cqe;
 		wr->send_flags = tail || each ? IB_SEND_SIGNALED : 0;
 	}
 	return chain->first;
@@ -167,6 +165,7 @@ struct ib_send_wr *o2ib_source_post(struct o2ib_conn *conn, struct o2ib_op *op)
 
 		if (chain->entries >= conn->sq_free)
 			break;
+		op->writing = true;
 		if (++source->posted == source->count)
 			return ready(conn, chain, false);
 		o2ib_send_post(conn, ready(conn, chain, true), chain->entries);
@@ -180,11 +179,4 @@ void o2ib_source_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 		return;
 	op->source->writer->unmap(conn, op->source);
 	op->source->state = NULL;
-}
-
-/* Apart from the unmapping, since a completion in the CQ may point into it. */
-void o2ib_source_free(struct o2ib_op *op)
-{
-	kvfree(op->source);
-	op->source = NULL;
 }

@@ -8,6 +8,8 @@
 #include "engine.h"
 #include "lnd/o2ib_netlink.h"
 #include "lnd/proto/plan.h"
+#include "scratch.h"
+#include "serve.h"
 
 struct o2ib_conn;
 struct o2ib_op;
@@ -16,10 +18,12 @@ struct o2ib_op;
 struct o2ib_chain {
 	struct ib_send_wr *first;
 	u32 entries;
-	struct ib_cqe cqe;
+	struct o2ib_done done;
 };
 
+/* It lies in its operation's @scratch, as does all that its writer needs. */
 struct o2ib_source {
+	struct o2ib_scratch *scratch;
 	const struct o2ib_writer *writer;
 	void *state;			/* the writer's; NULL once unmapped */
 	u32 key;
@@ -39,13 +43,14 @@ struct o2ib_writer {
 extern const struct o2ib_writer o2ib_writer_rw;
 extern const struct o2ib_writer o2ib_writer_direct;
 
-void o2ib_source_write_done(struct ib_cq *cq, struct ib_wc *wc);
+void o2ib_source_init(struct o2ib_conn *conn);
 
-/* These need the connection's lock. */
-void o2ib_source_prepare(struct o2ib_conn *conn, struct o2ib_op *op,
-			 const struct o2ib_desc *sink, u32 len);
-struct ib_send_wr *o2ib_source_post(struct o2ib_conn *conn, struct o2ib_op *op);
+/* These two need no lock, only a connection that is pinned or being torn down. */
+void o2ib_source_map(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_desc *sink,
+		     u32 len);
 void o2ib_source_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
-void o2ib_source_free(struct o2ib_op *op);
+
+/* This needs the connection's lock. */
+struct ib_send_wr *o2ib_source_post(struct o2ib_conn *conn, struct o2ib_op *op);
 
 #endif

@@ -4,10 +4,12 @@
 #include "op.h"
 #include "stages.h"
 
-static u64 stage_clock(void)
+static u64 stage_clock(const struct o2ib_op *op)
 {
-	return trace_o2ib_msg_done_enabled() || trace_o2ib_msg_fail_enabled() ||
-	       trace_o2ib_msg_stage_enabled() ? ktime_get_ns() : 0;
+	if (!trace_o2ib_msg_done_enabled() && !trace_o2ib_msg_fail_enabled() &&
+	    !trace_o2ib_msg_stage_enabled())
+		return 0;
+	return op->conn ? o2ib_conn_clock(op->conn) : ktime_get_ns();
 }
 
 u64 o2ib_request_cookie(const struct o2ib_op *op)
@@ -44,10 +46,13 @@ static noinline void trace_stage(const struct o2ib_op *op)
 	trace_o2ib_msg_stage(&rec);
 }
 
-static void charge(struct o2ib_progress *progress)
+static void charge(struct o2ib_op *op)
 {
-	u64 now = stage_clock();
+	struct o2ib_progress *progress = &op->progress;
+	u64 now = stage_clock(op);
 
+	if (now && now < progress->since_ns)
+		return;
 	if (now && progress->since_ns)
 		progress->spent_ns[progress->stage] += now - progress->since_ns;
 	progress->since_ns = now;
@@ -58,7 +63,7 @@ void o2ib_stages_begin(struct o2ib_op *op, u64 peer)
 	op->progress.peer = peer;
 	op->progress.type = op->type;
 	op->progress.stage = O2IB_STAGE_SEND_QUEUE;
-	op->progress.since_ns = stage_clock();
+	op->progress.since_ns = stage_clock(op);
 	if (trace_o2ib_msg_stage_enabled())
 		trace_stage(op);
 }
@@ -69,7 +74,7 @@ void o2ib_stage_enter(struct o2ib_op *op, enum o2ib_stage stage)
 
 	if (progress->stage == stage)
 		return;
-	charge(progress);
+	charge(op);
 	progress->previous = progress->stage;
 	progress->stage = stage;
 	if (trace_o2ib_msg_stage_enabled())
@@ -82,7 +87,7 @@ void o2ib_stages_end(struct o2ib_op *op)
 
 	if (op->result.status ? !trace_o2ib_msg_fail_enabled() : !trace_o2ib_msg_done_enabled())
 		return;
-	charge(&op->progress);
+	charge(op);
 	describe(op, op->progress.previous, &rec);
 	if (op->result.status)
 		trace_o2ib_msg_fail(&rec);
@@ -119,7 +124,7 @@ static u8 label_queue(const struct o2ib_conn *conn, struct list_head *queue)
 
 static noinline void change_shortage(struct o2ib_conn *conn, u8 shortage)
 {
-	u64 now = ktime_get_ns();
+	u64 now = max(o2ib_conn_clock(conn), conn->short_since_ns);
 
 	if (conn->shortage != O2IB_SHORT_NONE) {
 		struct o2ib_rec_wait rec = {

@@ -3,13 +3,13 @@
 
 #include "cm.h"
 #include "conn.h"
+#include "cq.h"
 #include "device.h"
 #include "events.h"
 #include "iface.h"
 #include "op.h"
 #include "peer.h"
 #include "queues.h"
-#include "sink.h"
 #include "source.h"
 #include "teardown.h"
 #include "watch.h"
@@ -84,8 +84,8 @@ static u32 sweep(struct o2ib_conn *conn, struct list_head *over, struct list_hea
 	list_for_each_entry_safe(op, next, &conn->ops, conn_node) {
 		bool moves = can_move(conn, op);
 
-		o2ib_source_free(op);
-		o2ib_sink_abandon(conn, op);
+		op->conn = NULL;
+		o2ib_op_unmap(conn, op);
 		if (!moves && !op->answered) {
 			abort_op(conn, op);
 			aborted++;
@@ -96,7 +96,7 @@ static u32 sweep(struct o2ib_conn *conn, struct list_head *over, struct list_hea
 	return aborted;
 }
 
-/* rdma_rw needs the QP to undo its work, and a drained QP reads no more. */
+/* rdma_rw needs the QP to undo its work, and a QP in error reads no more. */
 static void unmap_sources(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op;
@@ -118,23 +118,19 @@ static bool awaits_rtu(struct o2ib_conn *conn)
 	       !completion_done(&conn->settled);
 }
 
-static void dismantle(struct o2ib_conn *conn)
+/* No completion can come any more. */
+static void finish(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op, *next;
 	LIST_HEAD(moving);
 	LIST_HEAD(over);
 	u32 aborted;
 
-	if (conn->handshaking)
-		rdma_disconnect(conn->cm_id);
-	if (conn->qp)
-		ib_drain_qp(conn->qp);
-	unmap_sources(conn);
-	o2ib_queues_destroy(conn);
-
 	mutex_lock(&conn->lock);
+	o2ib_serve_completions(conn);
 	aborted = sweep(conn, &over, &moving);
-	mutex_unlock(&conn->lock);
+	o2ib_conn_unlock(conn);
+	o2ib_queues_destroy(conn);
 
 	o2ib_trace_close(conn, aborted);
 	list_for_each_entry_safe(op, next, &over, node)
@@ -154,6 +150,42 @@ static void dismantle(struct o2ib_conn *conn)
 	o2ib_peer_conn_gone(conn);
 	WRITE_ONCE(conn->state, O2IB_STATE_CLOSED);
 	o2ib_conn_put(conn);
+}
+
+/* Called once it has left its CQ, and once that is freed, in either order. */
+static void finish_parked(struct o2ib_conn *conn)
+{
+	if (atomic_inc_return(&conn->unparked) == 2)
+		finish(conn);
+}
+
+static void resume(struct work_struct *work)
+{
+	unsigned int noio = memalloc_noio_save();
+
+	finish_parked(container_of(work, struct o2ib_conn, resume));
+	memalloc_noio_restore(noio);
+}
+
+static void dismantle(struct o2ib_conn *conn)
+{
+	bool drained = true;
+
+	if (conn->handshaking)
+		rdma_disconnect(conn->cm_id);
+	if (conn->qp)
+		drained = o2ib_cq_drain(conn);
+	o2ib_conn_unpin(conn);
+	wait_for_completion(&conn->unpinned);
+	unmap_sources(conn);
+	if (conn->qp)
+		rdma_destroy_qp(conn->cm_id);
+
+	INIT_WORK(&conn->resume, resume);
+	if (!conn->cq || o2ib_cq_leave(conn, drained))
+		finish(conn);
+	else
+		finish_parked(conn);
 }
 
 static void linger(struct work_struct *work)
@@ -181,7 +213,6 @@ void o2ib_teardown(struct o2ib_conn *conn)
 		o2ib_trace_step(conn, o2ib_conn_cause(conn));
 	o2ib_peer_conn_ended(conn);
 	o2ib_watch_stop(conn);
-	cancel_work_sync(&conn->noop_work);
 	if (conn->pool)
 		o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
 

@@ -6,7 +6,10 @@
 #include "watch.h"
 #include "work.h"
 
-#define HANDSHAKE_MIN_S	5U
+#define STEP_MIN_S	5U
+
+/* The kernel's CM repeats a lost packet after 4.6 s, but MOFED's and DOCA's after 17. */
+#define CM_RESEND_S	20U
 
 /* How long a flush waits for the event that explains it. */
 #define FLUSH_GRACE	(HZ / 10)
@@ -34,15 +37,34 @@ static void watch_in(struct o2ib_conn *conn, unsigned long delay)
 	mutex_unlock(&conn->lock);
 }
 
-/* Both resolutions have limits of their own; this is the backstop. */
-void o2ib_watch_attempt(struct o2ib_conn *conn)
+/* For a route, which a busy subnet manager is slow to give, and for a handshake. */
+u32 o2ib_watch_step_seconds(void)
 {
-	watch_in(conn, msecs_to_jiffies(3 * O2IB_RESOLVE_MS));
+	return max(STEP_MIN_S, o2ib_timeout());
+}
+
+/* Resolving an address or a route has a limit of its own; this is the backstop. */
+void o2ib_watch_resolve(struct o2ib_conn *conn, u32 limit_ms)
+{
+	watch_in(conn, msecs_to_jiffies(limit_ms + 2 * O2IB_RESOLVE_MS));
+}
+
+/* If a message cannot wait for the CM to repeat a request, a second call does that halfway. */
+static bool calls_twice(void)
+{
+	return o2ib_timeout() >= 2 * STEP_MIN_S && o2ib_timeout() < CM_RESEND_S;
+}
+
+bool o2ib_watch_allows_second_call(unsigned long first_began)
+{
+	return calls_twice() && time_before(jiffies, first_began + o2ib_timeout() * 3UL * HZ / 4);
 }
 
 void o2ib_watch_handshake(struct o2ib_conn *conn)
 {
-	watch_in(conn, (unsigned long)max(HANDSHAKE_MIN_S, o2ib_timeout() / 4) * HZ);
+	unsigned long limit = (unsigned long)o2ib_watch_step_seconds() * HZ;
+
+	watch_in(conn, conn->dialled && calls_twice() ? limit / 2 : limit);
 }
 
 /*
@@ -51,10 +73,8 @@ void o2ib_watch_handshake(struct o2ib_conn *conn)
  */
 void o2ib_watch_flushed(struct o2ib_conn *conn)
 {
-	mutex_lock(&conn->lock);
 	watch_at(conn, jiffies + FLUSH_GRACE);
 	WRITE_ONCE(conn->flushed, true);
-	mutex_unlock(&conn->lock);
 }
 
 void o2ib_watch_now(struct o2ib_conn *conn)

@@ -3,18 +3,22 @@
 #ifndef O2IB_WATCH_H
 #define O2IB_WATCH_H
 
-/* For resolving an address, and again for a route. */
+#include <linux/types.h>
+
+/* For resolving an address. */
 #define O2IB_RESOLVE_MS	5000
 
 struct o2ib_conn;
 
 void o2ib_watch_init(struct o2ib_conn *conn);
-void o2ib_watch_attempt(struct o2ib_conn *conn);
+void o2ib_watch_resolve(struct o2ib_conn *conn, u32 limit_ms);
 void o2ib_watch_handshake(struct o2ib_conn *conn);
-void o2ib_watch_flushed(struct o2ib_conn *conn);
 void o2ib_watch_stop(struct o2ib_conn *conn);
+u32 o2ib_watch_step_seconds(void);
+bool o2ib_watch_allows_second_call(unsigned long first_began);
 
-/* These two need the connection's lock. */
+/* These need the connection's lock. */
+void o2ib_watch_flushed(struct o2ib_conn *conn);
 void o2ib_watch_now(struct o2ib_conn *conn);
 unsigned long o2ib_watch_deadline(struct o2ib_conn *conn);
 

@@ -8,11 +8,9 @@
 struct workqueue_struct *o2ib_control_wq;
 struct workqueue_struct *o2ib_linger_wq;
 struct workqueue_struct *o2ib_reclaim_wq;
-struct o2ib_workers o2ib_bound;
-struct o2ib_workers o2ib_unbound;
+struct workqueue_struct *o2ib_spare_wq[O2IB_JOB_KINDS];
 
-/* Bound and high-priority, so that they share the RDMA core's polling threads. */
-#define BOUND	(WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM)
+#define BOUND	(WQ_PERCPU | WQ_MEM_RECLAIM)
 #define UNBOUND	(WQ_UNBOUND | WQ_MEM_RECLAIM)
 
 static const struct {
@@ -23,11 +21,10 @@ static const struct {
 	{ &o2ib_control_wq, "control", WQ_UNBOUND },
 	{ &o2ib_linger_wq, "linger", WQ_UNBOUND },
 	{ &o2ib_reclaim_wq, "reclaim", UNBOUND },
-	{ &o2ib_bound.arrival, "arrival", BOUND },
-	{ &o2ib_bound.report, "report", BOUND },
-	{ &o2ib_unbound.poll, "u_poll", UNBOUND },
-	{ &o2ib_unbound.arrival, "u_arrival", UNBOUND },
-	{ &o2ib_unbound.report, "u_report", UNBOUND },
+	{ &o2ib_spare_wq[O2IB_JOB_SERVE], "serve", BOUND },
+	{ &o2ib_spare_wq[O2IB_JOB_MAP], "map", BOUND },
+	{ &o2ib_spare_wq[O2IB_JOB_ARRIVAL], "arrival", BOUND },
+	{ &o2ib_spare_wq[O2IB_JOB_REPORT], "report", BOUND },
 };
 
 static bool create_queues(void)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Writes built here, from DMA addresses alone. This is the writer for memory
- * that another driver maps, which rdma_rw cannot take.
+ * Writes built here, from DMA addresses alone. Unlike rdma_rw this allocates
+ * nothing, and can take memory that another driver maps.
  */
 #include "buffer.h"
 #include "conn.h"
@@ -67,8 +67,8 @@ static int make_writes(struct o2ib_conn *conn, struct o2ib_source *source,
 	struct builder at;
 	struct state *state;
 
-	state = kvmalloc(struct_size(state, writes, writes) + cuts * sizeof(struct ib_sge),
-			 GFP_KERNEL);
+	state = o2ib_scratch_take(source->scratch,
+				  struct_size(state, writes, writes) + cuts * sizeof(struct ib_sge));
 	if (!state)
 		return -ENOMEM;
 	at = (struct builder) {
@@ -78,10 +78,8 @@ static int make_writes(struct o2ib_conn *conn, struct o2ib_source *source,
 		.lkey = conn->dev->pd->local_dma_lkey,
 		.rkey = source->key,
 	};
-	if (!build(&at, pages, &cutter)) {
-		kvfree(state);
+	if (!build(&at, pages, &cutter))
 		return -EIO;
-	}
 	source->state = state;
 	return 0;
 }
@@ -94,26 +92,20 @@ static int map(struct o2ib_conn *conn, struct o2ib_source *source,
 	struct state *state;
 	int err;
 
-	err = o2ib_cursor_list(&cursor, buf->len, &pages);
+	err = o2ib_cursor_list(&cursor, buf->len, &pages, source->scratch) ?:
+	      o2ib_dma_map(conn->dev, &pages, buf->mapper, DMA_TO_DEVICE);
 	if (err)
 		return err;
-	err = o2ib_dma_map(conn->dev, &pages, buf->mapper, DMA_TO_DEVICE);
-	if (err)
-		goto free;
 	err = make_writes(conn, source, &pages, runs);
-	if (err)
-		goto unmap;
+	if (err) {
+		o2ib_dma_unmap(conn->dev, &pages, buf->mapper, DMA_TO_DEVICE);
+		return err;
+	}
 
 	state = source->state;
 	state->pages = pages;
 	state->mapper = buf->mapper;
 	return 0;
-
-unmap:
-	o2ib_dma_unmap(conn->dev, &pages, buf->mapper, DMA_TO_DEVICE);
-free:
-	o2ib_list_free(&pages);
-	return err;
 }
 
 static void unmap(struct o2ib_conn *conn, struct o2ib_source *source)
@@ -121,8 +113,6 @@ static void unmap(struct o2ib_conn *conn, struct o2ib_source *source)
 	struct state *state = source->state;
 
 	o2ib_dma_unmap(conn->dev, &state->pages, state->mapper, DMA_TO_DEVICE);
-	o2ib_list_free(&state->pages);
-	kvfree(state);
 }
 
 const struct o2ib_writer o2ib_writer_direct = { map, unmap, O2IB_COUNT_WRITTEN_DIRECT };

@@ -10,22 +10,23 @@ struct context {
 	struct sg_table pages;
 };
 
-static int map_run(struct o2ib_conn *conn, struct context *context, struct o2ib_chain *chain,
-		   struct o2ib_cursor *cursor, struct o2ib_frag run, u32 key)
+static int map_run(struct o2ib_conn *conn, struct o2ib_source *source, u32 index,
+		   struct context *context, struct o2ib_cursor *cursor, struct o2ib_frag run)
 {
-	int err = o2ib_cursor_list(cursor, run.len, &context->pages);
+	int err = o2ib_cursor_list(cursor, run.len, &context->pages, source->scratch);
+	struct o2ib_chain *chain = &source->chains[index];
 	int entries;
 
 	if (err)
 		return err;
-	entries = o2ib_dma_map_write(conn->cm_id, &context->rw, &context->pages, run.addr, key);
-	if (entries < 0) {
-		o2ib_list_free(&context->pages);
+	context->rw = (struct rdma_rw_ctx) {};
+	entries = o2ib_dma_map_write(conn->cm_id, &context->rw, &context->pages, run.addr,
+				     source->key);
+	if (entries < 0)
 		return entries;
-	}
 	chain->entries = entries;
 	chain->first = rdma_rw_ctx_wrs(&context->rw, conn->qp, conn->cm_id->port_num,
-				       &chain->cqe, NULL);
+				       &chain->done.cqe, NULL);
 	return 0;
 }
 
@@ -33,17 +34,15 @@ static void release(struct o2ib_conn *conn, struct context *contexts, u32 count)
 {
 	u32 i;
 
-	for (i = 0; i < count; i++) {
+	for (i = 0; i < count; i++)
 		o2ib_dma_unmap_write(conn->cm_id, &contexts[i].rw, &contexts[i].pages);
-		o2ib_list_free(&contexts[i].pages);
-	}
-	kvfree(contexts);
 }
 
 static int map(struct o2ib_conn *conn, struct o2ib_source *source,
 	       const struct o2ib_buf *buf, struct o2ib_runs runs)
 {
-	struct context *contexts = kvcalloc(source->count, sizeof(*contexts), GFP_KERNEL);
+	struct context *contexts = o2ib_scratch_take(source->scratch,
+						     source->count * sizeof(*contexts));
 	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
 	struct o2ib_frag run;
 	u32 i;
@@ -51,7 +50,7 @@ static int map(struct o2ib_conn *conn, struct o2ib_source *source,
 	if (!contexts)
 		return -ENOMEM;
 	for (i = 0; o2ib_next_run(&runs, &run); i++) {
-		int err = map_run(conn, &contexts[i], &source->chains[i], &cursor, run, source->key);
+		int err = map_run(conn, source, i, &contexts[i], &cursor, run);
 
 		if (err) {
 			release(conn, contexts, i);

@@ -16,15 +16,23 @@ static void peer_down(void *owner, u64 nid, time64_t last_heard)
 	compat_notify_down(owner, nid, last_heard);
 }
 
-static u32 partition_of(void *owner, u64 nid4, const struct cpumask **cpus)
+static const struct cpumask *cpus_of(void *owner, u32 partition)
+{
+	struct lnet_ni *ni = owner;
+	bool used = !ni->ni_cpts;
+	u32 i;
+
+	for (i = 0; !used && i < ni->ni_ncpts; i++)
+		used = ni->ni_cpts[i] == partition;
+	return used ? *cfs_cpt_cpumask(lnet_cpt_table(), (int)partition) : NULL;
+}
+
+static u32 partition_of(void *owner, u64 nid4)
 {
 	struct lnet_nid nid;
-	int cpt;
 
 	lnet_nid4_to_nid(nid4, &nid);
-	cpt = lnet_nid2cpt(&nid, owner);
-	*cpus = *cfs_cpt_cpumask(lnet_cpt_table(), cpt);
-	return cpt;
+	return lnet_nid2cpt(&nid, owner);
 }
 
 /* LNet goes on setting an NI up after lnd_startup has returned. */
@@ -54,6 +62,7 @@ static const struct o2ib_iface_ops ops = {
 	.done = o2ib_lnet_done,
 	.link = link_changed,
 	.peer_down = peer_down,
+	.cpus = cpus_of,
 	.partition = partition_of,
 	.leaving = leaving,
 	.accepting = accepting,
@@ -132,6 +141,7 @@ int o2ib_lnd_startup(struct lnet_ni *ni)
 	if (err)
 		return err;
 	o2ib_tunables_settle(ni, &config);
+	config.partitions = cfs_cpt_number(lnet_cpt_table());
 	config.nid = lnet_nid_to_nid4(&ni->ni_nid);
 
 	/* LNet takes no reference on its drivers. */

@@ -13,6 +13,19 @@
 
 #define PAGE_SIZE_MIN	4096
 
+static u32 gather_entries(const struct o2ib_limits *limits)
+{
+	u32 wanted = max_t(u32, SGE_WANTED, limits->write_bytes / PAGE_SIZE_MIN);
+
+	return min(limits->sge, wanted);
+}
+
+/* The longest chain of writes, its SEND and the drain. */
+static u32 least_send_queue(u32 sge)
+{
+	return DIV_ROUND_UP(O2IB_PIECES_MAX, sge) + 1 + DRAIN;
+}
+
 /**
  * o2ib_plan_queues() - size a connection's queues
  * @limits: the device's
@@ -27,7 +40,7 @@
 void o2ib_plan_queues(const struct o2ib_limits *limits, u32 depth, u32 slots,
 		      struct o2ib_queues *queues)
 {
-	u32 sge = min_t(u32, limits->sge, SGE_WANTED);
+	u32 sge = gather_entries(limits);
 	u32 chain = DIV_ROUND_UP(O2IB_PIECES_MAX, sge);
 	u32 writes = chain * max_t(u32, CHAINS, depth / 4);
 	/* A message is at most a REG_MR and a SEND, and later a LOCAL_INV. */
@@ -40,6 +53,18 @@ void o2ib_plan_queues(const struct o2ib_limits *limits, u32 depth, u32 slots,
 	queues->cq = queues->send + queues->recv;
 }
 
+/* Halve the send queue, for a device that has refused it. False if it is at its least. */
+bool o2ib_plan_smaller(struct o2ib_queues *queues)
+{
+	u32 least = least_send_queue(queues->sge);
+
+	if (queues->send <= least)
+		return false;
+	queues->send = max_t(u32, queues->send / 2, least);
+	queues->cq = queues->send + queues->recv;
+	return true;
+}
+
 /* The deepest queue that a device can hold; 0 if it is too small for any. */
 u16 o2ib_plan_depth(const struct o2ib_limits *limits)
 {
@@ -47,8 +72,7 @@ u16 o2ib_plan_depth(const struct o2ib_limits *limits)
 
 	if (!limits->sge)
 		return 0;
-	send = DIV_ROUND_UP(O2IB_PIECES_MAX, min_t(u32, limits->sge, SGE_WANTED)) +
-	       1 + DRAIN;
+	send = least_send_queue(gather_entries(limits));
 	if (send > limits->queue || send > limits->cq)
 		return 0;
 

@@ -13,6 +13,7 @@ struct o2ib_limits {
 	u32 queue;		/* entries of a send or receive queue */
 	u32 cq;
 	u32 sge;		/* gather entries of a send */
+	u32 write_bytes;	/* that a WRITE should reach, if that matters */
 };
 
 struct o2ib_queues {
@@ -25,6 +26,7 @@ struct o2ib_queues {
 
 void o2ib_plan_queues(const struct o2ib_limits *limits, u32 depth, u32 slots,
 		      struct o2ib_queues *queues);
+bool o2ib_plan_smaller(struct o2ib_queues *queues);
 u16 o2ib_plan_depth(const struct o2ib_limits *limits);
 
 /* What a device's memory regions can hold. */

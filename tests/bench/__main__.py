@@ -36,6 +36,9 @@ def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="make bench ARGS=", description="This driver beside stock, in "
         "the lab. Without Lustre, the load module beside bare verbs.")
+    parser.add_argument("--adapter", action="store_true",
+                        help="use the lab's adapter, whose own work is not "
+                        "counted, in place of Soft-RoCE")
     parser.add_argument("--parts", nargs="+", choices=PARTS,
                         default=USUAL_PARTS,
                         help=f"default: {' '.join(USUAL_PARTS)}")
@@ -57,7 +60,8 @@ def save(results: dict[str, Any]) -> None:
     RESULTS.write_text(json.dumps(results, indent=1) + "\n")
     cost = results.get("cost")
     if cost and all("stock" in setups for setups in cost.values()):
-        RESULTS.with_suffix(".svg").write_text(chart.draw(cost))
+        RESULTS.with_suffix(".svg").write_text(
+            chart.draw(cost, results["device"]))
 
 
 def run(chosen: argparse.Namespace) -> None:
@@ -68,7 +72,9 @@ def run(chosen: argparse.Namespace) -> None:
         chosen.parts = [p for p in chosen.parts if p not in NEED_LUSTRE]
     if not chosen.setups or not chosen.parts:
         raise LabError("nothing that was asked for can run without Lustre")
-    results: dict[str, Any] = {"traffic": "lst" if lustre else "load"}
+    results: dict[str, Any] = {
+        "traffic": "lst" if lustre else "load",
+        "device": "the lab's adapter" if chosen.adapter else "Soft-RoCE"}
     for part in chosen.parts:
         measure, show = PARTS[part]
         results[part] = measure(chosen)

@@ -5,7 +5,6 @@ from .report import middle
 
 BARS = {"new": ("#1f6fb2", "new to new"),
         "new-to-stock": ("#8fbce0", "new to stock"),
-        "bound": ("#d9a441", "workers=bound"),
         "floor": ("#9a9a9a", "bare verbs")}
 LEFT, TOP, UNIT, BAR, GAP, WIDTH = 90, 74, 480, 13, 10, 700
 
@@ -19,10 +18,10 @@ def box(x: float, y: float, width: float, colour: str) -> str:
             f'fill="{colour}"/>')
 
 
-def draw(results: Samples) -> str:
+def draw(results: Samples, device: str = "Soft-RoCE") -> str:
     """Every case must have been run with stock."""
     parts = [text(LEFT, 18, "Instructions for each operation, as a share of "
-                  "stock's (Soft-RoCE, emulated)")]
+                  f"stock's ({device}, emulated)")]
     for place, (colour, name) in enumerate(BARS.values()):
         parts += [box(LEFT + 130 * place, 30, BAR, colour),
                   text(LEFT + 130 * place + 18, 40, name)]

@@ -23,7 +23,7 @@ CROWD_NETS, CROWD_CONNS = 40, 100
 FEW_CONNS = 10
 STALL_SECONDS = 60
 # The last packet of a handshake.
-READY = "/sys/class/infiniband/rxe0/ports/1/cm_rx_msgs/rtu"
+READY = "/sys/class/infiniband/*/ports/1/cm_rx_msgs/rtu"
 
 
 def spare_bytes(node: Node) -> int:
@@ -76,10 +76,10 @@ def memory_of(client: Node, server: Node) -> Totals:
     return used
 
 
-def memory(_: Namespace) -> dict[str, Totals]:
+def memory(chosen: Namespace) -> dict[str, Totals]:
     """Bytes, at the server."""
     results = {}
-    with boot(Config(), stock=True) as lab:
+    with boot(chosen, Config(), stock=True) as lab:
         for driver in DRIVERS:
             say(driver, "memory")
             nodes = pair(lab, driver)
@@ -108,12 +108,13 @@ def storm_of(client: Node, server: Node) -> Totals:
     return {"opened": opened, **per_operation(before, after, 1)}
 
 
-def storm(_: Namespace) -> dict[str, Totals]:
+def storm(chosen: Namespace) -> dict[str, Totals]:
     """Dial 1,000 at once. Stock's queues need more than 2 GiB."""
     results = {}
     for driver in DRIVERS:
         say(driver, "storm")
-        with boot(Config(counted=True, memory=3072), stock=True) as lab:
+        with boot(chosen, Config(counted=True, memory=3072),
+                  stock=True) as lab:
             results[driver] = storm_of(*pair(lab, driver))
     return results
 
@@ -154,7 +155,7 @@ def crowd_of(lab: Lab, nets: int, conns: int, chosen: Namespace) -> Totals:
 
 def crowd(chosen: Namespace) -> dict[str, Totals]:
     """A small message's cost on a 2 GiB guest with few, and with many."""
-    with boot(Config(counted=True)) as lab:
+    with boot(chosen, Config(counted=True)) as lab:
         say("few connections")
         few = crowd_of(lab, 1, FEW_CONNS, chosen)
         reset(lab.nodes)

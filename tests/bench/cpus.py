@@ -15,15 +15,15 @@ TRACING = "/sys/kernel/tracing"
 CONNS = (1, 4)
 # The server is the sink of a write, so it takes regions.
 BUSY = ("ping-8", "write-64K")
-OUR_LOCKS = re.compile(r"&(conn|iface|listener|lane)->lock|"
+OUR_LOCKS = re.compile(r"&(conn|iface|listener|lane|sched|blocks)->lock|"
                        r"(&pool->regions|devices|listeners)_lock")
 
 
 def rates(chosen: Namespace) -> Samples:
     setups = [name for name in chosen.setups
-              if name in ("stock", "new", "bound")]
+              if name in ("stock", "new")]
     results: Samples = {}
-    with boot(Config(cpus=2), any(map(has_stock, setups))) as lab:
+    with boot(chosen, Config(cpus=2), any(map(has_stock, setups))) as lab:
         for conns in CONNS:
             for setup in setups:
                 say(setup, f"2 CPUs, conns_per_peer={conns}")
@@ -59,7 +59,7 @@ def lock_counts(node: Node) -> dict[str, Totals]:
 def locks(chosen: Namespace) -> dict[str, dict[str, Totals]]:
     """At the server, on the debug kernel."""
     results = {}
-    with boot(Config(kernel="debug", cpus=2)) as lab:
+    with boot(chosen, Config(kernel="debug", cpus=2)) as lab:
         server = lab[2]
         for conns in CONNS:
             say(f"locks, conns_per_peer={conns}")

@@ -70,6 +70,16 @@ def verbs(nodes: Sequence[Node]) -> Meter:
     return read
 
 
+def adapter_verbs(nodes: Sequence[Node]) -> Meter:
+    """The adapter counts these itself. It cannot see a poll."""
+    names = (*VERBS[:-1], "interrupts")
+    readers = {name: [Reader(node, f"/sys/class/infiniband/{node.device}"
+                             f"/ports/1/hw_counters/{name}") for node in nodes]
+               for name in names}
+    return lambda: {name: sum(int(reader()[0]) for reader in readers[name])
+                    for name in names}
+
+
 class Symbols:
     def __init__(self, node: Node) -> None:
         found = [(0, "user space")]

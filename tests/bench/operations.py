@@ -14,11 +14,12 @@ from .setups import WATCHED, boot, has_stock, running, say
 Samples = dict[str, dict[str, list[Totals]]]
 
 
-def in_turns(config: Config, meter_for: Callable[[Sequence[Node]], Meter],
+def in_turns(chosen: Namespace, config: Config,
+             meter_for: Callable[[Sequence[Node]], Meter],
              setups: list[str], cases: list[str], seconds: float,
              repeats: int) -> Samples:
     results: Samples = {case: {} for case in cases}
-    with boot(config, any(map(has_stock, setups))) as lab:
+    with boot(chosen, config, any(map(has_stock, setups))) as lab:
         for setup in setups:
             with running(lab, setup) as traffic:
                 meter = meter_for(traffic.nodes)
@@ -37,17 +38,18 @@ def compared(chosen: Namespace) -> list[str]:
 
 
 def cost(chosen: Namespace) -> Samples:
-    return in_turns(Config(counted=True), meters.cost, chosen.setups,
+    return in_turns(chosen, Config(counted=True), meters.cost, chosen.setups,
                     chosen.cases, chosen.seconds, chosen.repeats)
 
 
 def verbs(chosen: Namespace) -> Samples:
-    return in_turns(Config(), meters.verbs, compared(chosen), chosen.cases,
+    meter = meters.adapter_verbs if chosen.adapter else meters.verbs
+    return in_turns(chosen, Config(), meter, compared(chosen), chosen.cases,
                     chosen.seconds, 1)
 
 
 def profile(chosen: Namespace) -> Samples:
     small = [case for case in chosen.cases if not CASES[case].size]
-    return in_turns(Config(counted=True, profiled=True), meters.functions,
-                    compared(chosen), small or chosen.cases,
+    return in_turns(chosen, Config(counted=True, profiled=True),
+                    meters.functions, compared(chosen), small or chosen.cases,
                     chosen.seconds * chosen.repeats, 1)

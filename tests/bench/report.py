@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import median
 
-from .meters import VERBS, Totals
+from .meters import Totals
 from .operations import Samples
 
 # Of a profile: the first pattern that is found in "function [module]".
@@ -13,7 +13,8 @@ GROUPS = {
     "this or the stock driver": r"\[(in_kernel_)?ko2iblnd(_trace)?\]",
     "LNet and the traffic's source":
         r"\[(lnet|libcfs|lnet_selftest|ko2iblnd_load|o2ib_floor)\]",
-    "Soft-RoCE, its CRC, the RDMA core": r"\[(rdma_|ib_)|crc32|crypto_",
+    "the device's driver, the RDMA core":
+        r"\[(rdma_|ib_|o2ib_adapter)|crc32|crypto_",
     "scheduler and workqueues":
         r"sched|_entit|_load_avg|update_curr|psi_|task|switch|eevdf|vruntime|"
         r"wake|ttwu|work|pwq|kick_pool|_rq|cfs_|idle|cpuacct|dl_|record_times|"
@@ -72,9 +73,11 @@ def cost(results: Samples) -> None:
 
 
 def verbs(results: Samples) -> None:
+    names = list(next(samples[0] for setups in results.values()
+                      for samples in setups.values()))
     table("Verbs for each operation, both nodes added",
-          ("case and setup", *(verb.replace("_", " ") for verb in VERBS)),
-          ((f"{case} {setup}", *(f"{middle(samples, v):.2f}" for v in VERBS))
+          ("case and setup", *(verb.replace("_", " ") for verb in names)),
+          ((f"{case} {setup}", *(f"{middle(samples, v):.2f}" for v in names))
            for case, setups in results.items()
            for setup, samples in setups.items()))
 

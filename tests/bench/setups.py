@@ -2,6 +2,7 @@
 """The pairs of nodes that take turns. Nodes 1 and 2 have this driver."""
 import contextlib
 import sys
+from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,8 +11,7 @@ from labkit import Config, Lab, host, modules
 from .traffic import Floor, Load, Lst, Traffic
 
 PAIRS = {"stock": (3, 4), "new": (1, 2), "new-to-stock": (1, 4),
-         "floor": (1, 2), "bound": (1, 2), "no-recorder": (1, 2),
-         "o2ibtop": (1, 2)}
+         "floor": (1, 2), "no-recorder": (1, 2), "o2ibtop": (1, 2)}
 # These show the cost of watching, which only a small RPC can.
 WATCHED = ("no-recorder", "o2ibtop")
 
@@ -28,7 +28,8 @@ def say(*words: object) -> None:
     print("bench:", *words, file=sys.stderr, flush=True)
 
 
-def boot(config: Config, stock: bool = False) -> Lab:
+def boot(chosen: Namespace, config: Config, stock: bool = False) -> Lab:
+    config = replace(config, adapter=chosen.adapter)
     if stock:
         config = replace(config, nodes=4, stock=(3, 4))
     return Lab.up(config, host.lab_folder() / "bench")
@@ -45,8 +46,7 @@ def running(lab: Lab, setup: str, conns: int = 1) -> Iterator[Traffic]:
         for node in nodes:
             if setup == "no-recorder":
                 node.run("modprobe ko2iblnd_trace recorder_kib=0")
-            node.run(f"modprobe ko2iblnd conns_per_peer={conns}"
-                     + (" workers=bound" if setup == "bound" else ""))
+            node.run(f"modprobe ko2iblnd conns_per_peer={conns}")
         traffic = Lst(*nodes) if lustre else Load(*nodes)
     for node in nodes if setup == "o2ibtop" else ():
         node.spawn("exec o2ibtop").read_until("all peers", timeout=120)

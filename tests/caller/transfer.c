@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One buffer, from its allocation to LNet's last event on it. */
+#include <linux/delay.h>
+#include <linux/module.h>
 #include <linux/semaphore.h>
 #include <linux/vmalloc.h>
 
@@ -11,6 +13,10 @@
 
 static struct semaphore window = __SEMAPHORE_INITIALIZER(window, IN_FLIGHT);
 
+static bool blocking;
+module_param(blocking, bool, 0644);
+MODULE_PARM_DESC(blocking, "While set, the end of each transfer blocks in its upcall");
+
 static void handle(struct lnet_event *event)
 {
 	struct transfer *transfer = event->md_user_ptr;
@@ -20,6 +26,8 @@ static void handle(struct lnet_event *event)
 		transfer->moved = (int)event->mlength;
 	if (!event->unlinked)
 		return;
+	while (READ_ONCE(blocking))
+		msleep(20);
 	if (transfer->sent)
 		up(&window);
 	complete(&transfer->over);

@@ -24,15 +24,13 @@ static int make_queues(struct rdma_cm_id *id)
 	struct ib_qp_init_attr attr = { .qp_type = IB_QPT_RC, .sq_sig_type = IB_SIGNAL_REQ_WR };
 	int err = floor_size_qp(&attr);
 
-	if (err || !ib_uses_virt_dma(id->device))
-		return err ?: -EOPNOTSUPP;
+	if (err)
+		return err;
 	pd = ib_alloc_pd(id->device, 0);
 	cq = ib_alloc_cq(id->device, NULL, (int)(attr.cap.max_send_wr + attr.cap.max_recv_wr), 0,
-			 IB_POLL_WORKQUEUE);
+			 IB_POLL_SOFTIRQ);
 	if (IS_ERR(pd) || IS_ERR(cq))
 		return -ENOMEM;
-	/* As the driver does on Soft-RoCE, where it is the cheaper. */
-	cq->comp_wq = system_unbound_wq;
 	attr.send_cq = cq;
 	attr.recv_cq = cq;
 	return rdma_create_qp(id, pd, &attr) ?: floor_prepare(id->qp, server);

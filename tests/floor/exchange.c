@@ -45,20 +45,25 @@ struct receive {
 struct lane {
 	struct ib_mr *mr;
 	void *buffer;
+	u64 addr;
 	struct note notes[STEPS_MAX];
 };
 
 static struct side {
 	struct ib_qp *qp;
+	struct ib_device *ib;
+	u64 addr;			/* of this structure */
 	bool server;
 	struct ib_cqe sent;
 	struct receive receives[RECEIVES];
 	struct lane lanes[LANES_MAX];
 } *side;
 
-static struct ib_sge gather(const void *bytes, u32 len)
+static struct ib_sge gather(const struct note *note, u32 len)
 {
-	return (struct ib_sge) { (uintptr_t)bytes, len, side->qp->pd->local_dma_lkey };
+	return (struct ib_sge) {
+		side->addr + ((const void *)note - (void *)side), len, side->qp->pd->local_dma_lkey
+	};
 }
 
 static void sent(struct ib_cq *cq, struct ib_wc *wc)
@@ -71,7 +76,8 @@ static void expose(struct lane *lane, struct note *note, struct ib_reg_wr *reg)
 	struct scatterlist sg;
 
 	sg_init_one(&sg, lane->buffer, size);
-	ib_dma_map_sg(side->qp->device, &sg, 1, DMA_FROM_DEVICE);
+	sg_dma_address(&sg) = lane->addr;
+	sg_dma_len(&sg) = size;
 	errors += ib_map_mr_sg(lane->mr, &sg, 1, NULL, PAGE_SIZE) != 1;
 	ib_update_fast_reg_key(lane->mr, ib_inc_rkey(lane->mr->rkey));
 	reg->wr.opcode = IB_WR_REG_MR;
@@ -88,7 +94,7 @@ static void post_step(const struct note *last, u32 step)
 	struct note *note = &lane->notes[step];
 	char kind = tolower(script[step]);
 	struct ib_sge message = gather(note, kind == 's' ? PLAIN_BYTES : CONTROL_BYTES);
-	struct ib_sge bulk = gather(lane->buffer, size);
+	struct ib_sge bulk = { lane->addr, size, message.lkey };
 	struct ib_send_wr send = {
 		.wr_cqe = &side->sent,
 		.opcode = IB_WR_SEND,
@@ -147,7 +153,6 @@ static void received(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	carry_on(note, next);
 	post_receive(receive);
-	cond_resched();
 }
 
 int floor_size_qp(struct ib_qp_init_attr *attr)
@@ -167,6 +172,8 @@ int floor_prepare(struct ib_qp *qp, bool server)
 	if (!side)
 		return -ENOMEM;
 	side->qp = qp;
+	side->ib = qp->device;
+	side->addr = ib_dma_map_single(side->ib, side, sizeof(*side), DMA_BIDIRECTIONAL);
 	side->server = server;
 	side->sent.done = sent;
 	for (i = 0; i < lanes; i++) {
@@ -176,6 +183,7 @@ int floor_prepare(struct ib_qp *qp, bool server)
 		lane->mr = ib_alloc_mr(qp->pd, IB_MR_TYPE_MEM_REG, size / PAGE_SIZE + 2);
 		if (!lane->buffer || IS_ERR(lane->mr))
 			return -ENOMEM;
+		lane->addr = ib_dma_map_single(side->ib, lane->buffer, size, DMA_BIDIRECTIONAL);
 	}
 	for (i = 0; i < RECEIVES; i++) {
 		side->receives[i].cqe.done = received;
@@ -199,7 +207,11 @@ void floor_release(void)
 	for (i = 0; side && i < lanes; i++) {
 		if (!IS_ERR_OR_NULL(side->lanes[i].mr))
 			ib_dereg_mr(side->lanes[i].mr);
+		if (side->lanes[i].addr)
+			ib_dma_unmap_single(side->ib, side->lanes[i].addr, size, DMA_BIDIRECTIONAL);
 		kfree(side->lanes[i].buffer);
 	}
+	if (side)
+		ib_dma_unmap_single(side->ib, side->addr, sizeof(*side), DMA_BIDIRECTIONAL);
 	kfree(side);
 }

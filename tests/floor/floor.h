@@ -2,7 +2,8 @@
 /*
  * The benchmark's floor: the driver's exchanges on bare verbs, answered from
  * the completion handler, with no protocol, no LNet and buffers mapped once.
- * It is for Soft-RoCE in the lab, where a DMA address is a pointer.
+ * That is in softirq, so it wakes no thread. It never syncs, so it is for a
+ * device that reaches memory directly.
  */
 #ifndef O2IB_FLOOR_H
 #define O2IB_FLOOR_H

@@ -9,6 +9,7 @@ static void queues_fit_any_device(struct kunit *test)
 	for (i = 0; i < 20000; i++) {
 		struct o2ib_limits limits = {
 			below(&rnd, 1 << (4 + i % 12)), below(&rnd, 1 << (5 + i % 11)), below(&rnd, 97),
+			i % 3 ? 0 : 256 << 10,
 		};
 		u32 most = o2ib_plan_depth(&limits), depth;
 		struct o2ib_queues q;
@@ -25,6 +26,12 @@ static void queues_fit_any_device(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, q.recv, 2 * depth + 3);
 		/* The longest chain, its SEND and the drain */
 		KUNIT_ASSERT_GE(test, q.send, DIV_ROUND_UP(257, q.sge) + 2);
+		if (limits.write_bytes && limits.sge >= 64)
+			KUNIT_ASSERT_EQ(test, q.sge, 64);
+
+		while (o2ib_plan_smaller(&q))
+			KUNIT_ASSERT_EQ(test, q.cq, q.send + q.recv);
+		KUNIT_ASSERT_EQ(test, q.send, DIV_ROUND_UP(257, q.sge) + 2);
 	}
 	KUNIT_EXPECT_GT(test, usable, 5000);
 }

@@ -74,20 +74,19 @@ static bool hand_out(const struct strict_qp *sqp, struct strict_queue *queue, st
 	return true;
 }
 
-int strict_poll_cq(struct ib_cq *cq, int most, struct ib_wc *wc)
+static bool is_followed(const struct ib_cq *cq)
 {
-	const struct strict_verbs *real = strict_verbs_of(cq->device);
-	struct strict_qp *sqp;
-	struct ib_wc fresh;
-	int count;
+	const struct strict_qp *sqp;
 
-	guard(spinlock_irqsave)(&strict_lock);
-	sqp = strict_qp_of(cq);
-	if (!sqp)
-		return real->poll_cq(cq, most, wc);
-	while (real->poll_cq(cq, 1, &fresh) > 0)
-		if (!match(sqp, &sqp->recv, &fresh) && !match(sqp, &sqp->send, &fresh))
-			strict_violation("a completion belongs to no request");
+	list_for_each_entry(sqp, &strict_qps, node)
+		if (sqp->qp->send_cq == cq)
+			return true;
+	return false;
+}
+
+static int hand_out_all(struct strict_qp *sqp, int most, struct ib_wc *wc)
+{
+	int count;
 
 	for (count = 0; count < most; count++) {
 		struct strict_queue *first = &sqp->send, *second = &sqp->recv;
@@ -97,6 +96,28 @@ int strict_poll_cq(struct ib_cq *cq, int most, struct ib_wc *wc)
 		if (!hand_out(sqp, first, &wc[count]) && !hand_out(sqp, second, &wc[count]))
 			break;
 	}
+	return count;
+}
+
+int strict_poll_cq(struct ib_cq *cq, int most, struct ib_wc *wc)
+{
+	const struct strict_verbs *real = strict_verbs_of(cq->device);
+	struct strict_qp *sqp;
+	struct ib_wc fresh;
+	int count = 0;
+
+	guard(spinlock_irqsave)(&strict_lock);
+	if (!is_followed(cq))
+		return real->poll_cq(cq, most, wc);
+	while (real->poll_cq(cq, 1, &fresh) > 0) {
+		sqp = strict_qp_of(fresh.qp);
+		if (sqp && !match(sqp, &sqp->recv, &fresh) && !match(sqp, &sqp->send, &fresh))
+			strict_violation("a completion belongs to no request");
+	}
+
+	list_for_each_entry(sqp, &strict_qps, node)
+		if (sqp->qp->send_cq == cq)
+			count += hand_out_all(sqp, most - count, wc + count);
 	return count;
 }
 
@@ -115,8 +136,9 @@ int strict_req_notify_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags)
 	struct strict_qp *sqp;
 
 	guard(spinlock_irqsave)(&strict_lock);
-	sqp = strict_qp_of(cq);
-	if (sqp) {
+	list_for_each_entry(sqp, &strict_qps, node) {
+		if (sqp->qp->send_cq != cq)
+			continue;
 		wake_for(sqp, &sqp->send);
 		wake_for(sqp, &sqp->recv);
 	}

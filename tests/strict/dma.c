@@ -204,6 +204,18 @@ static size_t place(const struct scatterlist *sg, size_t *end)
 }
 
 /* A sink too starts as a copy, since the device need not write all of it. */
+/* Only the debug kernel knows which locks are held. */
+static void check_unlocked(void)
+{
+#ifdef CONFIG_LOCKDEP
+	int i;
+
+	for (i = 0; i < current->lockdep_depth; i++)
+		if (!strcmp(current->held_locks[i].instance->name, "&conn->lock"))
+			strict_violation("pages are mapped under a connection's lock");
+#endif
+}
+
 int strict_map_sg(struct ib_device *ib, struct scatterlist *sgl, int count,
 		  enum dma_data_direction dir)
 {
@@ -216,6 +228,7 @@ int strict_map_sg(struct ib_device *ib, struct scatterlist *sgl, int count,
 
 	if (!strict_on)
 		return ib_dma_map_sg(ib, sgl, count, dir);
+	check_unlocked();
 	for_each_sg(sgl, sg, count, i)
 		place(sg, &end);
 	mapping = create(offset, end - offset, dir);

@@ -10,6 +10,7 @@
 /* All that declares a name below must be read before that name is a macro. */
 #include <linux/highmem.h>
 #include <linux/inetdevice.h>
+#include <linux/kthread.h>
 #include <linux/percpu-refcount.h>
 #include <linux/rhashtable.h>
 #include <linux/sched/mm.h>
@@ -42,7 +43,8 @@
 	STRICT_OR("insert", -ENOMEM, rhashtable_insert_fast(__VA_ARGS__))
 #define xa_insert(...)		STRICT_OR("insert", -ENOMEM, xa_insert(__VA_ARGS__))
 #define xa_alloc_cyclic(...)	STRICT_OR("insert", -ENOMEM, xa_alloc_cyclic(__VA_ARGS__))
-#define sg_alloc_table(...)	STRICT_OR("list", -ENOMEM, sg_alloc_table(__VA_ARGS__))
+#define kthread_create_on_node(...) \
+	STRICT_OR("thread", ERR_PTR(-ENOMEM), kthread_create_on_node(__VA_ARGS__))
 #define percpu_ref_init(...)	STRICT_OR("count", -ENOMEM, percpu_ref_init(__VA_ARGS__))
 #define alloc_workqueue(...)	STRICT_OR("workqueue", NULL, alloc_workqueue(__VA_ARGS__))
 #define __kmem_cache_create_args(...) \
@@ -80,10 +82,8 @@
 #define __ib_alloc_pd(...)	STRICT_OR("pd", ERR_PTR(-ENOMEM), __ib_alloc_pd(__VA_ARGS__))
 #define ib_alloc_cq(ib, context, size, ...) STRICT_ALLOCATING("cq", ERR_PTR(-ENOMEM), \
 	strict_cq_made(ib_alloc_cq(ib, context, size, __VA_ARGS__), size))
-#define __ib_create_cq(ib, woken, event, context, attr, name) \
-	STRICT_ALLOCATING("cq", ERR_PTR(-ENOMEM), \
-	strict_cq_made(__ib_create_cq(ib, woken, event, context, attr, name), (attr)->cqe))
 #define rdma_create_qp(...)	STRICT_ALLOCATING("qp", -ENOMEM, strict_create_qp(__VA_ARGS__))
+#define ib_modify_qp(...)	STRICT_ALLOCATING("modify", -EIO, ib_modify_qp(__VA_ARGS__))
 #define rdma_destroy_qp		strict_destroy_qp
 #define ib_alloc_mr(...)	STRICT_ALLOCATING("mr", ERR_PTR(-ENOMEM), strict_alloc_mr(__VA_ARGS__))
 #define ib_dereg_mr(mr)		(strict_allocates(STRICT_HERE), strict_dereg_mr(mr))

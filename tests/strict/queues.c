@@ -5,15 +5,15 @@
 /* By its fourth send a connection is open and busy. */
 #define BUSY_AFTER	4
 
-static LIST_HEAD(qps);
+LIST_HEAD(strict_qps);
 
-struct strict_qp *strict_qp_of(const struct ib_cq *cq)
+struct strict_qp *strict_qp_of(const struct ib_qp *qp)
 {
 	struct strict_qp *sqp;
 
 	lockdep_assert_held(&strict_lock);
-	list_for_each_entry(sqp, &qps, node)
-		if (sqp->qp->send_cq == cq)
+	list_for_each_entry(sqp, &strict_qps, node)
+		if (sqp->qp == qp)
 			return sqp;
 	return NULL;
 }
@@ -21,7 +21,7 @@ struct strict_qp *strict_qp_of(const struct ib_cq *cq)
 static struct strict_qp *find(const struct ib_qp *qp)
 {
 	guard(spinlock_irqsave)(&strict_lock);
-	return strict_qp_of(qp->send_cq);
+	return strict_qp_of(qp);
 }
 
 static void release(struct strict_request *request)
@@ -219,14 +219,26 @@ struct ib_cq *strict_cq_made(struct ib_cq *cq, int asked)
 }
 EXPORT_SYMBOL_GPL(strict_cq_made);
 
+static u32 entries_taken(const struct ib_cq *cq)
+{
+	const struct strict_qp *sqp;
+	u32 entries = 0;
+
+	list_for_each_entry(sqp, &strict_qps, node)
+		if (sqp->qp->send_cq == cq)
+			entries += sqp->send.size + sqp->recv.size;
+	return entries;
+}
+
 static bool may_create(const struct ib_device *ib, const struct ib_qp_init_attr *attr)
 {
 	guard(spinlock_irqsave)(&strict_lock);
-	if (attr->send_cq != attr->recv_cq || strict_qp_of(attr->send_cq))
-		strict_violation("strict mode can follow only a QP with one CQ of its own");
+	if (attr->send_cq != attr->recv_cq)
+		strict_violation("strict mode can follow only a QP with one CQ");
 	else if (attr->cap.max_send_sge > ib->attrs.max_send_sge)
 		strict_violation("%u gather entries are beyond the adapter", attr->cap.max_send_sge);
-	else if (attr->cap.max_send_wr + attr->cap.max_recv_wr > attr->send_cq->cqe)
+	else if (entries_taken(attr->send_cq) + attr->cap.max_send_wr + attr->cap.max_recv_wr >
+		 attr->send_cq->cqe)
 		strict_violation("a flush would overflow the CQ");
 	else
 		return true;
@@ -282,7 +294,7 @@ int strict_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_qp_init_
 	timer_setup(&sqp->timer, strict_completions_due, 0);
 	INIT_WORK(&sqp->opened, opened);
 	scoped_guard(spinlock_irqsave, &strict_lock)
-		list_add(&sqp->node, &qps);
+		list_add(&sqp->node, &strict_qps);
 	strict_reached(id, STRICT_QUEUES);
 	return 0;
 }

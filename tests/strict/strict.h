@@ -100,8 +100,9 @@ static inline struct strict_request *strict_request_at(const struct strict_queue
 int strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr **bad);
 int strict_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad);
 
-/* Under the lock. NULL if @cq is not the driver's. */
-struct strict_qp *strict_qp_of(const struct ib_cq *cq);
+/* Under the lock. Only the driver's are listed. */
+extern struct list_head strict_qps;
+struct strict_qp *strict_qp_of(const struct ib_qp *qp);
 void strict_retire(struct strict_queue *queue, u64 end, const struct ib_wc *wc);
 
 /* completions.c */

@@ -91,7 +91,9 @@ static void check_by_driver(const struct node *node, struct findings *findings,
 static void check_by_verbs(const struct node *node, struct findings *findings,
 			   const struct rdma_port *port)
 {
-	struct o2ib_limits limits = { port->max_queue, port->max_cq, port->max_sge };
+	struct o2ib_limits limits = {
+		.queue = port->max_queue, .cq = port->max_cq, .sge = port->max_sge,
+	};
 	long pages = node_parameter(node, "max_region_pages", 0);
 
 	if ((node->loaded.kind ?: node->next.kind) == MODULE_STOCK) {

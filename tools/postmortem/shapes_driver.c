@@ -90,6 +90,7 @@ static const struct shape {
 	{ "%l: a GET failed: %p", .kind = CLUE_BAD_MESSAGE },
 	{ "%l: could not register %d bytes for %p", .kind = CLUE_REGISTRATION },
 	{ "%l: %d bytes from %p came inside a message", .kind = CLUE_NOTE },
+	{ "%l: a completion queue of * has failed", .kind = CLUE_NOTE },
 	{ "%l: link up", .kind = CLUE_LINK_UP },
 	{ "%l: link down", .kind = CLUE_LINK_DOWN },
 	{ "%l: stopping waits", .kind = CLUE_STOP_WAITING },

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/kthread.h>
+#include <linux/slab.h>
+
+#include "lnd/params.h"
+#include "sched.h"
+#include "work.h"
+
+/* Stock's figures, for when nscheds is not set. */
+#define THREADS_LOW	2U
+#define THREADS_HIGH	4U
+
+/* A job waits for one or two of these behind an upcall that has blocked. */
+#define WATCH_PERIOD	DIV_ROUND_UP(HZ, 100)
+
+struct o2ib_thread {
+	struct o2ib_sched *sched;
+	struct task_struct *task;
+	struct list_head node;
+	struct list_head idle_node;	/* empty while it is awake */
+};
+
+static DEFINE_MUTEX(scheds_lock);
+static LIST_HEAD(scheds);
+
+static void run_spare(struct work_struct *work)
+{
+	struct o2ib_job *job = container_of(work, struct o2ib_job, work);
+
+	job->run(job);
+}
+
+/* A workqueue starts another worker for each that blocks, and has one in reserve. */
+static void give_to_spare(struct o2ib_sched *sched, struct o2ib_job *job)
+{
+	unsigned int cpu = cpumask_any_and(sched->cpus, cpu_online_mask);
+
+	INIT_WORK(&job->work, run_spare);
+	queue_work_on(cpu < nr_cpu_ids ? cpu : WORK_CPU_UNBOUND, o2ib_spare_wq[job->kind], &job->work);
+}
+
+static void leave_idle(struct o2ib_sched *sched, struct o2ib_thread *thread)
+{
+	list_del_init(&thread->idle_node);
+	sched->looking++;
+}
+
+static bool wake_thread(struct o2ib_sched *sched)
+{
+	struct o2ib_thread *thread;
+
+	thread = list_first_entry_or_null(&sched->idle, struct o2ib_thread, idle_node);
+	if (!thread)
+		return false;
+	leave_idle(sched, thread);
+	wake_up_process(thread->task);
+	return true;
+}
+
+static void watch_later(struct o2ib_sched *sched)
+{
+	if (!delayed_work_pending(&sched->watch))
+		queue_delayed_work(o2ib_reclaim_wq, &sched->watch, WATCH_PERIOD);
+}
+
+/* From a task or a softirq. */
+void o2ib_sched_add(struct o2ib_sched *sched, struct o2ib_job *job)
+{
+	spin_lock_bh(&sched->lock);
+	if (unlikely(sched->blocked)) {
+		give_to_spare(sched, job);
+	} else {
+		list_add_tail(&job->node, &sched->jobs);
+		sched->waiting++;
+		if (!sched->looking && !wake_thread(sched))
+			watch_later(sched);
+	}
+	spin_unlock_bh(&sched->lock);
+}
+
+static bool all_asleep(const struct o2ib_sched *sched)
+{
+	const struct o2ib_thread *thread;
+
+	list_for_each_entry(thread, &sched->threads, node)
+		if (task_is_running(thread->task))
+			return false;
+	return true;
+}
+
+/*
+ * LNet can block an upcall until some other message has ended. So once every
+ * thread sleeps in one, jobs go to spare workers until a thread is back.
+ */
+static void watch(struct work_struct *work)
+{
+	struct o2ib_sched *sched = container_of(work, struct o2ib_sched, watch.work);
+	struct o2ib_job *job, *next;
+
+	spin_lock_bh(&sched->lock);
+	if (sched->waiting && !sched->moved && !sched->looking && !wake_thread(sched) &&
+	    all_asleep(sched)) {
+		sched->blocked = true;
+		list_for_each_entry_safe(job, next, &sched->jobs, node)
+			give_to_spare(sched, job);
+		INIT_LIST_HEAD(&sched->jobs);
+		sched->waiting = 0;
+	}
+	sched->moved = false;
+	if (sched->waiting)
+		watch_later(sched);
+	spin_unlock_bh(&sched->lock);
+}
+
+/* Drops the lock meanwhile. */
+static void run_first(struct o2ib_sched *sched)
+{
+	struct o2ib_job *job = list_first_entry(&sched->jobs, struct o2ib_job, node);
+	bool brief = job->kind == O2IB_JOB_SERVE;
+
+	list_del(&job->node);
+	sched->waiting--;
+	sched->moved = true;
+
+	/* Another thread joins in for a backlog. One job is done sooner than a thread wakes. */
+	if (--sched->looking == 0 && sched->waiting > 1)
+		wake_thread(sched);
+	if (brief)
+		sched->looking++;
+	else if (sched->waiting && !sched->looking)
+		watch_later(sched);
+	spin_unlock_bh(&sched->lock);
+
+	job->run(job);
+	cond_resched();
+
+	spin_lock_bh(&sched->lock);
+	sched->looking += !brief;
+	sched->blocked = false;
+}
+
+/* Drops the lock meanwhile. */
+static void rest(struct o2ib_sched *sched, struct o2ib_thread *thread)
+{
+	sched->looking--;
+	list_add(&thread->idle_node, &sched->idle);
+	set_current_state(TASK_IDLE);
+	spin_unlock_bh(&sched->lock);
+
+	if (!kthread_should_stop())
+		schedule();
+	__set_current_state(TASK_RUNNING);
+
+	spin_lock_bh(&sched->lock);
+	if (!list_empty(&thread->idle_node))
+		leave_idle(sched, thread);
+}
+
+static int o2ib_sched_thread(void *data)
+{
+	struct o2ib_thread *thread = data;
+	struct o2ib_sched *sched = thread->sched;
+
+	spin_lock_bh(&sched->lock);
+	sched->blocked = false;
+	while (!kthread_should_stop()) {
+		if (sched->waiting)
+			run_first(sched);
+		else
+			rest(sched, thread);
+	}
+	spin_unlock_bh(&sched->lock);
+	return 0;
+}
+
+static int add_thread(struct o2ib_sched *sched)
+{
+	struct o2ib_thread *thread = kzalloc_node(sizeof(*thread), GFP_KERNEL, sched->numa_node);
+	struct task_struct *task;
+
+	if (!thread)
+		return -ENOMEM;
+	thread->sched = sched;
+	INIT_LIST_HEAD(&thread->idle_node);
+	task = kthread_create_on_node(o2ib_sched_thread, thread, sched->numa_node,
+				      "o2ib_sd_%02u_%02u", sched->partition, sched->nthreads);
+	if (IS_ERR(task)) {
+		kfree(thread);
+		return (int)PTR_ERR(task);
+	}
+	thread->task = task;
+	/* If none of these is online, it runs on any CPU. */
+	set_cpus_allowed_ptr(task, sched->cpus);
+	sched->nthreads++;
+
+	spin_lock_bh(&sched->lock);
+	list_add(&thread->node, &sched->threads);
+	sched->looking++;
+	spin_unlock_bh(&sched->lock);
+	wake_up_process(task);
+	return 0;
+}
+
+/* As in stock: half of the CPUs are left to the layers above, and each interface adds one. */
+static u32 threads_wanted(const struct o2ib_sched *sched)
+{
+	unsigned int cpu, online = 0;
+	u32 most;
+
+	for_each_cpu_and(cpu, sched->cpus, cpu_online_mask)
+		online++;
+	online = max(online, 1U);
+	if (o2ib_params.nscheds > 0)
+		return min_t(u32, o2ib_params.nscheds, online);
+	most = min(max(THREADS_LOW, online / 2), online);
+	return min(THREADS_HIGH + sched->users - 1, most);
+}
+
+static struct o2ib_sched *find_or_create(u32 partition, const struct cpumask *cpus)
+{
+	int node = NUMA_NO_NODE;
+	struct o2ib_sched *sched;
+
+	list_for_each_entry(sched, &scheds, node)
+		if (sched->partition == partition && cpumask_equal(sched->cpus, cpus))
+			return sched;
+
+	if (!cpumask_subset(cpu_online_mask, cpus) && !cpumask_empty(cpus))
+		node = cpu_to_mem(cpumask_first(cpus));
+	sched = kzalloc_node(sizeof(*sched), GFP_KERNEL, node);
+	if (!sched || !zalloc_cpumask_var(&sched->cpus, GFP_KERNEL)) {
+		kfree(sched);
+		return NULL;
+	}
+	sched->partition = partition;
+	sched->numa_node = node;
+	cpumask_copy(sched->cpus, cpus);
+	spin_lock_init(&sched->lock);
+	INIT_LIST_HEAD(&sched->jobs);
+	INIT_LIST_HEAD(&sched->threads);
+	INIT_LIST_HEAD(&sched->idle);
+	INIT_DELAYED_WORK(&sched->watch, watch);
+	list_add(&sched->node, &scheds);
+	return sched;
+}
+
+/* Interfaces share a partition's threads. Returns NULL if they cannot be started. */
+struct o2ib_sched *o2ib_sched_get(u32 partition, const struct cpumask *cpus)
+{
+	struct o2ib_sched *sched;
+	int err = 0;
+
+	mutex_lock(&scheds_lock);
+	sched = find_or_create(partition, cpus);
+	if (sched)
+		sched->users++;
+	while (sched && !err && sched->nthreads < threads_wanted(sched))
+		err = add_thread(sched);
+	mutex_unlock(&scheds_lock);
+
+	if (!err)
+		return sched;
+	o2ib_sched_put(sched);
+	return NULL;
+}
+
+/* The caller has no job waiting. Its last may still be returning. */
+void o2ib_sched_put(struct o2ib_sched *sched)
+{
+	struct o2ib_thread *thread, *next;
+	bool last;
+
+	mutex_lock(&scheds_lock);
+	last = !--sched->users;
+	if (last)
+		list_del(&sched->node);
+	mutex_unlock(&scheds_lock);
+	if (!last)
+		return;
+
+	list_for_each_entry(thread, &sched->threads, node)
+		kthread_stop(thread->task);
+	cancel_delayed_work_sync(&sched->watch);
+	list_for_each_entry_safe(thread, next, &sched->threads, node)
+		kfree(thread);
+	free_cpumask_var(sched->cpus);
+	kfree(sched);
+}

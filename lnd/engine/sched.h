@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The threads of one CPU partition, which run all completions and upcalls there. */
+#ifndef O2IB_SCHED_H
+#define O2IB_SCHED_H
+
+#include <linux/cpumask.h>
+#include <linux/spinlock.h>
+#include <linux/workqueue.h>
+
+enum o2ib_job_kind {
+	O2IB_JOB_SERVE,			/* a connection's completions; the only kind that is brief */
+	O2IB_JOB_MAP,			/* the source of a PUT */
+	O2IB_JOB_ARRIVAL,		/* ->receive(), which may block on anything */
+	O2IB_JOB_REPORT,		/* ->done(), likewise */
+	O2IB_JOB_KINDS
+};
+
+/* It may be added again, or freed, once @run has begun. */
+struct o2ib_job {
+	union {
+		struct list_head node;
+		struct work_struct work;	/* while every thread is blocked */
+	};
+	void (*run)(struct o2ib_job *job);
+	enum o2ib_job_kind kind;
+};
+
+struct o2ib_sched {
+	u32 partition;
+	int numa_node;			/* NUMA_NO_NODE if it has every CPU */
+	cpumask_var_t cpus;
+
+	/* Under the lock of sched.c */
+	struct list_head node;
+	u32 users;
+	u32 nthreads;
+
+	spinlock_t lock;		/* covers all below; taken in softirq */
+	struct list_head jobs;
+	struct list_head threads;
+	struct list_head idle;		/* the one that ran last is first */
+	u32 waiting;			/* of @jobs */
+	u32 looking;			/* threads that will soon take a job */
+	bool moved;			/* a job has been taken since @watch last ran */
+	bool blocked;
+	struct delayed_work watch;
+};
+
+struct o2ib_sched *o2ib_sched_get(u32 partition, const struct cpumask *cpus);
+void o2ib_sched_put(struct o2ib_sched *sched);
+void o2ib_sched_add(struct o2ib_sched *sched, struct o2ib_job *job);
+
+#endif
