@@ -69,7 +69,7 @@ def test_a_client_of_stock_works_on_the_adapter_under_o2ibtop(spent_lab):
                f"{data} | cmp - /mnt/fs/file && umount /mnt/fs", timeout=300)
 
     peer, = watch.stop()[-1]["peers"]
-    assert peer["peer"] == nid(server)
+    assert peer["peer_nid"] == nid(server)
     assert min(peer["totals"]["sent_bytes"],
                peer["totals"]["received_bytes"]) >= 16 << 20
-    assert not peer["totals"]["errors"]
+    assert not peer["totals"]["failed_completions"]

@@ -193,13 +193,14 @@ def test_a_small_message_reads_the_clock_twice(lab):
     assert 100 <= len(reads) <= 220
 
 
-def test_a_send_queue_that_is_refused_is_tried_smaller(lab):
-    adapters.reload(lab, send_queue_kib=16)
+def test_queues_that_are_refused_are_tried_smaller(lab):
+    adapters.reload(lab, send_queue_kib=16, cq_kib=16)
     load.pair(*lab)
     load.shapes(*lab, 40)
     for node in lab:
         conn, = ask(node, "conns")["connections"]
         assert conn["send_queue"] == 23
+        assert " cqe 255 " in load.resources(node, "cq")[0]
 
 
 def test_a_receive_that_fails_here_is_not_put_on_the_peer(lab):
@@ -217,18 +218,18 @@ def test_a_receive_that_fails_here_is_not_put_on_the_peer(lab):
 @pytest.mark.parametrize("part, lost", [("qp", 1), ("cq", 3)])
 def test_a_fatal_error_closes_only_what_it_has_broken(lab, part, lost):
     client, server = lab
-    load.pair(client, server, conns_per_peer=3, timeout=10)
+    load.pair(client, server, conns_per_peer=3)
     connect(client, server, 3)
     run = load.busy(client, server, "get")
     events = Events(client, "o2ib_conn_close")
     client.adapter().set(fatal=part)
-    until(lambda: len(events.read()) == lost and 3 - lost == len(
-        ask(client, "conns")["connections"]), events.read, 60)
+    until(lambda: len(events.read()) >= lost, events.read, 60)
     run.kill()
-    assert {event["cause"] for event in events.read()} == {"local_error"}
+    load.run(client, server, BULK)
+    assert [event["cause"] for event in events.read()] == \
+        ["local_error"] * lost
     assert ("a completion queue of hca0 has failed"
             in client.run("dmesg -c").stdout) == (part == "cq")
-    until(lambda: strict.attempt(client, server, BULK), "no traffic resumes")
 
 
 @pytest.mark.lab(kernel="debug")
@@ -249,8 +250,8 @@ def test_an_adapter_dies_under_load_and_is_reset(lab, model, op):
     load.failure_of(run)
     until(lambda: not ask(client, "conns")["connections"], "still connected")
     assert events.read("o2ib_device_change", change="fatal")
-    assert {event["closer"] for event in events.read("o2ib_conn_close")} == \
-        {"local"}
+    assert {(event["closer"], event["cause"]) for event in events.read(
+        "o2ib_conn_close", was_open=1)} == {("this_node", "local_error")}
     assert {event["health"] for event in events.read("o2ib_msg_fail")} <= \
         {"LOCAL_DROPPED", "OK"}
     assert not interfaces(client)[0]["up"]

@@ -20,6 +20,10 @@
 #define task_is_running(task)	(READ_ONCE((task)->state) == TASK_RUNNING)
 #endif
 
+#ifndef O2IB_HAVE_TIMER_DELETE_SYNC
+#define timer_delete_sync	del_timer_sync
+#endif
+
 /* There, a workqueue is bound unless it asks not to be. */
 #ifndef O2IB_HAVE_WQ_PERCPU
 #define WQ_PERCPU	0

@@ -18,6 +18,9 @@ bool probe(struct ib_device *device)
 #ifdef PROBE_TASK_IS_RUNNING
 	return task_is_running(current);
 #endif
+#ifdef PROBE_TIMER_DELETE_SYNC
+	return timer_delete_sync(NULL);
+#endif
 #ifdef PROBE_WQ_PERCPU
 	return WQ_PERCPU;
 #endif

@@ -95,7 +95,7 @@ struct o2ib_conn {
 	unsigned long signals;
 	u32 ending;			/* the first cause and its error, or 0 */
 	bool doubted;			/* the peer has dialled since a send last completed */
-	bool qp_fatal;
+	int doubts_cq;			/* see o2ib_cq_doubt() */
 	struct o2ib_tally tally;
 	atomic_t held;			/* receives that the user has yet to give back */
 	unsigned long held_since;	/* or since it last gave one back */

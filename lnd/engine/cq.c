@@ -26,7 +26,7 @@ void o2ib_cqs_init(struct o2ib_cqs *set, u32 first_vector)
 
 static bool has_room(const struct o2ib_cq *cq, u32 entries)
 {
-	return !cq->broken && cq->size - cq->used >= entries;
+	return !cq->broken && !atomic_read(&cq->doubts) && cq->size - cq->used >= entries;
 }
 
 /* No driver tells which CPU a vector has, and irqbalance moves them. So that is observed. */
@@ -78,23 +78,37 @@ static int free_vector(const struct o2ib_conn *conn, u32 entries, bool near)
 	return -1;
 }
 
-/* Each is as large as all before it, so a client's is small and a server has few. */
+/*
+ * Each is as large as all before it, so a client's is small and a server has
+ * few. Some providers need contiguous memory, so a smaller one may have to do.
+ */
+static bool allocate(const struct o2ib_conn *conn, struct o2ib_cq *cq, u32 entries)
+{
+	u32 size = max(clamp(cq->set->used, SIZE_MIN, SIZE_MAX_SHARED), entries + 1);
+
+	for (size = roundup_pow_of_two(size); size > entries; size /= 2) {
+		cq->size = min(size - 1, conn->dev->limits.cq);
+		cq->ib = ib_alloc_cq(conn->dev->ib, cq, (int)cq->size, (int)cq->vector,
+				     IB_POLL_SOFTIRQ);
+		if (!IS_ERR(cq->ib))
+			return true;
+	}
+	return false;
+}
+
 static struct o2ib_cq *create(const struct o2ib_conn *conn, u32 entries, u32 vector)
 {
 	struct o2ib_cq *cq = kzalloc_node(sizeof(*cq), GFP_KERNEL, conn->sched->numa_node);
 	struct o2ib_cqs *set = &conn->pool->cqs;
-	u32 size = max(clamp(set->used, SIZE_MIN, SIZE_MAX_SHARED), entries + 1);
 
 	if (!cq)
 		return NULL;
 	cq->set = set;
 	cq->cpu = &conn->dev->vector_cpus[vector];
 	cq->vector = vector;
-	cq->size = min_t(u32, roundup_pow_of_two(size) - 1, conn->dev->limits.cq);
 	INIT_LIST_HEAD(&cq->conns);
 	INIT_LIST_HEAD(&cq->parked);
-	cq->ib = ib_alloc_cq(conn->dev->ib, cq, (int)cq->size, (int)vector, IB_POLL_SOFTIRQ);
-	if (IS_ERR(cq->ib)) {
+	if (!allocate(conn, cq, entries)) {
 		kfree(cq);
 		return NULL;
 	}
@@ -133,6 +147,16 @@ int o2ib_cq_join(struct o2ib_conn *conn, u32 entries)
 	return cq ? 0 : -ENOMEM;
 }
 
+/*
+ * For IB_EVENT_QP_FATAL, which is also all that a QP hears of its CQ's failure.
+ * The CQ takes no new connection until this one's teardown has told which it was.
+ */
+void o2ib_cq_doubt(struct o2ib_conn *conn)
+{
+	if (!xchg(&conn->doubts_cq, 1))
+		atomic_inc(&conn->cq->doubts);
+}
+
 static void probe_flushed(struct ib_cq *cq, struct ib_wc *wc)
 {
 	complete(&container_of(wc->wr_cqe, struct o2ib_conn, probe_cqe)->probed);
@@ -156,7 +180,7 @@ static bool probe(struct o2ib_conn *conn)
 		return false;
 
 	for (seconds = 0; !is_hopeless(conn); seconds++) {
-		if (seconds >= (READ_ONCE(conn->qp_fatal) ? FLUSH_LIMIT_FATAL : FLUSH_LIMIT))
+		if (seconds >= (READ_ONCE(conn->doubts_cq) ? FLUSH_LIMIT_FATAL : FLUSH_LIMIT))
 			break;
 		if (wait_for_completion_timeout(&conn->probed, HZ))
 			return true;
@@ -192,6 +216,8 @@ static void destroy(struct o2ib_cq *cq)
 {
 	struct o2ib_conn *conn, *next;
 
+	/* The core's softirq arms the CQ after the point that ib_free_cq() waits for. */
+	synchronize_rcu();
 	ib_free_cq(cq->ib);
 	list_for_each_entry_safe(conn, next, &cq->parked, cq_node)
 		queue_work(o2ib_linger_wq, &conn->resume);
@@ -221,6 +247,7 @@ bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained)
 	set->used -= conn->cq_entries;
 	if (!drained && !cq->broken)
 		condemn(cq, conn);
+	atomic_sub(conn->doubts_cq, &cq->doubts);
 	last = list_empty(&cq->conns);
 	if (last)
 		list_del(&cq->node);

@@ -20,6 +20,7 @@ struct o2ib_cq {
 	int *cpu;			/* that its vector last interrupted; negative before */
 	u32 vector;
 	u32 size;
+	atomic_t doubts;		/* of its connections */
 	bool broken;			/* it may still hold completions of a QP that is gone */
 
 	struct list_head node;
@@ -30,6 +31,7 @@ struct o2ib_cq {
 
 void o2ib_cqs_init(struct o2ib_cqs *set, u32 first_vector);
 int o2ib_cq_join(struct o2ib_conn *conn, u32 entries);
+void o2ib_cq_doubt(struct o2ib_conn *conn);
 bool o2ib_cq_drain(struct o2ib_conn *conn);
 bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained);
 

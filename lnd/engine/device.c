@@ -99,7 +99,10 @@ int o2ib_dev_attach(struct o2ib_conn *conn)
 
 	mutex_lock(&devices_lock);
 	dev = find(conn->cm_id->device);
-	if (!dev || READ_ONCE(dev->fatal))
+	if (!dev)
+		goto unlock;
+	err = -EIO;
+	if (READ_ONCE(dev->fatal))
 		goto unlock;
 	err = -ENOMEM;
 	conn->pool = join_pool(dev, conn->sched);
@@ -140,20 +143,20 @@ void o2ib_dev_detach(struct o2ib_conn *conn)
 	drop_user(conn->dev);
 }
 
-static void end_conns(struct o2ib_dev *dev)
+static void end_conns(struct o2ib_dev *dev, enum o2ib_cause cause, int err)
 {
 	struct o2ib_conn *conn;
 
 	lockdep_assert_held(&devices_lock);
 	list_for_each_entry(conn, &dev->conns, dev_node)
-		o2ib_conn_end(conn, O2IB_CAUSE_DEVICE_GONE, -ENODEV);
+		o2ib_conn_end(conn, cause, err);
 }
 
 /* Not every adapter that has died flushes its queues. */
 static void device_died(struct work_struct *work)
 {
 	mutex_lock(&devices_lock);
-	end_conns(container_of(work, struct o2ib_dev, died));
+	end_conns(container_of(work, struct o2ib_dev, died), O2IB_CAUSE_LOCAL_ERROR, -EIO);
 	mutex_unlock(&devices_lock);
 }
 
@@ -248,7 +251,7 @@ static void remove_device(struct ib_device *ib, void *data)
 
 	mutex_lock(&devices_lock);
 	list_del(&dev->node);
-	end_conns(dev);
+	end_conns(dev, O2IB_CAUSE_DEVICE_GONE, -ENODEV);
 	mutex_unlock(&devices_lock);
 	o2ib_links_changed();
 

@@ -19,8 +19,7 @@ static void qp_event(struct ib_event *event, void *context)
 		o2ib_conn_signal(conn, O2IB_SIGNAL_DATA);
 		break;
 	case IB_EVENT_QP_FATAL:
-		/* This is also all that a QP hears of its CQ's failure. */
-		WRITE_ONCE(conn->qp_fatal, true);
+		o2ib_cq_doubt(conn);
 		o2ib_conn_end(conn, conn->dev->quirks.qp_fatal_is_local ? O2IB_CAUSE_LOCAL_ERROR :
 			      O2IB_CAUSE_TRANSPORT, -EIO);
 		break;
@@ -141,9 +140,10 @@ bool o2ib_queues_create(struct o2ib_conn *conn)
 {
 	int err = create(conn);
 
-	if (err)
-		o2ib_conn_end(conn, err == -ENODEV ? O2IB_CAUSE_DEVICE_GONE :
-			      O2IB_CAUSE_NO_RESOURCES, err);
+	if (err == -ENODEV)
+		o2ib_conn_end(conn, O2IB_CAUSE_DEVICE_GONE, err);
+	else if (err)
+		o2ib_conn_end(conn, err == -EIO ? O2IB_CAUSE_LOCAL_ERROR : O2IB_CAUSE_NO_RESOURCES, err);
 	return !err;
 }
 

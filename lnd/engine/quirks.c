@@ -15,7 +15,7 @@ static const struct o2ib_quirks table[] = {
 	[RDMA_DRIVER_BNXT_RE] = { .misreports_keys = true },
 	[RDMA_DRIVER_RXE] = { .oversize_is_op_error = true },
 	/* It completes a request once TCP has it, and copies only a signalled one. */
-	[RDMA_DRIVER_SIW] = { .lends_unsignalled = true },
+	[RDMA_DRIVER_SIW] = { .lends_unsignalled = true, .close_skips_flush = true },
 };
 
 struct o2ib_quirks o2ib_quirks_of(const struct ib_device *ib)

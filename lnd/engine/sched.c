@@ -20,6 +20,11 @@ struct o2ib_thread {
 	struct list_head idle_node;	/* empty while it is awake */
 };
 
+struct carrier {
+	struct work_struct work;
+	struct o2ib_job *job;
+};
+
 static DEFINE_MUTEX(scheds_lock);
 static LIST_HEAD(scheds);
 
@@ -30,13 +35,34 @@ static void run_spare(struct work_struct *work)
 	job->run(job);
 }
 
-/* A workqueue starts another worker for each that blocks, and has one in reserve. */
+static void run_carried(struct work_struct *work)
+{
+	struct carrier *carrier = container_of(work, struct carrier, work);
+
+	carrier->job->run(carrier->job);
+	kfree(carrier);
+}
+
+/*
+ * A workqueue starts another worker for each that blocks, and has one in
+ * reserve. But it runs an item once at a time, and a receive can be filled again
+ * while its last upcall is still blocked. So that gets a new item if it can.
+ */
 static void give_to_spare(struct o2ib_sched *sched, struct o2ib_job *job)
 {
 	unsigned int cpu = cpumask_any_and(sched->cpus, cpu_online_mask);
+	struct carrier *carrier = NULL;
 
-	INIT_WORK(&job->work, run_spare);
-	queue_work_on(cpu < nr_cpu_ids ? cpu : WORK_CPU_UNBOUND, o2ib_spare_wq[job->kind], &job->work);
+	if (job->kind == O2IB_JOB_ARRIVAL)
+		carrier = kmalloc(sizeof(*carrier), GFP_NOWAIT | __GFP_NOWARN);
+	if (carrier) {
+		carrier->job = job;
+		INIT_WORK(&carrier->work, run_carried);
+	} else {
+		INIT_WORK(&job->work, run_spare);
+	}
+	queue_work_on(cpu < nr_cpu_ids ? cpu : WORK_CPU_UNBOUND, o2ib_spare_wq[job->kind],
+		      carrier ? &carrier->work : &job->work);
 }
 
 static void leave_idle(struct o2ib_sched *sched, struct o2ib_thread *thread)
@@ -59,8 +85,8 @@ static bool wake_thread(struct o2ib_sched *sched)
 
 static void watch_later(struct o2ib_sched *sched)
 {
-	if (!delayed_work_pending(&sched->watch))
-		queue_delayed_work(o2ib_reclaim_wq, &sched->watch, WATCH_PERIOD);
+	if (!timer_pending(&sched->watch))
+		mod_timer(&sched->watch, jiffies + WATCH_PERIOD);
 }
 
 /* From a task or a softirq. */
@@ -90,11 +116,12 @@ static bool all_asleep(const struct o2ib_sched *sched)
 
 /*
  * LNet can block an upcall until some other message has ended. So once every
- * thread sleeps in one, jobs go to spare workers until a thread is back.
+ * thread sleeps in one, jobs go to spare workers until a thread is back. This
+ * is a timer, since a worker for it could be lacking just then.
  */
-static void watch(struct work_struct *work)
+static void watch(struct timer_list *timer)
 {
-	struct o2ib_sched *sched = container_of(work, struct o2ib_sched, watch.work);
+	struct o2ib_sched *sched = container_of(timer, struct o2ib_sched, watch);
 	struct o2ib_job *job, *next;
 
 	spin_lock_bh(&sched->lock);
@@ -239,7 +266,7 @@ static struct o2ib_sched *find_or_create(u32 partition, const struct cpumask *cp
 	INIT_LIST_HEAD(&sched->jobs);
 	INIT_LIST_HEAD(&sched->threads);
 	INIT_LIST_HEAD(&sched->idle);
-	INIT_DELAYED_WORK(&sched->watch, watch);
+	timer_setup(&sched->watch, watch, 0);
 	list_add(&sched->node, &scheds);
 	return sched;
 }
@@ -280,7 +307,7 @@ void o2ib_sched_put(struct o2ib_sched *sched)
 
 	list_for_each_entry(thread, &sched->threads, node)
 		kthread_stop(thread->task);
-	cancel_delayed_work_sync(&sched->watch);
+	timer_delete_sync(&sched->watch);
 	list_for_each_entry_safe(thread, next, &sched->threads, node)
 		kfree(thread);
 	free_cpumask_var(sched->cpus);

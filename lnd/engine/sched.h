@@ -5,6 +5,7 @@
 
 #include <linux/cpumask.h>
 #include <linux/spinlock.h>
+#include <linux/timer.h>
 #include <linux/workqueue.h>
 
 enum o2ib_job_kind {
@@ -43,7 +44,7 @@ struct o2ib_sched {
 	u32 looking;			/* threads that will soon take a job */
 	bool moved;			/* a job has been taken since @watch last ran */
 	bool blocked;
-	struct delayed_work watch;
+	struct timer_list watch;
 };
 
 struct o2ib_sched *o2ib_sched_get(u32 partition, const struct cpumask *cpus);

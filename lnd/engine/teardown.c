@@ -85,7 +85,6 @@ static u32 sweep(struct o2ib_conn *conn, struct list_head *over, struct list_hea
 		bool moves = can_move(conn, op);
 
 		op->conn = NULL;
-		o2ib_op_unmap(conn, op);
 		if (!moves && !op->answered) {
 			abort_op(conn, op);
 			aborted++;
@@ -128,6 +127,12 @@ static void finish(struct o2ib_conn *conn)
 
 	mutex_lock(&conn->lock);
 	o2ib_serve_completions(conn);
+	o2ib_conn_unlock(conn);
+
+	/* The list no longer changes. Destroying a region is slow, and a thread may want the lock. */
+	list_for_each_entry(op, &conn->ops, conn_node)
+		o2ib_op_unmap(conn, op);
+	mutex_lock(&conn->lock);
 	aborted = sweep(conn, &over, &moving);
 	o2ib_conn_unlock(conn);
 	o2ib_queues_destroy(conn);
@@ -171,6 +176,8 @@ static void dismantle(struct o2ib_conn *conn)
 {
 	bool drained = true;
 
+	if (conn->qp && conn->dev->quirks.close_skips_flush)
+		ib_modify_qp(conn->qp, &(struct ib_qp_attr) { .qp_state = IB_QPS_ERR }, IB_QP_STATE);
 	if (conn->handshaking)
 		rdma_disconnect(conn->cm_id);
 	if (conn->qp)

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A stand-in for a GPU's driver, for software RDMA devices. LNet is given
+ * A stand-in for a GPU's driver, for the lab's RDMA devices. LNet is given
  * shadow pages full of poison, and only a mapping leads to the real bytes. So
  * a CPU that reads the buffer sends poison, and one that writes it is seen.
  */
+#include <linux/dma-mapping.h>
 #include <linux/xarray.h>
 
 #include "caller.h"
@@ -69,6 +70,8 @@ static int map(struct device *dev, struct scatterlist *list, int count,
 	replace_pages(list, count, &real_pages);
 	if (is_strict())
 		segments = map_strictly(NULL, list, count, dir);
+	else if (dev)
+		segments = (int)dma_map_sg(dev, list, count, dir);
 	else
 		segments = map_to_pointers(list, count);
 	replace_pages(list, count, &shadow_pages);
@@ -84,11 +87,12 @@ static int unmap(struct device *dev, struct scatterlist *list, int count,
 {
 	if (!is_gpu_page(sg_page(list)))
 		return 0;
-	if (is_strict()) {
-		replace_pages(list, count, &real_pages);
+	replace_pages(list, count, &real_pages);
+	if (is_strict())
 		unmap_strictly(NULL, list, count, dir);
-		replace_pages(list, count, &shadow_pages);
-	}
+	else if (dev)
+		dma_unmap_sg(dev, list, count, dir);
+	replace_pages(list, count, &shadow_pages);
 	atomic_dec(&gpu_mapped);
 	return count;
 }

@@ -24,8 +24,8 @@ class Events:
     def __init__(self, node, *names):
         self.node = node
         wanted = " ".join(f"o2iblnd:{name}" for name in names)
-        node.run(f"modprobe ko2iblnd_trace && cd {TRACEFS} && : > trace && "
-                 f"echo {wanted} > set_event")
+        node.run(f"modprobe ko2iblnd_trace && cd {TRACEFS} && "
+                 f"echo {wanted} > set_event && : > trace")
 
     def clear(self):
         self.node.run(f": > {TRACEFS}/trace")

@@ -5,6 +5,7 @@
 static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 		     struct uverbs_attr_bundle *bundle)
 {
+	size_t size = roundup_pow_of_two(attr->cqe + 1) * sizeof(struct hca_cqe);
 	struct hca *hca = to_hca(ib->device);
 	u32 vectors = hca->ib.num_comp_vectors;
 	struct hca_cq *cq = to_cq(ib);
@@ -12,6 +13,9 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 
 	if (!attr->cqe || attr->cqe > hca->ib.attrs.max_cqe || attr->comp_vector >= vectors)
 		return -EINVAL;
+	/* The first is the management QP's. */
+	if (hca->model.cq_bytes && size > hca->model.cq_bytes && !xa_empty(&hca->cqs))
+		return -ENOMEM;
 	spin_lock_init(&cq->lock);
 	ib->cqe = attr->cqe;
 	cq->vector = hca->model.ignores_vector ? atomic_inc_return(&hca->turn) % vectors :
@@ -21,8 +25,7 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 		return err;
 
 	hca->bar->cq_tail[cq->id] = 0;
-	err = hca_buffer_create(hca, &cq->buffer,
-				roundup_pow_of_two(attr->cqe + 1) * sizeof(struct hca_cqe)) ?:
+	err = hca_buffer_create(hca, &cq->buffer, size) ?:
 	      hca_command(hca, (struct hca_command) {
 		      HCA_CREATE_CQ, cq->id, .entries = attr->cqe, .vector = cq->vector
 	      }, &cq->buffer);

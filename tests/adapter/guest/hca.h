@@ -16,6 +16,7 @@ struct hca_model {
 	u32 sges;
 	u32 queue_entries;
 	u32 send_queue_bytes;		/* 0 for no limit of its own */
+	u32 cq_bytes;			/* likewise */
 	u32 region_pages;
 	u64 page_sizes;
 	bool srq;

@@ -35,6 +35,10 @@ static uint send_queue_kib;
 module_param(send_queue_kib, uint, 0444);
 MODULE_PARM_DESC(send_queue_kib, "There is no memory for a larger send queue; 0 for the model's");
 
+static uint cq_kib;
+module_param(cq_kib, uint, 0444);
+MODULE_PARM_DESC(cq_kib, "There is no memory for a larger CQ of the driver's; 0 for no limit");
+
 static bool swap_keys;
 module_param(swap_keys, bool, 0444);
 MODULE_PARM_DESC(swap_keys, "Report invalidated keys byte-swapped, whatever the model");
@@ -48,6 +52,7 @@ int hca_model_choose(struct hca_model *chosen)
 			continue;
 		*chosen = models[i];
 		chosen->send_queue_bytes = send_queue_kib * SZ_1K ?: chosen->send_queue_bytes;
+		chosen->cq_bytes = cq_kib * SZ_1K;
 		chosen->swaps_invalidated_key |= swap_keys;
 		return 0;
 	}
