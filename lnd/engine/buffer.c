@@ -6,7 +6,8 @@
 #include "lnd/proto/plan.h"
 
 /* Step over the next piece of the *@left bytes wanted. False at either end. */
-static bool next_piece(struct o2ib_cursor *cursor, u32 *left, struct bio_vec *piece)
+static __always_inline bool next_piece(struct o2ib_cursor *cursor, u32 *left,
+				       struct bio_vec *piece)
 {
 	if (!*left)
 		return false;
@@ -63,24 +64,25 @@ int o2ib_buf_write(const struct o2ib_buf *buf, const void *from)
 int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table,
 		     struct o2ib_scratch *scratch)
 {
-	struct o2ib_cursor ahead = *cursor;
-	struct scatterlist *sg;
+	u32 count = 0, most = min_t(u32, cursor->nvec, O2IB_PIECES_MAX);
+	struct scatterlist *sgl = o2ib_scratch_take(scratch, most * sizeof(*sgl));
+	struct o2ib_cursor at = *cursor;
 	struct bio_vec piece;
-	u32 pieces = 0;
-	u32 left = len;
 
-	while (next_piece(&ahead, &left, &piece))
-		if (++pieces > O2IB_PIECES_MAX)
+	if (!sgl)
+		return -ENOMEM;
+	for (; next_piece(&at, &len, &piece); count++) {
+		if (count == most)
 			return -EMSGSIZE;
-	if (left)
+		sgl[count] = (struct scatterlist) {};
+		sg_set_page(&sgl[count], piece.bv_page, piece.bv_len, piece.bv_offset);
+	}
+	if (len)
 		return -EFAULT;
 
-	sg = o2ib_scratch_take(scratch, pieces * sizeof(*sg));
-	if (!sg)
-		return -ENOMEM;
-	sg_init_table(sg, pieces);
-	*table = (struct sg_table) { .sgl = sg, .nents = pieces, .orig_nents = pieces };
-	for (; next_piece(cursor, &len, &piece); sg++)
-		sg_set_page(sg, piece.bv_page, piece.bv_len, piece.bv_offset);
+	sg_init_marker(sgl, count);
+	o2ib_scratch_give_back(scratch, &sgl[count]);
+	*table = (struct sg_table) { .sgl = sgl, .nents = count, .orig_nents = count };
+	*cursor = at;
 	return 0;
 }

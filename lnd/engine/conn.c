@@ -98,7 +98,8 @@ void o2ib_conn_post_failed(struct o2ib_conn *conn, int err)
 
 void o2ib_conn_unlock_pumped(struct o2ib_conn *conn)
 {
-	o2ib_note_shortage(conn);
+	if (conn->backlog || conn->shortage != O2IB_SHORT_NONE)
+		o2ib_note_shortage(conn);
 	conn->now_ns = 0;
 	mutex_unlock(&conn->lock);
 }

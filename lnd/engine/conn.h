@@ -161,6 +161,7 @@ struct o2ib_conn {
 	struct mutex lock;
 	bool open;			/* set once; see o2ib_conn_usable() */
 	bool flushed;			/* the QP has failed, for a cause yet unknown */
+	bool backlog;			/* unless set, every one of @queue is empty */
 	bool keepalive_due;
 	bool noop_waits;		/* for @serve */
 	bool noop_due;			/* it has waited its turn */

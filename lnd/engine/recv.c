@@ -135,6 +135,7 @@ static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2
 	} else if (op->sink.region) {
 		o2ib_stage_enter(op, O2IB_STAGE_INVALIDATE);
 		list_add_tail(&op->node, &conn->queue[O2IB_QUEUE_INVALIDATE]);
+		conn->backlog = true;
 	}
 }
 

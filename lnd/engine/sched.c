@@ -166,21 +166,25 @@ static void run_first(struct o2ib_sched *sched)
 	sched->blocked = false;
 }
 
-/* Drops the lock meanwhile. */
-static void rest(struct o2ib_sched *sched, struct o2ib_thread *thread)
+/* Drops the lock meanwhile. Returns false if the thread is to end. */
+static bool rest(struct o2ib_sched *sched, struct o2ib_thread *thread)
 {
+	bool ending;
+
 	sched->looking--;
 	list_add(&thread->idle_node, &sched->idle);
 	set_current_state(TASK_IDLE);
 	spin_unlock_bh(&sched->lock);
 
-	if (!kthread_should_stop())
+	ending = kthread_should_stop();
+	if (!ending)
 		schedule();
 	__set_current_state(TASK_RUNNING);
 
 	spin_lock_bh(&sched->lock);
 	if (!list_empty(&thread->idle_node))
 		leave_idle(sched, thread);
+	return !ending;
 }
 
 static int o2ib_sched_thread(void *data)
@@ -190,12 +194,10 @@ static int o2ib_sched_thread(void *data)
 
 	spin_lock_bh(&sched->lock);
 	sched->blocked = false;
-	while (!kthread_should_stop()) {
-		if (sched->waiting)
+	do {
+		while (sched->waiting)
 			run_first(sched);
-		else
-			rest(sched, thread);
-	}
+	} while (rest(sched, thread));
 	spin_unlock_bh(&sched->lock);
 	return 0;
 }

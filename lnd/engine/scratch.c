@@ -81,6 +81,12 @@ void *o2ib_scratch_take(struct o2ib_scratch *scratch, size_t len)
 	return (void *)block + block->used - len;
 }
 
+/* The end of what was taken last. */
+void o2ib_scratch_give_back(struct o2ib_scratch *scratch, const void *from)
+{
+	scratch->blocks->used = ALIGN(from - (void *)scratch->blocks, sizeof(u64));
+}
+
 /* All that has been taken. */
 void o2ib_scratch_free(struct o2ib_scratch *scratch)
 {

@@ -28,6 +28,7 @@ void o2ib_blocks_init(struct o2ib_blocks *blocks, int numa_node);
 void o2ib_blocks_free(struct o2ib_blocks *blocks);
 
 void *o2ib_scratch_take(struct o2ib_scratch *scratch, size_t len);
+void o2ib_scratch_give_back(struct o2ib_scratch *scratch, const void *from);
 void o2ib_scratch_free(struct o2ib_scratch *scratch);
 
 #endif

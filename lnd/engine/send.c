@@ -37,6 +37,7 @@ void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
 	op->deadline = o2ib_watch_deadline(conn);
 	list_add_tail(&op->node, &conn->queue[queue_for(type)]);
+	conn->backlog = true;
 }
 
 /* Make @op the connection's, which must be usable. */
@@ -329,11 +330,22 @@ static bool post_next(struct o2ib_conn *conn)
 	return (op && post_sink(conn, op)) || post_credited(conn) || offer_noop(conn);
 }
 
+static noinline void post_all(struct o2ib_conn *conn)
+{
+	int i;
+
+	while (o2ib_conn_usable(conn) && post_next(conn))
+		;
+	conn->backlog = false;
+	for (i = 0; i < O2IB_QUEUES; i++)
+		conn->backlog |= !list_empty(&conn->queue[i]);
+}
+
 void o2ib_send_pump(struct o2ib_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
-	while (o2ib_conn_usable(conn) && post_next(conn))
-		;
+	if (conn->backlog || wants_noop(conn))
+		post_all(conn);
 }
 
 void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)

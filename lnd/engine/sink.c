@@ -67,6 +67,21 @@ static int take_bounce(struct o2ib_conn *conn, struct o2ib_op *op, const struct 
 	return map_pages(conn, op, &op->sink.bounce->buf);
 }
 
+/* A quick test, which most sinks pass: whole pages, but for the two ends. */
+static bool plainly_fits(const struct o2ib_conn *conn, const struct o2ib_op *op)
+{
+	const struct o2ib_region_limits *limits = &conn->dev->regions;
+	const struct scatterlist *sgl = op->sink.pages.sgl;
+	u32 i, lead = sg_dma_address(sgl) & (limits->page_size - 1);
+	u64 seams = 0;
+
+	for (i = 1; i < op->sink.pages.nents; i++)
+		seams |= (sg_dma_address(&sgl[i - 1]) + sg_dma_len(&sgl[i - 1])) |
+			 sg_dma_address(&sgl[i]);
+	return !(seams & (limits->page_size - 1)) &&
+	       lead + op->buf.len <= (u64)limits->pages * limits->page_size;
+}
+
 /* A sink that fits no way is left as it is, to be refused when its region is filled. */
 static int make_fit(struct o2ib_conn *conn, struct o2ib_op *op)
 {
@@ -99,7 +114,9 @@ void o2ib_sink_map(struct o2ib_conn *conn, struct o2ib_op *op)
 	if (sink->doubts_reply)
 		o2ib_canary_plant(&sink->canary, &op->buf);
 	op->scratch.home = &conn->pool->blocks;
-	sink->error = map_pages(conn, op, &op->buf) ?: make_fit(conn, op);
+	sink->error = map_pages(conn, op, &op->buf);
+	if (!sink->error && !plainly_fits(conn, op))
+		sink->error = make_fit(conn, op);
 	memalloc_noio_restore(noio);
 }
 

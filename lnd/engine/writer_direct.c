@@ -48,9 +48,9 @@ static bool build(struct builder *at, struct sg_table *pages, struct o2ib_cutter
 {
 	struct scatterlist *sg;
 	struct o2ib_cut cut;
-	int i;
 
-	for_each_sgtable_dma_sg(pages, sg, i) {
+	/* The list is one array. */
+	for (sg = pages->sgl; sg < pages->sgl + pages->nents; sg++) {
 		cutter->segment = (struct o2ib_frag) { sg_dma_address(sg), sg_dma_len(sg) };
 		while (o2ib_next_cut(cutter, &cut))
 			add_cut(at, &cut);

@@ -160,26 +160,3 @@ bool o2ib_next_run(struct o2ib_runs *runs, struct o2ib_frag *run)
 	}
 	return run->len;
 }
-
-/* Returns false when the segment, or the sink, is used up. */
-bool o2ib_next_cut(struct o2ib_cutter *cutter, struct o2ib_cut *cut)
-{
-	bool starts_run = !cutter->run.len;
-
-	if (!cutter->segment.len || (starts_run && !o2ib_next_run(&cutter->runs, &cutter->run)))
-		return false;
-
-	*cut = (struct o2ib_cut) {
-		.from = cutter->segment.addr,
-		.to = cutter->run.addr,
-		.len = min(cutter->segment.len, cutter->run.len),
-		.starts_write = starts_run || cutter->gathered == cutter->sge,
-		.starts_run = starts_run,
-	};
-	cutter->gathered = cut->starts_write ? 1 : cutter->gathered + 1;
-	cutter->segment.addr += cut->len;
-	cutter->segment.len -= cut->len;
-	cutter->run.addr += cut->len;
-	cutter->run.len -= cut->len;
-	return true;
-}
