@@ -171,8 +171,7 @@ RANGED_PARAM(max_send_sge, int, 0444, 0, INT_MAX, REFUSE,
 RANGED_PARAM(max_region_pages, int, 0444, 0, INT_MAX, REFUSE,
 	     "Put no more pages than this in a region; 0 for the device's limit");
 PLAIN(nscheds, int, 0444, "Threads in each CPU partition; 0 to go by its size");
-PLAIN(remote_invalidate, int, 0644,
-      "Non-zero to let a peer with this driver invalidate keys, on new connections");
+PLAIN(remote_invalidate, int, 0644, "Non-zero to let a peer invalidate keys, on new connections");
 PLAIN(use_fastreg_gaps, int, 0444, "Non-zero to make every region gap-capable, where the device can");
 
 static const char *const writer_names[] = {

@@ -20,7 +20,7 @@ OF_BULK = {
     "o2ib_mr_pool_shrink": [r"rxe0 shrank by \d+ to 32"],
     "o2ib_fastreg_fail": [f"{PEER}: 131072 bytes, 16 of 32 entries mapped, "
                           "misfit too_many_pages, status SUCCESS"],
-    "o2ib_conn_reject": [f"{PEER}: MSG_QUEUE_SIZE, depth 32 against 16"],
+    "o2ib_conn_reject": [f"{PEER}: MSG_QUEUE_SIZE, depth 64 against 32"],
 }
 OF_TROUBLE = {
     "o2ib_msg_done": [rf"@wire_us\[{PEER}\]", r"\[128K, 256K\) +[1-9]"],

@@ -249,7 +249,7 @@ static void drain(struct ib_qp *qp, bool send)
 	init_completion(&marker.flushed);
 	if (!err || READ_ONCE(to_hca(qp->device)->bar->dead))
 		err = send ? queue_sends(qp, &write.wr, &bad_send) : queue_recvs(qp, &recv, &bad_recv);
-	if (WARN(err, "failed to drain a queue: %d\n", err))
+	if (WARN(err, "a marker was refused: %d\n", err))
 		return;
 	while (cq->poll_ctx == IB_POLL_DIRECT && !wait_for_completion_timeout(&marker.flushed, HZ / 10))
 		ib_process_cq_direct(cq, -1);

@@ -207,13 +207,13 @@ static int request(struct qp *qp, const struct hca_wqe *wqe)
 /* A resend is the same bytes again. Losing those is how a slower connection manager looks. */
 static bool is_lost_handshake(struct node *node)
 {
-	static struct spans copy;
 	char bytes[sizeof(node->lost)] = {};
+	size_t len = 0;
 
 	if (!node->settings.lose_handshake || source.len > sizeof(bytes))
 		return false;
-	copy.list[0] = (struct iovec) { bytes, sizeof(bytes) };
-	spans_copy(&copy, &source);
+	for (unsigned int i = 0; i < source.count; len += source.list[i++].iov_len)
+		memcpy(bytes + len, source.list[i].iov_base, source.list[i].iov_len);
 	if (!node->losing_until) {
 		node->losing_until = now() + node->settings.lose_handshake * 1000 * MSEC;
 		memcpy(node->lost, bytes, sizeof(bytes));
