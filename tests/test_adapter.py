@@ -96,7 +96,7 @@ def test_it_delays_and_loses_traffic_on_command(lab):
     # One try, and the driver's five retries.
     assert client.adapter().counters()["local_ack_timeout_err"] == before + 6
     peer, = ask(client, "peers")["peers"]
-    assert peer["last_cause"] == "transport_error"
+    assert peer["last_close"] == "transport_error"
 
 
 @pytest.mark.soak
