@@ -12,6 +12,7 @@ import pytest
 
 from helpers import strict
 from helpers.wait import until
+from labkit.host import CHECKOUT
 from peer import load, wire
 from peer.process import Process
 
@@ -65,6 +66,13 @@ def call_and_never_confirm(caller, node, port):
         wire.Message(wire.Type.CONNREQ, *ends)).next().word == "response"
 
 
+def only_while_blocked():
+    """The one point that needs a blocked upcall, which only LNet makes."""
+    lines = (CHECKOUT / "lnd/engine/sched.c").read_text().splitlines()
+    number, = (n for n, line in enumerate(lines, 1) if "GFP_NOWAIT" in line)
+    return f"sched.c:{number}:alloc"
+
+
 def test_every_fault_point(peer_program, lab, nodes):
     node, other = nodes
     seen = len(node.console())
@@ -107,7 +115,7 @@ def test_every_fault_point(peer_program, lab, nodes):
 
     failed = re.findall(strict.SITE, node.console()[seen:])
     print(f"{len(failed)} faults at {len(set(failed))} points")
-    assert set(failed) == strict.fault_points(lab)
+    assert set(failed) == strict.fault_points(lab) - {only_while_blocked()}
 
 
 @pytest.mark.parametrize("role, states", [

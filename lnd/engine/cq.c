@@ -157,6 +157,13 @@ void o2ib_cq_doubt(struct o2ib_conn *conn)
 		atomic_inc(&conn->cq->doubts);
 }
 
+int o2ib_cq_flush(struct o2ib_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	return ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
+}
+
 static void probe_flushed(struct ib_cq *cq, struct ib_wc *wc)
 {
 	complete(&container_of(wc->wr_cqe, struct o2ib_conn, probe_cqe)->probed);
@@ -171,12 +178,11 @@ static bool is_hopeless(const struct o2ib_conn *conn)
 static bool probe(struct o2ib_conn *conn)
 {
 	struct ib_recv_wr wr = { .wr_cqe = &conn->probe_cqe };
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	int seconds;
 
 	conn->probe_cqe.done = probe_flushed;
 	init_completion(&conn->probed);
-	if (ib_modify_qp(conn->qp, &attr, IB_QP_STATE) || ib_post_recv(conn->qp, &wr, NULL))
+	if (o2ib_cq_flush(conn) || ib_post_recv(conn->qp, &wr, NULL))
 		return false;
 
 	for (seconds = 0; !is_hopeless(conn); seconds++) {

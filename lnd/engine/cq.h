@@ -32,6 +32,7 @@ struct o2ib_cq {
 void o2ib_cqs_init(struct o2ib_cqs *set, u32 first_vector);
 int o2ib_cq_join(struct o2ib_conn *conn, u32 entries);
 void o2ib_cq_doubt(struct o2ib_conn *conn);
+int o2ib_cq_flush(struct o2ib_conn *conn);
 bool o2ib_cq_drain(struct o2ib_conn *conn);
 bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained);
 

@@ -177,7 +177,7 @@ static void dismantle(struct o2ib_conn *conn)
 	bool drained = true;
 
 	if (conn->qp && conn->dev->quirks.close_skips_flush)
-		ib_modify_qp(conn->qp, &(struct ib_qp_attr) { .qp_state = IB_QPS_ERR }, IB_QP_STATE);
+		o2ib_cq_flush(conn);
 	if (conn->handshaking)
 		rdma_disconnect(conn->cm_id);
 	if (conn->qp)
