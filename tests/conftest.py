@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The "lab" fixture and mark. See docs/lab.md."""
+"""The "lab" fixture and mark. See docs/dev/lab.md."""
 import os
 import signal
 from collections.abc import Iterator

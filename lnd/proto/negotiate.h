@@ -31,7 +31,7 @@ static inline struct o2ib_verdict o2ib_verdict(enum o2ib_reject_reason reason,
 	return (struct o2ib_verdict) { .reason = reason, .fault = fault };
 }
 
-/* What this driver does beyond stock. See "Extensions" in docs/protocol.md. */
+/* What this driver does beyond stock. See "Extensions" in docs/dev/protocol.md. */
 #define O2IB_FEATURE_WHOLE_REPLIES	0x01
 #define O2IB_FEATURE_INVALIDATE		0x02
 #define O2IB_FEATURES			(O2IB_FEATURE_WHOLE_REPLIES | O2IB_FEATURE_INVALIDATE)

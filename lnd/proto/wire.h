@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Messages and reject records, to and from bytes. See docs/protocol.md. */
+/* Messages and reject records, to and from bytes. See docs/dev/protocol.md. */
 #ifndef O2IB_WIRE_H
 #define O2IB_WIRE_H
 

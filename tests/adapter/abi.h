@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the lab's adapter (host/) and its driver (guest/) share. See docs/adapter.md.
+ * What the lab's adapter (host/) and its driver (guest/) share. See docs/dev/adapter.md.
  *
  * Emulation gives a guest neither atomic operations nor barriers that hold
  * against another process. So each word has one writer, or is a flag that the

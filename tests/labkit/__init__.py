@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""QEMU guests joined by Soft-RoCE. See docs/lab.md."""
+"""QEMU guests joined by Soft-RoCE. See docs/dev/lab.md."""
 from .command import Command, CommandFailed, CommandTimeout, Result
 from .config import Config
 from .host import LabError

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The lab's adapter, from outside. See docs/adapter.md."""
+"""The lab's adapter, from outside. See docs/dev/adapter.md."""
 import contextlib
 import os
 import re

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The faults that a test can ask for. See docs/adapter.md. */
+/* The faults that a test can ask for. See docs/dev/adapter.md. */
 #include <stdlib.h>
 #include <string.h>
 
