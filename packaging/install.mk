@@ -21,7 +21,7 @@ TOOLS_FILES := \
 		tools/completion.bash:$(TO)/share/bash-completion/completions/$(name)) \
 	$(addsuffix :$(TO)/share/ko2iblnd/bpf/,$(wildcard bpf/*.bt bpf/*.txt)) \
 	$(addsuffix :$(TO)/share/ko2iblnd/monitoring/,$(wildcard packaging/monitoring/*.yml packaging/monitoring/*.json)) \
-	$(addsuffix :$(TO)/share/doc/ko2iblnd-tools/,$(wildcard docs/* CHANGELOG.md)) \
+	$(addsuffix :$(TO)/share/doc/ko2iblnd-tools/,$(wildcard docs/*.md docs/*.svg CHANGELOG.md)) \
 	packaging/monitoring/o2ib-exporter.service:$(TO)/lib/systemd/system/
 COMMON_FILES := \
 	packaging/switch/o2ib-switch:$(TO)/sbin/ \
