@@ -68,7 +68,7 @@ def call_and_never_confirm(caller, node, port):
 
 def only_while_blocked():
     """The one point that needs a blocked upcall, which only LNet makes."""
-    lines = (CHECKOUT / "lnd/engine/sched.c").read_text().splitlines()
+    lines = (CHECKOUT / "lnd/engine/core/sched.c").read_text().splitlines()
     number, = (n for n, line in enumerate(lines, 1) if "GFP_NOWAIT" in line)
     return f"sched.c:{number}:alloc"
 

@@ -165,7 +165,7 @@ def test_only_lsts_own_warning_is_let_pass() -> None:
              "WARNING: CPU: 0 PID: 9 at {0}\n").format
     known = splat("lustre/lnet/selftest/brw_test.c:314")
     assert not complaint(known)
-    assert complaint(known + splat("lnd/engine/send.c:10"))
+    assert complaint(known + splat("lnd/engine/conn/send.c:10"))
 
 
 def test_only_lustres_own_lock_orders_are_let_pass() -> None:

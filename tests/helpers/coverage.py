@@ -47,9 +47,9 @@ def collect(lab, node):
     copy = lab.shared / f"gcov{node.number}"
     # These files claim to be empty, so cp and tar would copy nothing.
     node.run(f"rm -rf /shared/{copy.name}; cd {GCOV}{built} || exit 0; "
-             "for dir in lnd lnd/*/; do "
+             "for dir in lnd lnd/*/ lnd/*/*/; do "
              f"mkdir -p /shared/{copy.name}/$dir; done; shopt -s nullglob; "
-             "for file in lnd/*.gcda lnd/*/*.gcda; do "
+             "for file in lnd/*.gcda lnd/*/*.gcda lnd/*/*/*.gcda; do "
              f"/lab/busybox dd bs=64k < $file > /shared/{copy.name}/$file; "
              "done")
     data = sorted(copy.rglob("*.gcda"))

@@ -66,7 +66,7 @@ static bool post(int side, u8 type, u32 *queued)
 	return true;
 }
 
-/* In the order of post_next() in lnd/engine/send.c. */
+/* In the order of post_next() in lnd/engine/conn/send.c. */
 static bool send(int side)
 {
 	struct side *me = &sides[side];

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/mm.h>
+#include <linux/xarray.h>
+
+#include "handshake.h"
+#include "conn.h"
+#include "lnd/engine/core/events.h"
+#include "lnd/engine/core/iface.h"
+#include "op.h"
+#include "lnd/engine/peer/peer.h"
+#include "queues.h"
+#include "recv.h"
+#include "send.h"
+#include "teardown.h"
+#include "timer.h"
+#include "lnd/engine/core/work.h"
+
+/* By id, for the operator, until each is freed. */
+static DEFINE_XARRAY(conns);
+
+/* A reference to the next one after *@id, which becomes its id. */
+struct o2ib_conn *o2ib_conn_next(unsigned long *id)
+{
+	struct o2ib_conn *conn;
+
+	rcu_read_lock();
+	do {
+		conn = xa_find_after(&conns, id, ULONG_MAX, XA_PRESENT);
+	} while (conn && !kref_get_unless_zero(&conn->ref));
+	rcu_read_unlock();
+	return conn;
+}
+
+static void release(struct kref *ref)
+{
+	struct o2ib_conn *conn = container_of(ref, struct o2ib_conn, ref);
+	struct o2ib_iface *iface = conn->iface;
+
+	xa_erase(&conns, conn->id);
+	o2ib_queues_free(conn);
+	kfree_rcu(conn, rcu);
+	o2ib_iface_put(iface);
+}
+
+void o2ib_conn_put(struct o2ib_conn *conn)
+{
+	kref_put(&conn->ref, release);
+}
+
+/* The caller keeps @conn alive, so the put is never the last. */
+static void queue_life(struct o2ib_conn *conn)
+{
+	kref_get(&conn->ref);
+	if (!queue_work(o2ib_control_wq, &conn->work))
+		o2ib_conn_put(conn);
+}
+
+void o2ib_conn_signal(struct o2ib_conn *conn, enum o2ib_signal signal)
+{
+	smp_mb__before_atomic();	/* what came with the signal is seen first */
+	set_bit(signal, &conn->signals);
+	queue_life(conn);
+}
+
+/* The one way to fail, from any context. Only the first cause counts. */
+void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err)
+{
+	if (!cmpxchg(&conn->ending, 0, cause << 16 | (-err & 0xffff)))
+		queue_life(conn);
+}
+
+/* Under the lock, end @conn for a completion in error, of a request that had @bytes to carry. */
+void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
+		      enum o2ib_opcode opcode, u8 type, u32 bytes)
+{
+	o2ib_trace_error(conn, done, opcode, type, bytes);
+	switch (done->status) {
+	case IB_WC_WR_FLUSH_ERR:
+		o2ib_watch_flushed(conn);
+		break;
+	case IB_WC_LOC_LEN_ERR:
+	case IB_WC_LOC_QP_OP_ERR:
+	case IB_WC_LOC_PROT_ERR:
+	case IB_WC_MW_BIND_ERR:
+	case IB_WC_FATAL_ERR:
+		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, -EIO);
+		break;
+	default:
+		o2ib_conn_end(conn, O2IB_CAUSE_TRANSPORT, -EIO);
+	}
+}
+
+/* Soft-iWARP refuses posts once the peer has closed, which is no local fault. */
+void o2ib_conn_post_failed(struct o2ib_conn *conn, int err)
+{
+	o2ib_conn_end(conn, err == -ENOTCONN ? O2IB_CAUSE_TRANSPORT : O2IB_CAUSE_LOCAL_ERROR, err);
+}
+
+void o2ib_conn_unlock_pumped(struct o2ib_conn *conn)
+{
+	if (conn->backlog || conn->shortage != O2IB_SHORT_NONE)
+		o2ib_note_shortage(conn);
+	conn->now_ns = 0;
+	mutex_unlock(&conn->lock);
+}
+
+/* Post whatever can now go, and unlock. */
+void o2ib_conn_unlock(struct o2ib_conn *conn)
+{
+	o2ib_send_pump(conn);
+	o2ib_conn_unlock_pumped(conn);
+}
+
+static void region_available(struct o2ib_pool_waiter *waiter)
+{
+	o2ib_serve_soon(container_of(waiter, struct o2ib_conn, waiter));
+}
+
+static void open_conn(struct o2ib_conn *conn)
+{
+	const struct o2ib_iface_config *config = &conn->iface->config;
+
+	if (conn->open || (conn->dialled && !o2ib_dial_finish(conn)))
+		return;
+	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
+
+	mutex_lock(&conn->lock);
+	o2ib_credits_init(&conn->credits, &conn->terms, config->depth, config->credit_mark);
+	conn->last_sent = jiffies;
+	conn->last_heard = jiffies;
+	/* Pairs with o2ib_conn_pin_usable(). */
+	smp_store_release(&conn->open, true);
+	o2ib_watch_now(conn);
+	o2ib_trace_open(conn);
+	o2ib_recv_early(conn);
+	o2ib_conn_unlock(conn);
+
+	o2ib_conn_count(conn, O2IB_COUNT_CONNECTIONS, 1);
+	o2ib_peer_conn_opened(conn);
+}
+
+/* Data proves that the peer has our CONNACK. The CM will ask again for a lost RTU. */
+static void open_by_data(struct o2ib_conn *conn)
+{
+	if (!conn->dialled)
+		open_conn(conn);
+}
+
+static void start(struct o2ib_conn *conn)
+{
+	o2ib_watch_resolve(conn, O2IB_RESOLVE_MS);
+	o2ib_conn_count(conn, O2IB_COUNT_ATTEMPTS, 1);
+	if (conn->dialled)
+		o2ib_dial_address(conn);
+	else
+		o2ib_accept_finish(conn);
+}
+
+static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
+	[O2IB_SIGNAL_START] = start,
+	[O2IB_SIGNAL_UNRESOLVED] = o2ib_dial_resolve,
+	[O2IB_SIGNAL_ADDRESS] = o2ib_dial_route,
+	[O2IB_SIGNAL_ROUTE] = o2ib_dial_connect,
+	[O2IB_SIGNAL_DATA] = open_by_data,
+	[O2IB_SIGNAL_ESTABLISHED] = open_conn,
+	[O2IB_SIGNAL_DOUBT] = o2ib_serve_soon,
+};
+
+static void live(struct work_struct *work)
+{
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, work);
+	/* Writeback may be waiting for this very connection. */
+	unsigned int noio = memalloc_noio_save();
+	int signal;
+
+	for (signal = 0; signal < O2IB_SIGNALS && !o2ib_conn_cause(conn); signal++)
+		if (test_and_clear_bit(signal, &conn->signals))
+			steps[signal](conn);
+
+	if (o2ib_conn_cause(conn) && !conn->gone) {
+		/* A peer can connect, send and close before this work has run. */
+		if (o2ib_conn_cause(conn) == O2IB_CAUSE_PEER_CLOSED && conn->handshaking &&
+		    (conn->established || !conn->dialled))
+			open_conn(conn);
+		conn->gone = true;
+		o2ib_teardown(conn);
+	}
+	memalloc_noio_restore(noio);
+	o2ib_conn_put(conn);
+}
+
+/**
+ * o2ib_conn_create() - make an attempt, which O2IB_SIGNAL_START sets going
+ * @iface: the local interface
+ * @remote: the peer, with its stamp if that is known
+ * @terms: what will be offered, or has been
+ * @request: the id of a request to accept, which it takes over; NULL to dial
+ *
+ * Return: the connection, which holds itself until it has been torn down.
+ */
+struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_end *remote,
+				   const struct o2ib_terms *terms, struct rdma_cm_id *request)
+{
+	struct o2ib_sched *sched = o2ib_iface_sched(iface, remote->nid);
+	struct o2ib_conn *conn = kzalloc_node(sizeof(*conn), GFP_NOIO, sched->numa_node);
+	static atomic_t last_id;
+	int i;
+
+	if (!conn)
+		return NULL;
+	kref_init(&conn->ref);
+	refcount_set(&conn->pins, 1);
+	conn->iface = iface;
+	conn->sched = sched;
+	conn->id = atomic_inc_return(&last_id);
+	conn->dialled = !request;
+	conn->started = jiffies;
+	conn->last_heard = jiffies;
+	conn->state = request ? O2IB_STATE_HANDSHAKE : O2IB_STATE_ADDRESS;
+	conn->step_ns = ktime_get_ns();
+	conn->shortage = O2IB_SHORT_NONE;
+	conn->remote = *remote;
+	conn->terms = *terms;
+
+	mutex_init(&conn->lock);
+	init_completion(&conn->settled);
+	init_completion(&conn->unpinned);
+	INIT_WORK(&conn->work, live);
+	conn->serve.run = o2ib_serve;
+	conn->serve.kind = O2IB_JOB_SERVE;
+	conn->waiter.wake = region_available;
+	INIT_LIST_HEAD(&conn->waiter.node);
+	INIT_LIST_HEAD(&conn->early);
+	INIT_LIST_HEAD(&conn->ops);
+	INIT_LIST_HEAD(&conn->mapping);
+	for (i = 0; i < O2IB_QUEUES; i++)
+		INIT_LIST_HEAD(&conn->queue[i]);
+	o2ib_watch_init(conn);
+
+	/* After four billion connections an id may still be in use; the next try differs. */
+	if (xa_insert(&conns, conn->id, conn, GFP_NOIO)) {
+		kfree(conn);
+		return NULL;
+	}
+	o2ib_iface_get(iface);
+	if (request) {
+		conn->cm_id = request;
+		request->context = conn;
+		request->event_handler = o2ib_cm_event;
+	}
+	return conn;
+}

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * These are not the core's pool, which makes a large CQ on every vector, keeps
+ * them until the device goes, and would go on handing out one that has failed.
+ */
+#include "conn.h"
+#include "cq.h"
+#include "lnd/engine/mem/device.h"
+#include "lnd/engine/core/events.h"
+#include "lnd/engine/core/work.h"
+
+/* Providers add one entry, and round up to a power of 2. */
+#define SIZE_MIN	1024U
+#define SIZE_MAX_SHARED	16384U
+
+/* Seconds for a QP's flush to show; fewer once the device has reported it failed. */
+#define FLUSH_LIMIT	30
+#define FLUSH_LIMIT_FATAL	3
+
+void o2ib_cqs_init(struct o2ib_cqs *set, u32 first_vector)
+{
+	mutex_init(&set->lock);
+	INIT_LIST_HEAD(&set->list);
+	set->next_vector = first_vector;
+}
+
+static bool has_room(const struct o2ib_cq *cq, u32 entries)
+{
+	return !cq->broken && !atomic_read(&cq->doubts) && cq->size - cq->used >= entries;
+}
+
+/* No driver tells which CPU a vector has, and irqbalance moves them. So that is observed. */
+static bool may_be_near(const struct o2ib_conn *conn, u32 vector)
+{
+	int cpu = READ_ONCE(conn->dev->vector_cpus[vector]);
+
+	return cpu < 0 || cpumask_test_cpu(cpu, conn->sched->cpus);
+}
+
+/* The least used of those with room, of which there are *@count. */
+static struct o2ib_cq *emptiest(const struct o2ib_conn *conn, u32 entries, bool near, u32 *count)
+{
+	struct o2ib_cq *cq, *best = NULL;
+
+	*count = 0;
+	list_for_each_entry(cq, &conn->pool->cqs.list, node) {
+		if (!has_room(cq, entries) || (near && !may_be_near(conn, cq->vector)))
+			continue;
+		++*count;
+		if (!best || cq->used < best->used)
+			best = cq;
+	}
+	return best;
+}
+
+static bool is_served(const struct o2ib_cqs *set, u32 vector, u32 entries)
+{
+	const struct o2ib_cq *cq;
+
+	list_for_each_entry(cq, &set->list, node)
+		if (cq->vector == vector && has_room(cq, entries))
+			return true;
+	return false;
+}
+
+/* The next that has no CQ with room, or a negative number. */
+static int free_vector(const struct o2ib_conn *conn, u32 entries, bool near)
+{
+	const struct o2ib_cqs *set = &conn->pool->cqs;
+	u32 i;
+
+	for (i = 0; i < conn->dev->vectors; i++) {
+		u32 vector = (set->next_vector + i) % conn->dev->vectors;
+
+		if ((!near || may_be_near(conn, vector)) && !is_served(set, vector, entries))
+			return (int)vector;
+	}
+	return -1;
+}
+
+/*
+ * Each is as large as all before it, so a client's is small and a server has
+ * few. Some providers need contiguous memory, so a smaller one may have to do.
+ */
+static bool allocate(const struct o2ib_conn *conn, struct o2ib_cq *cq, u32 entries)
+{
+	u32 size = max(clamp(cq->set->used, SIZE_MIN, SIZE_MAX_SHARED), entries + 1);
+
+	for (size = roundup_pow_of_two(size); size > entries; size /= 2) {
+		cq->size = min(size - 1, conn->dev->limits.cq);
+		cq->ib = ib_alloc_cq(conn->dev->ib, cq, (int)cq->size, (int)cq->vector,
+				     IB_POLL_SOFTIRQ);
+		if (!IS_ERR(cq->ib))
+			return true;
+	}
+	return false;
+}
+
+static struct o2ib_cq *create(const struct o2ib_conn *conn, u32 entries, u32 vector)
+{
+	struct o2ib_cq *cq = kzalloc_node(sizeof(*cq), GFP_KERNEL, conn->sched->numa_node);
+	struct o2ib_cqs *set = &conn->pool->cqs;
+
+	if (!cq)
+		return NULL;
+	cq->set = set;
+	cq->cpu = &conn->dev->vector_cpus[vector];
+	cq->vector = vector;
+	INIT_LIST_HEAD(&cq->conns);
+	INIT_LIST_HEAD(&cq->parked);
+	if (!allocate(conn, cq, entries)) {
+		kfree(cq);
+		return NULL;
+	}
+	list_add_tail(&cq->node, &set->list);
+	set->next_vector = vector + 1;
+	return cq;
+}
+
+/* As many vectors are used as there are threads to keep busy. */
+static struct o2ib_cq *choose(const struct o2ib_conn *conn, u32 entries, bool near)
+{
+	u32 count;
+	struct o2ib_cq *cq = emptiest(conn, entries, near, &count);
+	int vector = count < READ_ONCE(conn->sched->nthreads) ? free_vector(conn, entries, near) : -1;
+
+	return (vector < 0 ? NULL : create(conn, entries, vector)) ?: cq;
+}
+
+/* Give @conn that many entries of a CQ, if it can be on a vector in its partition. */
+int o2ib_cq_join(struct o2ib_conn *conn, u32 entries)
+{
+	struct o2ib_cqs *set = &conn->pool->cqs;
+	struct o2ib_cq *cq;
+
+	mutex_lock(&set->lock);
+	cq = choose(conn, entries, true) ?: choose(conn, entries, false);
+	if (cq) {
+		cq->used += entries;
+		set->used += entries;
+		list_add(&conn->cq_node, &cq->conns);
+		conn->cq = cq;
+		conn->cq_entries = entries;
+		conn->vector = cq->vector;
+	}
+	mutex_unlock(&set->lock);
+	return cq ? 0 : -ENOMEM;
+}
+
+/*
+ * For IB_EVENT_QP_FATAL, which is also all that a QP hears of its CQ's failure.
+ * The CQ takes no new connection until this one's teardown has told which it was.
+ */
+void o2ib_cq_doubt(struct o2ib_conn *conn)
+{
+	if (!xchg(&conn->doubts_cq, 1))
+		atomic_inc(&conn->cq->doubts);
+}
+
+int o2ib_cq_flush(struct o2ib_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	return ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
+}
+
+static void probe_flushed(struct ib_cq *cq, struct ib_wc *wc)
+{
+	complete(&container_of(wc->wr_cqe, struct o2ib_conn, probe_cqe)->probed);
+}
+
+static bool is_hopeless(const struct o2ib_conn *conn)
+{
+	return READ_ONCE(conn->cq->broken) || READ_ONCE(conn->dev->fatal);
+}
+
+/* Whether the QP can be flushed, and its CQ still works. It uses the drain's entry. */
+static bool probe(struct o2ib_conn *conn)
+{
+	struct ib_recv_wr wr = { .wr_cqe = &conn->probe_cqe };
+	int seconds;
+
+	conn->probe_cqe.done = probe_flushed;
+	init_completion(&conn->probed);
+	if (o2ib_cq_flush(conn) || ib_post_recv(conn->qp, &wr, NULL))
+		return false;
+
+	for (seconds = 0; !is_hopeless(conn); seconds++) {
+		if (seconds >= (READ_ONCE(conn->doubts_cq) ? FLUSH_LIMIT_FATAL : FLUSH_LIMIT))
+			break;
+		if (wait_for_completion_timeout(&conn->probed, HZ))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The core gives the user of ib_alloc_cq() no event for a CQ that has failed,
+ * and ib_drain_qp() would wait on one for ever. So a probe goes first.
+ * Returns whether every completion of the QP has been polled.
+ */
+bool o2ib_cq_drain(struct o2ib_conn *conn)
+{
+	if (!probe(conn))
+		return false;
+	ib_drain_qp(conn->qp);
+	return !READ_ONCE(conn->dev->fatal);
+}
+
+static void condemn(struct o2ib_cq *cq, const struct o2ib_conn *finder)
+{
+	struct o2ib_conn *conn;
+
+	WRITE_ONCE(cq->broken, true);
+	if (!READ_ONCE(finder->dev->fatal))
+		o2ib_log_broken_cq(finder);
+	list_for_each_entry(conn, &cq->conns, cq_node)
+		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, -EIO);
+}
+
+static void destroy(struct o2ib_cq *cq)
+{
+	struct o2ib_conn *conn, *next;
+
+	/* The core's softirq arms the CQ after the point that ib_free_cq() waits for. */
+	synchronize_rcu();
+	ib_free_cq(cq->ib);
+	list_for_each_entry_safe(conn, next, &cq->parked, cq_node)
+		queue_work(o2ib_linger_wq, &conn->resume);
+	kfree(cq);
+}
+
+/**
+ * o2ib_cq_leave() - give up a connection's part of its CQ, once its QP is gone
+ * @conn: the connection
+ * @drained: what o2ib_cq_drain() returned
+ *
+ * A QP that was not drained may have left completions that point into @conn.
+ * Only freeing the CQ is rid of those, so its other connections are ended.
+ *
+ * Return: true if no completion can come any more. Otherwise @conn->resume is
+ * queued once that is so, which may be before this returns.
+ */
+bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained)
+{
+	struct o2ib_cq *cq = conn->cq;
+	struct o2ib_cqs *set = cq->set;
+	bool last;
+
+	mutex_lock(&set->lock);
+	list_del(&conn->cq_node);
+	cq->used -= conn->cq_entries;
+	set->used -= conn->cq_entries;
+	if (!drained && !cq->broken)
+		condemn(cq, conn);
+	atomic_sub(conn->doubts_cq, &cq->doubts);
+	last = list_empty(&cq->conns);
+	if (last)
+		list_del(&cq->node);
+	else if (!drained)
+		list_add(&conn->cq_node, &cq->parked);
+	mutex_unlock(&set->lock);
+
+	if (last)
+		destroy(cq);
+	return drained || last;
+}

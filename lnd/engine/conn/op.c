@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "conn.h"
+#include "lnd/engine/core/iface.h"
+#include "op.h"
+#include "source.h"
+
+/* A cookie is an index into the connection's table, under a serial number. */
+#define COOKIE_INDEX_BITS	16
+#define COOKIE_INDEX(cookie)	((u32)(cookie) & ((1U << COOKIE_INDEX_BITS) - 1))
+
+#define HEALTH_COUNTER(blame)	(O2IB_COUNT_LOCAL_DROPPED + (blame) - O2IB_BLAME_LOCAL_DROPPED)
+static_assert(HEALTH_COUNTER(O2IB_BLAME_NETWORK) == O2IB_COUNT_NETWORK_TIMEOUT);
+
+static struct kmem_cache *op_cache;
+
+int o2ib_ops_start(void)
+{
+	op_cache = KMEM_CACHE(o2ib_op, SLAB_HWCACHE_ALIGN);
+	return op_cache ? 0 : -ENOMEM;
+}
+
+void o2ib_ops_stop(void)
+{
+	kmem_cache_destroy(op_cache);
+}
+
+struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
+			       const struct o2ib_buf *buf, struct o2ib_token token)
+{
+	struct o2ib_op *op = kmem_cache_zalloc(op_cache, GFP_NOIO);
+
+	if (!op)
+		return NULL;
+	INIT_LIST_HEAD(&op->node);
+	o2ib_iface_get(iface);
+	op->iface = iface;
+	op->born = jiffies;
+	op->type = type;
+	op->token = token;
+	if (buf)
+		op->buf = *buf;
+	o2ib_stages_begin(op, nid);
+	return op;
+}
+
+/* Until when it may wait for a connection, however many it has been through. */
+unsigned long o2ib_op_patience(const struct o2ib_op *op)
+{
+	return op->born + (unsigned long)o2ib_timeout() * HZ;
+}
+
+/* The first failure is the one reported. */
+void o2ib_op_fail(struct o2ib_op *op, int status, enum o2ib_blame blame)
+{
+	if (!op->result.status)
+		op->result = (struct o2ib_result) { .status = status, .blame = blame };
+}
+
+void o2ib_report(struct o2ib_iface *iface, struct o2ib_token token,
+		 const struct o2ib_result *result)
+{
+	if (token.first)
+		iface->config.ops->done(iface->config.owner, token, result);
+}
+
+/* Give back all that @op has of the device, which is done with its buffer. */
+void o2ib_op_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	if (!op->scratch.home)
+		return;
+	o2ib_source_unmap(conn, op);
+	op->source = NULL;
+	o2ib_sink_unmap(conn, op);
+	o2ib_scratch_free(&op->scratch);
+	op->scratch.home = NULL;
+}
+
+static void count_result(const struct o2ib_op *op, struct o2ib_tally *tally)
+{
+	if (op->result.status)
+		o2ib_count(op->iface, tally, O2IB_COUNT_FAILED, 1);
+	if (op->result.blame)
+		o2ib_count(op->iface, tally, HEALTH_COUNTER(op->result.blame), 1);
+}
+
+static void report(struct o2ib_job *job)
+{
+	struct o2ib_op *op = container_of(job, struct o2ib_op, job);
+
+	if (op->conn) {
+		o2ib_op_unmap(op->conn, op);
+		count_result(op, &op->conn->tally);
+		o2ib_conn_unpin(op->conn);
+		op->conn = NULL;
+	}
+	o2ib_stages_end(op);
+	o2ib_report(op->iface, op->token, &op->result);
+	o2ib_iface_put(op->iface);
+	kmem_cache_free(op_cache, op);
+}
+
+/* LNet can block in one message's end until another has ended, so each is a job. */
+static void queue_report(struct o2ib_op *op)
+{
+	op->job.run = report;
+	op->job.kind = O2IB_JOB_REPORT;
+	o2ib_sched_add(op->sched ?: o2ib_iface_sched(op->iface, op->progress.peer), &op->job);
+}
+
+/* Report and free @op, which is not mapped, under any lock. */
+void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally)
+{
+	list_del(&op->node);
+	count_result(op, tally);
+	o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
+	op->conn = NULL;
+	queue_report(op);
+}
+
+/* Finish @op if it has nothing left to wait for. */
+void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	lockdep_assert_held(&conn->lock);
+	if (!list_empty(&op->node))
+		return;
+	if (op->completions || op->awaiting) {
+		if (op->progress.stage != O2IB_STAGE_INVALIDATE)
+			o2ib_stage_enter(op, op->completions ? O2IB_STAGE_WIRE : O2IB_STAGE_PEER);
+		return;
+	}
+
+	list_del(&op->conn_node);
+	/* Unmapping can be slow, so it is left to the report, away from the lock. */
+	if (op->scratch.home && o2ib_conn_pin(conn)) {
+		o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
+		queue_report(op);
+	} else {
+		o2ib_op_unmap(conn, op);
+		o2ib_op_finish(op, &conn->tally);
+	}
+}
+
+/*
+ * There is always a free index: credits allow one depth of our requests and
+ * one of the peer's PUTs, and the table holds both.
+ */
+u64 o2ib_cookie_issue(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	u32 index = find_first_zero_bit(conn->cookies_used, O2IB_COOKIES_MAX);
+
+	__set_bit(index, conn->cookies_used);
+	conn->cookies[index] = op;
+	op->cookie = ++conn->cookie_serial << COOKIE_INDEX_BITS | index;
+	op->awaiting = true;
+	return op->cookie;
+}
+
+struct o2ib_op *o2ib_cookie_find(struct o2ib_conn *conn, u64 cookie)
+{
+	u32 index = COOKIE_INDEX(cookie);
+
+	if (index >= O2IB_COOKIES_MAX || !test_bit(index, conn->cookies_used))
+		return NULL;
+	return conn->cookies[index]->cookie == cookie ? conn->cookies[index] : NULL;
+}
+
+void o2ib_cookie_retire(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	__clear_bit(COOKIE_INDEX(op->cookie), conn->cookies_used);
+	op->awaiting = false;
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An operation: this end's part in one message, from its start to ->done(). */
+#ifndef O2IB_OP_H
+#define O2IB_OP_H
+
+#include <rdma/ib_verbs.h>
+
+#include "lnd/engine/engine.h"
+#include "lnd/engine/core/sched.h"
+#include "lnd/engine/mem/scratch.h"
+#include "sink.h"
+#include "stages.h"
+
+struct o2ib_conn;
+struct o2ib_source;
+struct o2ib_tally;
+
+/*
+ * It belongs to a peer while it waits for a connection, and then to that
+ * connection, under its lock. It ends when it is in no queue and expects no
+ * completion and no answer. These may come in any order.
+ */
+struct o2ib_op {
+	struct list_head node;		/* in a queue, or empty */
+	struct list_head conn_node;
+	struct o2ib_iface *iface;
+	struct o2ib_conn *conn;		/* that it belongs to, or has pinned */
+	struct o2ib_sched *sched;	/* of its last connection */
+	struct o2ib_job job;		/* maps a PUT's source; reports it */
+	struct o2ib_rx *ack;		/* for the first of those */
+	unsigned long born;
+	unsigned long deadline;		/* of its present stage on a connection */
+	u64 posted_ns;			/* 0 unless completions are traced */
+	u32 order;			/* of arrival at the connection */
+	u8 type;			/* being sent, or last sent */
+	u8 completions;			/* still to come; a failed one stays */
+	bool posted;			/* something of it may have left */
+	bool writing;			/* so may some of its writes */
+	bool awaiting;			/* an answer, under @cookie */
+	bool answered;			/* the peer has had its last word */
+	u64 cookie;
+	u64 peer_cookie;
+
+	struct o2ib_token token;
+	struct o2ib_result result;
+	struct o2ib_buf buf;
+	struct o2ib_lnet_header header;
+
+	struct o2ib_scratch scratch;	/* has a home once it has been mapped */
+	struct o2ib_source *source;
+	struct o2ib_sink sink;
+	struct o2ib_progress progress;
+};
+
+int o2ib_ops_start(void);
+void o2ib_ops_stop(void);
+
+struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
+			       const struct o2ib_buf *buf, struct o2ib_token token);
+void o2ib_op_fail(struct o2ib_op *op, int status, enum o2ib_blame blame);
+void o2ib_op_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op);
+void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally);
+unsigned long o2ib_op_patience(const struct o2ib_op *op);
+
+void o2ib_report(struct o2ib_iface *iface, struct o2ib_token token,
+		 const struct o2ib_result *result);
+
+u64 o2ib_cookie_issue(struct o2ib_conn *conn, struct o2ib_op *op);
+struct o2ib_op *o2ib_cookie_find(struct o2ib_conn *conn, u64 cookie);
+void o2ib_cookie_retire(struct o2ib_conn *conn, struct o2ib_op *op);
+
+#endif

@@ -1,0 +1,422 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lnd/engine/mem/buffer.h"
+#include "conn.h"
+#include "lnd/engine/mem/device.h"
+#include "lnd/engine/core/events.h"
+#include "lnd/engine/core/iface.h"
+#include "op.h"
+#include "recv.h"
+#include "send.h"
+#include "source.h"
+
+void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
+{
+	o2ib_report_bad_message(conn, fault, type, len);
+	o2ib_conn_end(conn, O2IB_CAUSE_BAD_MESSAGE, -EPROTO);
+}
+
+int o2ib_recv_post(struct o2ib_rx *rx)
+{
+	struct ib_sge sge = {
+		.addr = rx->dma.addr,
+		.length = O2IB_MSG_SIZE,
+		.lkey = rx->done.conn->dev->pd->local_dma_lkey,
+	};
+	struct ib_recv_wr wr = { .wr_cqe = &rx->done.cqe, .sg_list = &sge, .num_sge = 1 };
+
+	return ib_post_recv(rx->done.conn->qp, &wr, NULL);
+}
+
+/* A credit promises a posted receive, so it is counted only afterwards. */
+static void repost(struct o2ib_rx *rx)
+{
+	struct o2ib_conn *conn = rx->done.conn;
+	int err;
+
+	lockdep_assert_held(&conn->lock);
+	if (!o2ib_conn_usable(conn))
+		return;
+	o2ib_dma_msg_to_device(conn->dev, &rx->dma, O2IB_MSG_SIZE);
+	err = o2ib_recv_post(rx);
+	if (err)
+		o2ib_conn_post_failed(conn, err);
+	else
+		o2ib_credits_reposted(&conn->credits, rx->msg.type);
+}
+
+static enum o2ib_fault check(struct o2ib_conn *conn, const struct o2ib_msg *msg)
+{
+	const struct o2ib_end *self = &conn->iface->self;
+
+	if (msg->src.nid != conn->remote.nid || msg->dst.nid != self->nid)
+		return O2IB_FAULT_NID;
+	if (msg->src.stamp != conn->remote.stamp || msg->dst.stamp != self->stamp)
+		return O2IB_FAULT_STAMP;
+	if (msg->type == O2IB_MSG_CONNREQ || msg->type == O2IB_MSG_CONNACK)
+		return O2IB_FAULT_TYPE;
+	return o2ib_credits_received(&conn->credits, msg->type, msg->credits);
+}
+
+/* The message that a @type answers; O2IB_MSG_NONE if it is no answer. */
+static u8 question_of(u8 type)
+{
+	switch (type) {
+	case O2IB_MSG_PUT_ACK:
+	case O2IB_MSG_PUT_NAK:
+		return O2IB_MSG_PUT_REQ;
+	case O2IB_MSG_PUT_DONE:
+		return O2IB_MSG_PUT_ACK;
+	case O2IB_MSG_GET_DONE:
+		return O2IB_MSG_GET_REQ;
+	default:
+		return O2IB_MSG_NONE;
+	}
+}
+
+static enum o2ib_fault match(struct o2ib_conn *conn, const struct o2ib_msg *msg,
+			     struct o2ib_op **found)
+{
+	struct o2ib_op *op = o2ib_cookie_find(conn, msg->cookie);
+
+	if (!op || op->type != question_of(msg->type))
+		return O2IB_FAULT_COOKIE;
+	if (op->sink.region && msg->status > (s32)op->buf.len)
+		return O2IB_FAULT_COUNT;
+	*found = op;
+	return O2IB_FAULT_NONE;
+}
+
+/* The sink's descriptor says how much of the payload it wants. */
+static void map_put(struct o2ib_job *job)
+{
+	struct o2ib_op *op = container_of(job, struct o2ib_op, job);
+	struct o2ib_rx *rx = op->ack;
+	struct o2ib_conn *conn = op->conn;
+
+	if (o2ib_conn_usable(conn))
+		o2ib_source_map(conn, op, &rx->msg.desc, rx->msg.desc.total);
+	mutex_lock(&conn->lock);
+	list_del(&op->node);
+	o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
+	repost(rx);
+	o2ib_conn_unlock(conn);
+	o2ib_conn_unpin(conn);
+}
+
+/* The mapping is a job, so that it holds up no completion. @rx is kept for that. */
+static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx *rx)
+{
+	op->peer_cookie = rx->msg.sink_cookie;
+	o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
+	if (!o2ib_conn_pin_usable(conn))
+		return;
+	list_move(&op->node, &conn->mapping);
+	op->ack = rx;
+	op->job.run = map_put;
+	op->job.kind = O2IB_JOB_MAP;
+	o2ib_sched_add(conn->sched, &op->job);
+}
+
+static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_rx *rx)
+{
+	const struct o2ib_msg *msg = &rx->msg;
+
+	op->answered = true;
+	if (msg->status < 0)
+		o2ib_op_fail(op, msg->status < -MAX_ERRNO ? -EPROTO : msg->status,
+			     O2IB_BLAME_PEER_ERROR);
+	else if (msg->type == O2IB_MSG_PUT_DONE && msg->status < op->buf.len)
+		o2ib_op_fail(op, -EPROTO, O2IB_BLAME_PEER_ERROR);
+	else if (op->sink.region)
+		op->result.len = msg->status;
+
+	if (rx->killed) {
+		o2ib_sink_release(conn, op, O2IB_COUNT_INVALIDATED_BY_PEER);
+	} else if (op->sink.region) {
+		o2ib_stage_enter(op, O2IB_STAGE_INVALIDATE);
+		list_add_tail(&op->node, &conn->queue[O2IB_QUEUE_INVALIDATE]);
+		conn->backlog = true;
+	}
+}
+
+static void note_received(struct o2ib_conn *conn, u8 type, u32 payload, u64 since_ns)
+{
+	o2ib_conn_count(conn, O2IB_COUNT_RECEIVED, o2ib_starts_message(type));
+	o2ib_conn_count(conn, O2IB_COUNT_RECEIVED_BYTES, payload);
+	o2ib_trace_completion(conn, IB_WC_SUCCESS, 0, O2IB_OP_RECV, type, payload, since_ns);
+}
+
+static void take_answer(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx *rx)
+{
+	o2ib_cookie_retire(conn, op);
+	if (rx->msg.type == O2IB_MSG_PUT_ACK)
+		put_acked(conn, op, rx);
+	else
+		answered(conn, op, rx);
+	note_received(conn, rx->msg.type, op->answered ? op->result.len : 0, op->posted_ns);
+	o2ib_op_settle(conn, op);
+}
+
+/* Act on @rx, under the lock. Returns true if it is for the user. */
+static bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
+{
+	struct o2ib_msg *msg = &rx->msg;
+	struct o2ib_op *op = NULL;
+	enum o2ib_fault fault;
+
+	fault = o2ib_decode(rx->dma.bytes, rx->len, msg) ?: check(conn, msg);
+	if (!fault && question_of(msg->type))
+		fault = match(conn, msg, &op);
+	if (!fault && rx->killed && !(op && o2ib_sink_has_key(&op->sink, rx->killed_key)))
+		fault = O2IB_FAULT_KEY;
+	if (fault) {
+		note_received(conn, O2IB_MSG_NONE, 0, 0);
+		o2ib_refuse_message(conn, fault, msg->type, rx->len);
+		return false;
+	}
+	conn->last_heard = jiffies;
+	o2ib_iface_heard(conn->iface);
+
+	if (op)
+		take_answer(conn, op, rx);
+	else
+		note_received(conn, msg->type, msg->payload_len, 0);
+
+	/* A request cannot be answered on a connection that is closing. */
+	if (o2ib_is_request(msg->type))
+		return o2ib_conn_usable(conn);
+	if (msg->type == O2IB_MSG_IMMEDIATE)
+		return true;
+	if (msg->type != O2IB_MSG_PUT_ACK)
+		repost(rx);
+	return false;
+}
+
+/* What arrived before a disconnect has been reported to its sender as sent. */
+static bool still_listening(const struct o2ib_conn *conn)
+{
+	enum o2ib_cause cause = o2ib_conn_cause(conn);
+
+	return cause != O2IB_CAUSE_BAD_MESSAGE && cause != O2IB_CAUSE_SHUTDOWN;
+}
+
+static void given_back(struct o2ib_conn *conn)
+{
+	WRITE_ONCE(conn->held_since, jiffies);
+	atomic_dec(&conn->held);
+}
+
+static void announce(struct o2ib_conn *conn, struct o2ib_rx *rx)
+{
+	const struct o2ib_iface_config *config = &conn->iface->config;
+	int err;
+
+	kref_get(&conn->ref);
+	err = config->ops->receive(config->owner, rx, &rx->msg);
+	if (!err)
+		return;
+	given_back(conn);
+	if (err == -ESHUTDOWN)
+		o2ib_conn_end(conn, O2IB_CAUSE_SHUTDOWN, err);
+	else if (err == -ENOMEM)
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_RESOURCES, err);
+	else
+		o2ib_refuse_message(conn, O2IB_FAULT_LNET_HEADER, rx->msg.type, rx->len);
+	o2ib_conn_put(conn);
+}
+
+/*
+ * Show the user one message. This is apart from the completions and from
+ * teardown, as LNet can block here until our own messages have ended.
+ */
+static void deliver(struct o2ib_job *job)
+{
+	struct o2ib_rx *rx = container_of(job, struct o2ib_rx, job);
+	struct o2ib_conn *conn = rx->done.conn;
+
+	if (still_listening(conn))
+		announce(conn, rx);
+	else
+		given_back(conn);
+	o2ib_conn_put(conn);
+}
+
+static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
+{
+	lockdep_assert_held(&conn->lock);
+	if (!still_listening(conn) || !take(conn, rx))
+		return;
+	if (atomic_inc_return(&conn->held) == 1)
+		WRITE_ONCE(conn->held_since, jiffies);
+	kref_get(&conn->ref);
+	o2ib_sched_add(conn->sched, &rx->job);
+}
+
+static void receive_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
+{
+	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_RECV,
+			      O2IB_MSG_NONE, 0, 0);
+	/* The peer sent more than a receive holds. */
+	if (done->status == IB_WC_LOC_LEN_ERR ||
+	    (done->status == IB_WC_LOC_QP_OP_ERR && conn->dev->quirks.oversize_is_op_error))
+		o2ib_refuse_message(conn, O2IB_FAULT_LENGTH, O2IB_MSG_NONE, 0);
+	o2ib_conn_failed(conn, done, O2IB_OP_RECV, O2IB_MSG_NONE, 0);
+}
+
+static void received(struct o2ib_conn *conn, struct o2ib_done *done)
+{
+	struct o2ib_rx *rx = container_of(done, struct o2ib_rx, done);
+
+	if (done->status != IB_WC_SUCCESS) {
+		receive_failed(conn, done);
+		return;
+	}
+	o2ib_dma_msg_to_cpu(conn->dev, &rx->dma, O2IB_MSG_SIZE);
+	if (conn->open) {
+		arrive(conn, rx);
+	} else {
+		list_add_tail(&rx->job.node, &conn->early);
+		o2ib_conn_signal(conn, O2IB_SIGNAL_DATA);
+	}
+}
+
+/* In softirq. */
+static void receive_completed(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct o2ib_rx *rx = container_of(wc->wr_cqe, struct o2ib_rx, done.cqe);
+
+	rx->len = wc->byte_len;
+	rx->killed = wc->wc_flags & IB_WC_WITH_INVALIDATE;
+	rx->killed_key = wc->ex.invalidate_rkey;
+	o2ib_completed(cq, wc);
+}
+
+void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn)
+{
+	o2ib_done_init(&rx->done, conn, received);
+	rx->done.cqe.done = receive_completed;
+	rx->job.run = deliver;
+	rx->job.kind = O2IB_JOB_ARRIVAL;
+}
+
+/* Take, in order, what came before the connection was open. */
+void o2ib_recv_early(struct o2ib_conn *conn)
+{
+	struct o2ib_rx *rx, *next;
+
+	list_for_each_entry_safe(rx, next, &conn->early, job.node) {
+		list_del(&rx->job.node);
+		arrive(conn, rx);
+	}
+}
+
+/* Returns NULL, having ended the connection, if there is no memory. */
+static struct o2ib_op *answer_for(struct o2ib_rx *rx, const struct o2ib_buf *buf,
+				  struct o2ib_token token)
+{
+	struct o2ib_conn *conn = rx->done.conn;
+	u8 type = O2IB_MSG_GET_DONE;
+	struct o2ib_op *op;
+
+	if (rx->msg.type == O2IB_MSG_PUT_REQ)
+		type = buf && buf->len ? O2IB_MSG_PUT_ACK : O2IB_MSG_PUT_NAK;
+	op = o2ib_op_create(conn->iface, conn->remote.nid, type, buf, token);
+	if (!op) {
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_RESOURCES, -ENOMEM);
+		return NULL;
+	}
+	op->peer_cookie = rx->msg.cookie;
+	/* With no bytes to wait for, the PUT is whole even if the NAK is lost. */
+	op->answered = type == O2IB_MSG_PUT_NAK;
+	if (type == O2IB_MSG_GET_DONE && !buf)
+		o2ib_op_fail(op, -ENODATA, O2IB_BLAME_NOBODY);
+	return op;
+}
+
+static void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct o2ib_token token)
+{
+	static const struct o2ib_result aborted = { .status = -ECONNABORTED };
+	struct o2ib_op *op = answer_for(rx, buf, token);
+	struct o2ib_conn *conn = rx->done.conn;
+	bool pinned, usable;
+
+	if (!op) {
+		o2ib_report(conn->iface, token, &aborted);
+		return;
+	}
+
+	pinned = o2ib_conn_pin_usable(conn);
+	if (pinned && op->type == O2IB_MSG_PUT_ACK)
+		o2ib_sink_map(conn, op);
+	else if (pinned && op->type == O2IB_MSG_GET_DONE && buf)
+		o2ib_source_map(conn, op, &rx->msg.desc, buf->len);
+
+	mutex_lock(&conn->lock);
+	usable = o2ib_conn_usable(conn);
+	if (usable) {
+		o2ib_send_add(conn, op);
+		repost(rx);
+	}
+	o2ib_conn_unlock(conn);
+
+	if (!usable) {
+		op->result = aborted;
+		o2ib_op_unmap(conn, op);
+		o2ib_op_finish(op, &conn->tally);
+	}
+	if (pinned)
+		o2ib_conn_unpin(conn);
+}
+
+static int refuse_copy(struct o2ib_conn *conn, u32 len)
+{
+	pr_warn_ratelimited("%s: %u bytes from %s came inside a message, and the CPU cannot copy them to device memory; send more than %u at once\n",
+			    O2IB_NID_TEXT(conn->iface->self.nid), len,
+			    O2IB_NID_TEXT(conn->remote.nid), O2IB_IMMEDIATE_MAX);
+	return -EOPNOTSUPP;
+}
+
+static void recv_immediate(struct o2ib_rx *rx, const struct o2ib_buf *buf,
+			   struct o2ib_token token)
+{
+	struct o2ib_conn *conn = rx->done.conn;
+	struct o2ib_result result = { .len = buf ? buf->len : 0 };
+
+	if (result.len > rx->msg.payload_len)
+		result.status = -EMSGSIZE;
+	else if (result.len && !o2ib_buf_is_host(buf))
+		result.status = refuse_copy(conn, result.len);
+	else if (result.len)
+		result.status = o2ib_buf_write(buf, rx->msg.payload);
+
+	/* Repost first, so that an answer from the user carries the credit. */
+	mutex_lock(&conn->lock);
+	repost(rx);
+	o2ib_conn_unlock(conn);
+	o2ib_report(conn->iface, token, &result);
+}
+
+/**
+ * o2ib_recv() - take or drop a message that ->receive() announced
+ * @rx: the message; its connection may have closed since
+ * @buf: where its payload goes, which may be shorter than the payload; for a
+ *       GET_REQ, what to send; NULL if nothing matched
+ * @token: for ->done()
+ */
+void o2ib_recv(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct o2ib_token token)
+{
+	struct o2ib_conn *conn = rx->done.conn;
+
+	given_back(conn);
+	if (rx->msg.type == O2IB_MSG_IMMEDIATE)
+		recv_immediate(rx, buf, token);
+	else
+		recv_request(rx, buf, token);
+	o2ib_conn_put(conn);
+}
+EXPORT_SYMBOL_GPL(o2ib_recv);
+
+u8 o2ib_rx_type(const struct o2ib_rx *rx)
+{
+	return rx->msg.type;
+}

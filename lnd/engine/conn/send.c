@@ -1,0 +1,377 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lnd/engine/mem/buffer.h"
+#include "conn.h"
+#include "lnd/engine/mem/device.h"
+#include "lnd/engine/core/events.h"
+#include "lnd/engine/core/iface.h"
+#include "lnd/params.h"
+#include "op.h"
+#include "send.h"
+#include "sink.h"
+#include "source.h"
+#include "timer.h"
+
+/* A SEND, and the REG_MR that may go before it. */
+#define MESSAGE_ENTRIES	2
+
+static enum o2ib_queue queue_for(u8 type)
+{
+	switch (type) {
+	case O2IB_MSG_IMMEDIATE:
+		return O2IB_QUEUE_IMMEDIATE;
+	case O2IB_MSG_PUT_REQ:
+	case O2IB_MSG_GET_REQ:
+		return O2IB_QUEUE_REQUEST;
+	case O2IB_MSG_PUT_ACK:
+		return O2IB_QUEUE_ACK;
+	default:
+		return O2IB_QUEUE_RESULT;
+	}
+}
+
+/* Queue @op's next message, and give it the whole timeout for that stage. */
+void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
+{
+	lockdep_assert_held(&conn->lock);
+	op->type = type;
+	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
+	op->deadline = o2ib_watch_deadline(conn);
+	list_add_tail(&op->node, &conn->queue[queue_for(type)]);
+	conn->backlog = true;
+}
+
+/* Make @op the connection's, which must be usable. */
+void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	op->conn = conn;
+	op->sched = conn->sched;
+	op->progress.conn = conn->id;
+	op->order = conn->next_order++;
+	list_add_tail(&op->conn_node, &conn->ops);
+	o2ib_send_queue(conn, op, op->type);
+}
+
+/* Send a message on @conn, which has been open. False if it can take no more. */
+bool o2ib_send_submit(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	bool maps = op->type == O2IB_MSG_GET_REQ;
+	bool usable;
+
+	if (maps) {
+		if (!o2ib_conn_pin_usable(conn))
+			return false;
+		o2ib_sink_map(conn, op);
+	}
+
+	/* A new message that has not had to wait knows the time. */
+	if (!mutex_trylock(&conn->lock))
+		mutex_lock(&conn->lock);
+	else if (!maps && !op->sched && op->progress.stage == O2IB_STAGE_SEND_QUEUE)
+		conn->now_ns = op->progress.since_ns;
+	usable = o2ib_conn_usable(conn);
+	if (usable)
+		o2ib_send_add(conn, op);
+	o2ib_conn_unlock(conn);
+
+	if (!usable)
+		o2ib_op_unmap(conn, op);
+	if (maps)
+		o2ib_conn_unpin(conn);
+	return usable;
+}
+
+/*
+ * Entries are charged here and refunded when the chain's signalled tail is
+ * polled, as hardware frees them. If the post fails, part of the chain may be
+ * live, so all its memory stays until teardown has drained the QP.
+ */
+bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries)
+{
+	int err;
+
+	lockdep_assert_held(&conn->lock);
+	conn->sq_free -= entries;
+	err = ib_post_send(conn->qp, chain, NULL);
+	if (err)
+		o2ib_conn_post_failed(conn, err);
+	return !err;
+}
+
+/* Take the free slot, whose buffer may already hold a payload, and fill it. */
+static struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struct o2ib_op *op,
+				   struct o2ib_msg *msg)
+{
+	struct o2ib_slot *slot = conn->free_slot;
+
+	conn->free_slot = slot->next_free;
+	msg->credits = o2ib_credits_sent(&conn->credits, msg->type);
+	msg->terms.version = conn->terms.version;
+	msg->src = conn->iface->self;
+	msg->dst = conn->remote;
+	slot->len = o2ib_encode(msg, slot->dma.bytes);
+	if (READ_ONCE(o2ib_params.cksum))
+		o2ib_seal(slot->dma.bytes, slot->len);
+	o2ib_dma_msg_to_device(conn->dev, &slot->dma, slot->len);
+
+	slot->op = op;
+	slot->type = msg->type;
+	slot->settles_doubt = READ_ONCE(conn->doubted);
+	slot->payload = op ? op->result.len : 0;
+	slot->posted_ns = o2ib_trace_clock();
+	return slot;
+}
+
+/* Post @msg with one doorbell, behind the work requests of @before, if any. */
+static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_msg *msg,
+			 struct ib_send_wr *before)
+{
+	struct o2ib_slot *slot = fill_slot(conn, op, msg);
+	struct ib_sge sge = {
+		.addr = slot->dma.addr,
+		.length = slot->len,
+		.lkey = conn->dev->pd->local_dma_lkey,
+	};
+	struct ib_send_wr send = {
+		.wr_cqe = &slot->done.cqe,
+		.opcode = IB_WR_SEND,
+		.send_flags = IB_SEND_SIGNALED,
+		.sg_list = &sge,
+		.num_sge = 1,
+	};
+	struct ib_send_wr **tail = &before;
+
+	for (slot->entries = 1; *tail; tail = &(*tail)->next)
+		slot->entries++;
+	*tail = &send;
+
+	/* The writes are whole when this arrives, so it can end their key too. */
+	if (op && op->source && (conn->features & O2IB_FEATURE_INVALIDATE)) {
+		send.opcode = IB_WR_SEND_WITH_INV;
+		send.ex.invalidate_rkey = op->source->key;
+	}
+	if (op) {
+		list_del_init(&op->node);
+		op->posted = true;
+		op->posted_ns = slot->posted_ns;
+		op->completions++;
+		o2ib_stage_enter(op, O2IB_STAGE_WIRE);
+	}
+	conn->last_sent = jiffies;
+	conn->keepalive_due = false;
+	o2ib_send_post(conn, before, slot->entries);
+	*tail = NULL;
+}
+
+/* A bad buffer is nobody's fault on the network, and fails only its message. */
+static void fail_unsent(struct o2ib_conn *conn, struct o2ib_op *op, int err)
+{
+	o2ib_op_fail(op, err, O2IB_BLAME_NOBODY);
+	list_del_init(&op->node);
+	if (op->type == O2IB_MSG_PUT_ACK)
+		o2ib_send_queue(conn, op, O2IB_MSG_PUT_NAK);
+	else
+		o2ib_op_settle(conn, op);
+}
+
+static void post_immediate(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_msg msg = {
+		.type = O2IB_MSG_IMMEDIATE,
+		.header = &op->header,
+		.payload_len = op->buf.len,
+	};
+	int err = o2ib_buf_read(&op->buf, conn->free_slot->dma.bytes + O2IB_PAYLOAD_AT);
+
+	if (err) {
+		fail_unsent(conn, op, err);
+		return;
+	}
+	op->result.len = op->buf.len;
+	post_message(conn, op, &msg, NULL);
+}
+
+static void post_put_req(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_msg msg = {
+		.type = O2IB_MSG_PUT_REQ,
+		.header = &op->header,
+		.cookie = o2ib_cookie_issue(conn, op),
+	};
+
+	post_message(conn, op, &msg, NULL);
+}
+
+/* A GET_REQ or PUT_ACK. Returns false if it must wait for a region. */
+static bool post_sink(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_msg msg = { .type = op->type };
+	struct o2ib_exposure exposure;
+	int err = o2ib_sink_expose(conn, op, &exposure, &msg.desc);
+
+	if (err == -EAGAIN)
+		return false;
+	if (err) {
+		fail_unsent(conn, op, err);
+		return true;
+	}
+
+	if (op->type == O2IB_MSG_GET_REQ) {
+		msg.header = &op->header;
+		msg.cookie = o2ib_cookie_issue(conn, op);
+	} else {
+		msg.cookie = op->peer_cookie;
+		msg.sink_cookie = o2ib_cookie_issue(conn, op);
+	}
+	post_message(conn, op, &msg, &exposure.reg.wr);
+	return true;
+}
+
+/* The writes, then the message that says so. False if the queue is too full. */
+static bool post_result(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	struct o2ib_msg msg = {
+		.type = op->type,
+		.cookie = op->peer_cookie,
+		.status = op->result.status ?: (s32)op->result.len,
+	};
+	struct ib_send_wr *writes = NULL;
+
+	if (op->source) {
+		writes = o2ib_source_post(conn, op);
+		if (!writes)
+			return false;
+	}
+	post_message(conn, op, &msg, writes);
+	return true;
+}
+
+static struct o2ib_op *first_in(struct o2ib_conn *conn, enum o2ib_queue queue)
+{
+	return list_first_entry_or_null(&conn->queue[queue], struct o2ib_op, node);
+}
+
+/* The older of the two kinds goes first, but neither blocks the other. */
+static bool post_credited(struct o2ib_conn *conn)
+{
+	struct o2ib_op *request = first_in(conn, O2IB_QUEUE_REQUEST);
+	struct o2ib_op *small = first_in(conn, O2IB_QUEUE_IMMEDIATE);
+
+	if (request && o2ib_credits_allow(&conn->credits, request->type) &&
+	    (!small || (s32)(request->order - small->order) < 0)) {
+		if (request->type == O2IB_MSG_PUT_REQ) {
+			post_put_req(conn, request);
+			return true;
+		}
+		if (post_sink(conn, request))
+			return true;
+	}
+	if (!small || !o2ib_credits_allow(&conn->credits, small->type))
+		return false;
+	post_immediate(conn, small);
+	return true;
+}
+
+/* Any new send settles a doubt, so one is made only once the queue is idle. */
+static bool wants_noop(const struct o2ib_conn *conn)
+{
+	bool test = READ_ONCE(conn->doubted) && conn->sq_free == conn->queues.send - 1;
+
+	return o2ib_credits_want_noop(&conn->credits, conn->keepalive_due || test);
+}
+
+static noinline void post_noop(struct o2ib_conn *conn)
+{
+	struct o2ib_msg msg = { .type = O2IB_MSG_NOOP };
+
+	conn->noop_deadline = o2ib_watch_deadline(conn);
+	post_message(conn, NULL, &msg, NULL);
+}
+
+/*
+ * The user often answers what has just arrived, and its answer carries the
+ * credits for nothing. So a NOOP takes its turn behind the work that is queued.
+ * It waits for no event: that might be one that only the credits can cause.
+ */
+static bool offer_noop(struct o2ib_conn *conn)
+{
+	if (!wants_noop(conn))
+		return false;
+	if (!conn->noop_due) {
+		if (!conn->noop_waits)
+			o2ib_serve_soon(conn);
+		conn->noop_waits = true;
+		return false;
+	}
+	conn->noop_due = false;
+	post_noop(conn);
+	return true;
+}
+
+/*
+ * Slots and queue entries come back by completions alone, whatever the peer's
+ * user does, so a wait for them may hold up all that is less urgent. A wait
+ * for a credit or a region must not: what frees those could be behind it.
+ */
+static bool post_next(struct o2ib_conn *conn)
+{
+	struct o2ib_op *op = first_in(conn, O2IB_QUEUE_INVALIDATE);
+
+	if (op && conn->sq_free) {
+		o2ib_sink_invalidate(conn, op);
+		return true;
+	}
+	if (!conn->free_slot || conn->sq_free < MESSAGE_ENTRIES)
+		return false;
+
+	op = first_in(conn, O2IB_QUEUE_RESULT);
+	if (op)
+		return post_result(conn, op);
+	op = first_in(conn, O2IB_QUEUE_ACK);
+	return (op && post_sink(conn, op)) || post_credited(conn) || offer_noop(conn);
+}
+
+static noinline void post_all(struct o2ib_conn *conn)
+{
+	int i;
+
+	while (o2ib_conn_usable(conn) && post_next(conn))
+		;
+	conn->backlog = false;
+	for (i = 0; i < O2IB_QUEUES; i++)
+		conn->backlog |= !list_empty(&conn->queue[i]);
+}
+
+void o2ib_send_pump(struct o2ib_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	if (conn->backlog || wants_noop(conn))
+		post_all(conn);
+}
+
+void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)
+{
+	struct o2ib_slot *slot = container_of(done, struct o2ib_slot, done);
+	bool large = max(slot->len, slot->payload) > O2IB_SMALL_FRAME;
+
+	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_SEND, slot->type,
+			      slot->payload, slot->posted_ns);
+	if (done->status != IB_WC_SUCCESS) {
+		o2ib_conn_failed(conn, done, O2IB_OP_SEND, slot->type, slot->len);
+		return;
+	}
+	o2ib_dma_msg_to_cpu(conn->dev, &slot->dma, slot->len);
+	o2ib_conn_count(conn, O2IB_COUNT_SENT, o2ib_starts_message(slot->type));
+	o2ib_conn_count(conn, O2IB_COUNT_SENT_BYTES, slot->payload);
+	o2ib_conn_count(conn, large ? O2IB_COUNT_ACKED_LARGE : O2IB_COUNT_ACKED_SMALL, 1);
+
+	if (slot->settles_doubt)
+		WRITE_ONCE(conn->doubted, false);
+	conn->sq_free += slot->entries;
+	o2ib_credits_completed(&conn->credits, slot->type);
+	if (slot->op) {
+		slot->op->completions--;
+		o2ib_op_settle(conn, slot->op);
+	}
+	slot->next_free = conn->free_slot;
+	conn->free_slot = slot;
+}

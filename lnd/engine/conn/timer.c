@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "conn.h"
+#include "lnd/engine/core/events.h"
+#include "lnd/params.h"
+#include "op.h"
+#include "timer.h"
+#include "lnd/engine/core/work.h"
+
+#define STEP_MIN_S	5U
+
+/* The kernel's CM repeats a lost packet after 4.6 s, but MOFED's and DOCA's after 17. */
+#define CM_RESEND_S	20U
+
+/* How long a flush waits for the event that explains it. */
+#define FLUSH_GRACE	(HZ / 10)
+
+static unsigned long fresh_deadline(void)
+{
+	return jiffies + (unsigned long)o2ib_timeout() * HZ;
+}
+
+static void watch_at(struct o2ib_conn *conn, unsigned long when)
+{
+	unsigned long now = jiffies;
+
+	lockdep_assert_held(&conn->lock);
+	if (o2ib_conn_cause(conn) || conn->flushed)
+		return;
+	conn->watch_at = when;
+	mod_delayed_work(o2ib_reclaim_wq, &conn->watch, time_after(when, now) ? when - now : 0);
+}
+
+static void watch_in(struct o2ib_conn *conn, unsigned long delay)
+{
+	mutex_lock(&conn->lock);
+	watch_at(conn, jiffies + delay);
+	mutex_unlock(&conn->lock);
+}
+
+/* For a route, which a busy subnet manager is slow to give, and for a handshake. */
+u32 o2ib_watch_step_seconds(void)
+{
+	return max(STEP_MIN_S, o2ib_timeout());
+}
+
+/* Resolving an address or a route has a limit of its own; this is the backstop. */
+void o2ib_watch_resolve(struct o2ib_conn *conn, u32 limit_ms)
+{
+	watch_in(conn, msecs_to_jiffies(limit_ms + 2 * O2IB_RESOLVE_MS));
+}
+
+/* If a message cannot wait for the CM to repeat a request, a second call does that halfway. */
+static bool calls_twice(void)
+{
+	return o2ib_timeout() >= 2 * STEP_MIN_S && o2ib_timeout() < CM_RESEND_S;
+}
+
+bool o2ib_watch_allows_second_call(unsigned long first_began)
+{
+	return calls_twice() && time_before(jiffies, first_began + o2ib_timeout() * 3UL * HZ / 4);
+}
+
+void o2ib_watch_handshake(struct o2ib_conn *conn)
+{
+	unsigned long limit = (unsigned long)o2ib_watch_step_seconds() * HZ;
+
+	watch_in(conn, conn->dialled && calls_twice() ? limit / 2 : limit);
+}
+
+/*
+ * A flush is only a consequence. Its cause, a reject, a disconnect or an error
+ * on the other queue, can be reported after it, and should be the one recorded.
+ */
+void o2ib_watch_flushed(struct o2ib_conn *conn)
+{
+	watch_at(conn, jiffies + FLUSH_GRACE);
+	WRITE_ONCE(conn->flushed, true);
+}
+
+void o2ib_watch_now(struct o2ib_conn *conn)
+{
+	watch_at(conn, jiffies);
+}
+
+/* A deadline for new work. The timer moves only if the timeout was lowered. */
+unsigned long o2ib_watch_deadline(struct o2ib_conn *conn)
+{
+	unsigned long deadline = fresh_deadline();
+
+	if (time_before(deadline, conn->watch_at))
+		watch_at(conn, deadline);
+	return deadline;
+}
+
+static unsigned long earlier(unsigned long a, unsigned long b)
+{
+	return time_before(a, b) ? a : b;
+}
+
+static unsigned long first_deadline(const struct o2ib_conn *conn)
+{
+	unsigned long first = fresh_deadline();
+	const struct o2ib_op *op;
+
+	list_for_each_entry(op, &conn->ops, conn_node)
+		first = earlier(first, op->deadline);
+	return conn->credits.noops ? earlier(first, conn->noop_deadline) : first;
+}
+
+static const struct o2ib_op *oldest_expired(const struct o2ib_conn *conn)
+{
+	const struct o2ib_op *op;
+
+	list_for_each_entry(op, &conn->ops, conn_node)
+		if (time_after_eq(jiffies, op->deadline))
+			return op;
+	return NULL;
+}
+
+/* One message cannot be cancelled, so one that expires ends the connection. */
+static void check_open(struct o2ib_conn *conn)
+{
+	unsigned long idle = (unsigned long)max(READ_ONCE(o2ib_params.keepalive), 0) * HZ;
+	unsigned long next = first_deadline(conn);
+
+	if (time_after_eq(jiffies, next)) {
+		o2ib_trace_timeout(conn, oldest_expired(conn));
+		o2ib_conn_end(conn, o2ib_pool_is_waiting(conn->pool, &conn->waiter) ?
+			      O2IB_CAUSE_NO_RESOURCES : O2IB_CAUSE_TIMEOUT, -ETIMEDOUT);
+		return;
+	}
+	if (idle) {
+		conn->keepalive_due = time_after_eq(jiffies, conn->last_sent + idle);
+		next = earlier(next, (conn->keepalive_due ? jiffies : conn->last_sent) + idle);
+	}
+	watch_at(conn, next);
+}
+
+static void watch(struct work_struct *work)
+{
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, watch.work);
+
+	mutex_lock(&conn->lock);
+	/* If the time was moved while this waited for the lock, it runs again. */
+	if (o2ib_conn_cause(conn) || delayed_work_pending(&conn->watch))
+		goto unlock;
+
+	if (conn->flushed)
+		o2ib_conn_end(conn, O2IB_CAUSE_TRANSPORT, -ECONNRESET);
+	else if (conn->open)
+		check_open(conn);
+	else
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_HANDSHAKE, -ETIMEDOUT);
+unlock:
+	o2ib_conn_unlock(conn);
+}
+
+void o2ib_watch_init(struct o2ib_conn *conn)
+{
+	INIT_DELAYED_WORK(&conn->watch, watch);
+}
+
+/* The cause is set and the lock has been taken since, so nothing rearms it. */
+void o2ib_watch_stop(struct o2ib_conn *conn)
+{
+	cancel_delayed_work_sync(&conn->watch);
+}

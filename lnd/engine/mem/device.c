@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lnd/engine/conn/conn.h"
+#include "device.h"
+#include "lnd/engine/core/events.h"
+#include "lnd/engine/peer/listener.h"
+#include "lnd/params.h"
+#include "lnd/engine/core/work.h"
+
+static DEFINE_MUTEX(devices_lock);
+static LIST_HEAD(devices);
+static struct ib_client client;
+static bool unloading;
+
+static struct o2ib_dev *find(const struct ib_device *ib)
+{
+	struct o2ib_dev *dev;
+
+	lockdep_assert_held(&devices_lock);
+	list_for_each_entry(dev, &devices, node)
+		if (dev->ib == ib)
+			return dev;
+	return NULL;
+}
+
+/* 0 if the device is going, or is one that this driver cannot use. */
+u32 o2ib_dev_max_depth(struct ib_device *ib)
+{
+	struct o2ib_dev *dev;
+	u32 depth;
+
+	mutex_lock(&devices_lock);
+	dev = find(ib);
+	depth = dev ? dev->max_depth : 0;
+	mutex_unlock(&devices_lock);
+	return depth;
+}
+
+/* The caller has a CM id bound to @ib, which keeps the device. */
+bool o2ib_dev_port_up(struct ib_device *ib, u32 port)
+{
+	struct ib_port_attr attr;
+	struct o2ib_dev *dev;
+	bool usable;
+
+	mutex_lock(&devices_lock);
+	dev = find(ib);
+	usable = dev && !READ_ONCE(dev->fatal);
+	mutex_unlock(&devices_lock);
+
+	return usable && !ib_query_port(ib, port, &attr) && attr.state >= IB_PORT_ACTIVE;
+}
+
+bool o2ib_devices_search(bool (*test)(const struct o2ib_dev *dev, void *data), void *data)
+{
+	struct o2ib_dev *dev;
+	bool found = false;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(dev, &devices, node)
+		found = found || test(dev, data);
+	mutex_unlock(&devices_lock);
+	return found;
+}
+
+static struct o2ib_pool_history *history_of(struct o2ib_dev *dev, u32 partition)
+{
+	struct o2ib_pool_history *history;
+
+	list_for_each_entry(history, &dev->pools, node)
+		if (history->partition == partition)
+			return history;
+
+	history = kzalloc(sizeof(*history), GFP_NOIO);
+	if (history) {
+		history->partition = partition;
+		list_add_tail(&history->node, &dev->pools);
+	}
+	return history;
+}
+
+static struct o2ib_pool *join_pool(struct o2ib_dev *dev, const struct o2ib_sched *sched)
+{
+	struct o2ib_pool_history *history = history_of(dev, sched->partition);
+
+	if (!history)
+		return NULL;
+	if (!history->pool)
+		history->pool = o2ib_pool_create(dev, history, sched);
+	if (history->pool)
+		history->pool->conns++;
+	return history->pool;
+}
+
+/* Give @conn the device that its CM id is bound to, and a pool on it. */
+int o2ib_dev_attach(struct o2ib_conn *conn)
+{
+	struct o2ib_dev *dev;
+	int err = -ENODEV;
+
+	mutex_lock(&devices_lock);
+	dev = find(conn->cm_id->device);
+	if (!dev)
+		goto unlock;
+	err = -EIO;
+	if (READ_ONCE(dev->fatal))
+		goto unlock;
+	err = -ENOMEM;
+	conn->pool = join_pool(dev, conn->sched);
+	if (!conn->pool)
+		goto unlock;
+
+	err = 0;
+	conn->dev = dev;
+	refcount_inc(&dev->users);
+	list_add(&conn->dev_node, &dev->conns);
+unlock:
+	mutex_unlock(&devices_lock);
+	return err;
+}
+
+static void drop_user(struct o2ib_dev *dev)
+{
+	if (refcount_dec_and_test(&dev->users))
+		complete(&dev->unused);
+}
+
+/* @conn holds nothing of the device any more. A pool goes with its last user. */
+void o2ib_dev_detach(struct o2ib_conn *conn)
+{
+	struct o2ib_pool *pool = conn->pool;
+	bool last;
+
+	o2ib_pool_forget(pool, conn->pool_depth);
+	mutex_lock(&devices_lock);
+	list_del(&conn->dev_node);
+	last = !--pool->conns;
+	if (last)
+		pool->history->pool = NULL;
+	mutex_unlock(&devices_lock);
+
+	if (last)
+		o2ib_pool_destroy(pool);
+	drop_user(conn->dev);
+}
+
+static void end_conns(struct o2ib_dev *dev, enum o2ib_cause cause, int err)
+{
+	struct o2ib_conn *conn;
+
+	lockdep_assert_held(&devices_lock);
+	list_for_each_entry(conn, &dev->conns, dev_node)
+		o2ib_conn_end(conn, cause, err);
+}
+
+/* Not every adapter that has died flushes its queues. */
+static void device_died(struct work_struct *work)
+{
+	mutex_lock(&devices_lock);
+	end_conns(container_of(work, struct o2ib_dev, died), O2IB_CAUSE_LOCAL_ERROR, -EIO);
+	mutex_unlock(&devices_lock);
+}
+
+static void device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct o2ib_dev *dev = container_of(handler, struct o2ib_dev, events);
+
+	if (event->event == IB_EVENT_DEVICE_FATAL) {
+		WRITE_ONCE(dev->fatal, true);
+		o2ib_trace_device(dev, O2IB_DEVICE_FATAL, 0);
+		queue_work(o2ib_reclaim_wq, &dev->died);
+	} else if (event->event == IB_EVENT_PORT_ACTIVE) {
+		WRITE_ONCE(dev->fatal, false);
+		o2ib_trace_device(dev, O2IB_DEVICE_PORT_ACTIVE, event->element.port_num);
+	} else if (event->event == IB_EVENT_PORT_ERR) {
+		o2ib_trace_device(dev, O2IB_DEVICE_PORT_ERROR, event->element.port_num);
+	}
+	o2ib_links_changed();
+}
+
+static bool read_limits(struct o2ib_dev *dev)
+{
+	const struct ib_device_attr *attr = &dev->ib->attrs;
+	u32 pages = min_not_zero(attr->max_fast_reg_page_list_len,
+				 (u32)o2ib_params.max_region_pages);
+
+	dev->quirks = o2ib_quirks_of(dev->ib);
+	dev->limits.write_bytes = dev->quirks.write_bytes;
+	dev->limits.queue = attr->max_qp_wr;
+	dev->limits.cq = attr->max_cqe;
+	dev->limits.sge = min_not_zero((u32)attr->max_send_sge, (u32)o2ib_params.max_send_sge);
+	dev->max_depth = o2ib_plan_depth(&dev->limits);
+	dev->regions.gaps = attr->kernel_cap_flags & IBK_SG_GAPS_REG;
+
+	return (attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) && dev->max_depth &&
+	       o2ib_plan_regions(&dev->regions, PAGE_SIZE, attr->page_size_cap, pages);
+}
+
+static int add_device(struct ib_device *ib)
+{
+	u32 vectors = max(ib->num_comp_vectors, 1);
+	struct o2ib_dev *dev = kzalloc(struct_size(dev, vector_cpus, vectors), GFP_KERNEL);
+	int err = -EOPNOTSUPP;
+
+	if (!dev)
+		return -ENOMEM;
+	dev->ib = ib;
+	while (dev->vectors < vectors)
+		dev->vector_cpus[dev->vectors++] = -1;
+	if (!read_limits(dev))
+		goto free;
+	dev->pd = ib_alloc_pd(ib, 0);
+	err = PTR_ERR_OR_ZERO(dev->pd);
+	if (err)
+		goto free;
+
+	INIT_LIST_HEAD(&dev->conns);
+	INIT_LIST_HEAD(&dev->pools);
+	refcount_set(&dev->users, 1);
+	init_completion(&dev->unused);
+	INIT_WORK(&dev->died, device_died);
+	ib_set_client_data(ib, &client, dev);
+	INIT_IB_EVENT_HANDLER(&dev->events, ib, device_event);
+	ib_register_event_handler(&dev->events);
+
+	mutex_lock(&devices_lock);
+	list_add(&dev->node, &devices);
+	mutex_unlock(&devices_lock);
+	o2ib_trace_device(dev, O2IB_DEVICE_ADDED, 0);
+	o2ib_links_changed();
+	return 0;
+
+free:
+	kfree(dev);
+	pr_notice("%s will not be used: %s\n", dev_name(&ib->dev),
+		  err == -EOPNOTSUPP ? "it lacks fast registration, or its queues are too small" :
+				       "it gave no protection domain");
+	/* Any other error would fail the device, or this module, as a whole. */
+	return -EOPNOTSUPP;
+}
+
+/* Listeners, and attempts that have no queues yet, hear of it from the CM. */
+static void remove_device(struct ib_device *ib, void *data)
+{
+	struct o2ib_pool_history *history, *next;
+	struct o2ib_dev *dev = data;
+
+	ib_unregister_event_handler(&dev->events);
+	cancel_work_sync(&dev->died);
+	if (!READ_ONCE(unloading))
+		o2ib_trace_device(dev, O2IB_DEVICE_REMOVED, 0);
+
+	mutex_lock(&devices_lock);
+	list_del(&dev->node);
+	end_conns(dev, O2IB_CAUSE_DEVICE_GONE, -ENODEV);
+	mutex_unlock(&devices_lock);
+	o2ib_links_changed();
+
+	drop_user(dev);
+	wait_for_completion(&dev->unused);
+	ib_dealloc_pd(dev->pd);
+	list_for_each_entry_safe(history, next, &dev->pools, node)
+		kfree(history);
+	kfree(dev);
+}
+
+static struct ib_client client = {
+	.name = KBUILD_MODNAME,
+	.add = add_device,
+	.remove = remove_device,
+};
+
+int o2ib_devices_start(void)
+{
+	return ib_register_client(&client);
+}
+
+void o2ib_devices_stop(void)
+{
+	WRITE_ONCE(unloading, true);
+	ib_unregister_client(&client);
+}

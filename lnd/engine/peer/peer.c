@@ -1,0 +1,343 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finding a peer's connection, and the work that runs while it has none. */
+#include <linux/rhashtable.h>
+
+#include "lnd/engine/conn/conn.h"
+#include "lnd/engine/core/events.h"
+#include "lnd/engine/core/iface.h"
+#include "lnd/params.h"
+#include "lnd/engine/conn/op.h"
+#include "peer.h"
+#include "lnd/engine/conn/send.h"
+#include "lnd/engine/conn/teardown.h"
+#include "lnd/engine/core/work.h"
+
+/* With more peers than this, one that is idle is forgotten at once. */
+#define PEERS_KEPT	65536
+
+static const struct rhashtable_params table_params = {
+	.head_offset = offsetof(struct o2ib_peer, hash),
+	.key_offset = offsetof(struct o2ib_peer, nid),
+	.key_len = sizeof(u64),
+	.automatic_shrinking = true,
+};
+
+int o2ib_peers_init(struct o2ib_iface *iface)
+{
+	return rhashtable_init(&iface->table, &table_params);
+}
+
+/* Take the usable connections in turn, doubted ones last. Their ids rise along the list. */
+static struct o2ib_conn *next_conn(struct o2ib_peer *peer)
+{
+	struct o2ib_conn *conn, *chosen = NULL, *doubted = NULL;
+	u32 last = READ_ONCE(peer->last_used);
+
+	list_for_each_entry_rcu(conn, &peer->conns, peer_node,
+				lockdep_is_held(&peer->iface->lock)) {
+		if (!o2ib_conn_usable(conn))
+			continue;
+		if (READ_ONCE(conn->doubted)) {
+			doubted = conn;
+			continue;
+		}
+		if (!chosen || conn->id > last)
+			chosen = conn;
+		if (conn->id > last)
+			break;
+	}
+	if (chosen && chosen->id != last)
+		WRITE_ONCE(peer->last_used, chosen->id);
+	return chosen ?: doubted;
+}
+
+static bool submit_connected(struct o2ib_iface *iface, u64 nid, struct o2ib_op *op)
+{
+	struct o2ib_conn *conn = NULL;
+	struct o2ib_peer *peer;
+	bool usable;
+
+	rcu_read_lock();
+	peer = rhashtable_lookup(&iface->table, &nid, table_params);
+	if (peer)
+		conn = next_conn(peer);
+	if (conn && !kref_get_unless_zero(&conn->ref))
+		conn = NULL;
+	rcu_read_unlock();
+	if (!conn)
+		return false;
+
+	usable = o2ib_send_submit(conn, op);
+	o2ib_conn_put(conn);
+	return usable;
+}
+
+/* Oldest first, as they expire. One from a closed connection can be older than the last. */
+static void add_waiting(struct o2ib_peer *peer, struct o2ib_op *op)
+{
+	struct o2ib_op *older;
+
+	list_for_each_entry_reverse(older, &peer->waiting, node) {
+		if (time_before_eq(older->born, op->born)) {
+			list_add(&op->node, &older->node);
+			return;
+		}
+	}
+	list_add(&op->node, &peer->waiting);
+}
+
+/* Takes @op over: it is sent, or waits for a connection, or fails. */
+void o2ib_peer_submit(u64 nid, struct o2ib_op *op)
+{
+	struct o2ib_iface *iface = op->iface;
+	struct o2ib_peer *peer;
+
+	if (submit_connected(iface, nid, op))
+		return;
+
+	o2ib_stage_enter(op, O2IB_STAGE_CONNECTION);
+	/* Once @op can end, its user may stop @iface, whose lock is still in use. */
+	o2ib_iface_get(iface);
+	mutex_lock(&iface->lock);
+	peer = o2ib_peer_get(iface, nid);
+	if (IS_ERR(peer)) {
+		o2ib_op_fail(op, (int)PTR_ERR(peer), O2IB_BLAME_LOCAL_DROPPED);
+		o2ib_op_finish(op, NULL);
+	} else {
+		add_waiting(peer, op);
+		o2ib_peer_wake(peer);
+	}
+	mutex_unlock(&iface->lock);
+	o2ib_iface_put(iface);
+}
+
+void o2ib_peer_wake(struct o2ib_peer *peer)
+{
+	lockdep_assert_held(&peer->iface->lock);
+	mod_delayed_work(o2ib_control_wq, &peer->work, 0);
+}
+
+void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn)
+{
+	lockdep_assert_held(&peer->iface->lock);
+	conn->peer = peer;
+	list_add_tail_rcu(&conn->peer_node, &peer->conns);
+	o2ib_conn_signal(conn, O2IB_SIGNAL_START);
+}
+
+u32 o2ib_peer_count(const struct o2ib_peer *peer)
+{
+	const struct o2ib_conn *conn;
+	u32 count = 0;
+
+	list_for_each_entry(conn, &peer->conns, peer_node)
+		count++;
+	return count;
+}
+
+/* Nanoseconds since a connection that has ended last heard from it; 0 if none did. */
+u64 o2ib_peer_silence(const struct o2ib_peer *peer)
+{
+	return peer->last_heard ? (ktime_get_seconds() - peer->last_heard) * NSEC_PER_SEC ?: 1 : 0;
+}
+
+/* Fail the messages that wait for a connection. */
+void o2ib_peer_fail(struct o2ib_peer *peer, enum o2ib_cause cause, int err, enum o2ib_blame blame)
+{
+	struct o2ib_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &peer->waiting, node) {
+		op->progress.cause = cause;
+		o2ib_op_fail(op, err, blame);
+		o2ib_op_finish(op, &peer->tally);
+	}
+}
+
+static void expire(struct o2ib_peer *peer)
+{
+	struct o2ib_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &peer->waiting, node) {
+		if (time_before(jiffies, o2ib_op_patience(op)))
+			break;
+		o2ib_trace_unconnected(peer, op);
+		op->progress.cause = O2IB_CAUSE_TIMEOUT;
+		o2ib_op_fail(op, -ETIMEDOUT,
+			     o2ib_blame_undelivered(peer->iface, O2IB_CAUSE_NO_HANDSHAKE, op->born));
+		o2ib_op_finish(op, &peer->tally);
+	}
+}
+
+/* Lost connections are not replaced until all are gone and one is needed. */
+static void begin_round(struct o2ib_peer *peer)
+{
+	const struct o2ib_iface_config *config = &peer->iface->config;
+	u32 wanted = config->ops->conns_per_peer ? config->ops->conns_per_peer(config->owner) :
+						   o2ib_params.conns_per_peer;
+
+	peer->dials = clamp_t(u32, wanted, 1, O2IB_CONNS_PER_PEER_MAX);
+	peer->retries = 0;
+	peer->round_began = jiffies;
+	o2ib_offer_renew(&peer->offer, config->depth);
+}
+
+static void dial(struct o2ib_peer *peer)
+{
+	struct o2ib_end remote = { .nid = peer->nid, .stamp = peer->offer.stamp };
+
+	for (; peer->dials; peer->dials--) {
+		struct o2ib_conn *conn;
+
+		conn = o2ib_conn_create(peer->iface, &remote, &peer->offer.terms, NULL);
+		if (conn)
+			o2ib_peer_start(peer, conn);
+	}
+	if (list_empty(&peer->conns))
+		o2ib_peer_fail(peer, O2IB_CAUSE_NO_RESOURCES, -ENOMEM, O2IB_BLAME_LOCAL_DROPPED);
+}
+
+/* Set the work's next run. Returns false if the peer is no longer needed. */
+static bool plan_next(struct o2ib_peer *peer)
+{
+	struct o2ib_op *op = list_first_entry_or_null(&peer->waiting, struct o2ib_op, node);
+	unsigned long now = jiffies;
+	unsigned long when;
+
+	if (peer->dials && (!op || time_before(peer->not_before, o2ib_op_patience(op))))
+		when = peer->not_before;
+	else if (op)
+		when = o2ib_op_patience(op);
+	else if (!list_empty(&peer->conns) || !list_empty(&peer->closing))
+		return true;
+	else if (time_before(now, peer->keep_until) && !peer->iface->stopping &&
+		 peer->iface->npeers <= PEERS_KEPT)
+		when = peer->keep_until;
+	else
+		return false;
+
+	mod_delayed_work(o2ib_control_wq, &peer->work, time_after(when, now) ? when - now : 0);
+	return true;
+}
+
+static void forget(struct o2ib_peer *peer)
+{
+	/* Others queue the work only under the lock, and cannot find it now. */
+	rhashtable_remove_fast(&peer->iface->table, &peer->hash, table_params);
+	list_del(&peer->node);
+	peer->iface->npeers--;
+	cancel_delayed_work(&peer->work);
+	kfree_rcu(peer, rcu);
+}
+
+static void tend(struct work_struct *work)
+{
+	struct o2ib_peer *peer = container_of(work, struct o2ib_peer, work.work);
+	struct o2ib_iface *iface = peer->iface;
+	struct o2ib_op *op, *next;
+	u64 nid = peer->nid;
+	LIST_HEAD(ready);
+	bool needed;
+
+	mutex_lock(&iface->lock);
+	if (next_conn(peer))
+		list_splice_init(&peer->waiting, &ready);
+	expire(peer);
+	if (!list_empty(&peer->waiting) && list_empty(&peer->conns) && !peer->dials)
+		begin_round(peer);
+	if (peer->dials && time_after_eq(jiffies, peer->not_before))
+		dial(peer);
+	needed = plan_next(peer);
+	if (!needed)
+		forget(peer);
+	mutex_unlock(&iface->lock);
+
+	list_for_each_entry_safe(op, next, &ready, node) {
+		list_del_init(&op->node);
+		o2ib_peer_submit(nid, op);
+	}
+	if (!needed)
+		o2ib_iface_put(iface);
+}
+
+struct o2ib_peer *o2ib_peer_find(struct o2ib_iface *iface, u64 nid)
+{
+	lockdep_assert_held(&iface->lock);
+	return rhashtable_lookup_fast(&iface->table, &nid, table_params);
+}
+
+/* Find or make a peer. The caller must give it a connection, or wake it. */
+struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid)
+{
+	struct o2ib_peer *peer;
+
+	lockdep_assert_held(&iface->lock);
+	if (iface->stopping)
+		return ERR_PTR(-ESHUTDOWN);
+	peer = o2ib_peer_find(iface, nid);
+	if (peer)
+		return peer;
+
+	peer = kzalloc(sizeof(*peer), GFP_NOIO);
+	if (!peer)
+		return ERR_PTR(-ENOMEM);
+	peer->nid = nid;
+	peer->iface = iface;
+	peer->not_before = jiffies;
+	peer->keep_until = jiffies;
+	INIT_LIST_HEAD(&peer->conns);
+	INIT_LIST_HEAD(&peer->closing);
+	INIT_LIST_HEAD(&peer->waiting);
+	INIT_DELAYED_WORK(&peer->work, tend);
+	if (rhashtable_insert_fast(&iface->table, &peer->hash, table_params)) {
+		kfree(peer);
+		return ERR_PTR(-ENOMEM);
+	}
+	peer->id = ++iface->last_peer_id;
+	list_add_tail(&peer->node, &iface->peers);
+	iface->npeers++;
+	o2ib_iface_get(iface);
+	return peer;
+}
+
+static void end_conns(struct o2ib_peer *peer, enum o2ib_cause cause, int err)
+{
+	struct o2ib_conn *conn;
+
+	list_for_each_entry(conn, &peer->conns, peer_node)
+		o2ib_conn_end(conn, cause, err);
+}
+
+/* The address is on another device now. The CM says so only for a bond. */
+void o2ib_peers_moved(struct o2ib_iface *iface)
+{
+	struct o2ib_peer *peer;
+
+	mutex_lock(&iface->lock);
+	list_for_each_entry(peer, &iface->peers, node)
+		end_conns(peer, O2IB_CAUSE_ADDR_CHANGE, -ENETRESET);
+	mutex_unlock(&iface->lock);
+}
+
+/* End all that @peer has, and forget what it learnt. */
+void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err)
+{
+	end_conns(peer, cause, err);
+	o2ib_peer_fail(peer, cause, err, o2ib_blame_undelivered(peer->iface, cause, jiffies));
+	peer->dials = 0;
+	peer->offer.stamp = 0;
+	peer->keep_until = jiffies;
+	o2ib_peer_wake(peer);
+}
+
+void o2ib_peers_stop(struct o2ib_iface *iface)
+{
+	struct o2ib_peer *peer;
+
+	mutex_lock(&iface->lock);
+	if (!iface->stopping)
+		iface->stopped = jiffies;
+	iface->stopping = true;
+	list_for_each_entry(peer, &iface->peers, node)
+		o2ib_peer_drop(peer, O2IB_CAUSE_SHUTDOWN, -ESHUTDOWN);
+	mutex_unlock(&iface->lock);
+}
