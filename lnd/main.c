@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
-#include "engine/core/work.h"
+#include "engine/engine.h"
 #include "inputs.h"
 #include "lnet/binding.h"
 #include "trace/o2ib_recorder.h"

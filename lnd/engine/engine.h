@@ -120,4 +120,8 @@ int o2ib_delete_peer(struct o2ib_iface *iface, u64 nid);
 /* The seconds that a message is given. */
 u32 o2ib_timeout(void);
 
+/* For the module's init and exit. */
+int o2ib_engine_start(void);
+void o2ib_engine_stop(void);
+
 #endif

@@ -2,18 +2,13 @@
 #include <linux/sched/mm.h>
 #include <linux/xarray.h>
 
-#include "handshake.h"
 #include "conn.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/engine/core/iface.h"
-#include "op.h"
-#include "lnd/engine/peer/peer.h"
-#include "queues.h"
+#include "handshake.h"
 #include "recv.h"
 #include "send.h"
-#include "teardown.h"
 #include "timer.h"
-#include "lnd/engine/core/work.h"
+#include "lnd/engine/core/upward.h"
+#include "lnd/engine/mem/device.h"
 
 /* By id, for the operator, until each is freed. */
 static DEFINE_XARRAY(conns);
@@ -69,11 +64,50 @@ void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err)
 		queue_life(conn);
 }
 
+void o2ib_conns_end_on(struct o2ib_dev *dev, enum o2ib_cause cause, int err)
+{
+	struct o2ib_conn *conn;
+
+	list_for_each_entry(conn, &dev->conns, dev_node)
+		o2ib_conn_end(conn, cause, err);
+}
+
+/* For a completion in error, of a request that had @bytes to carry. */
+static void trace_error(struct o2ib_conn *conn, const struct o2ib_done *done,
+		      enum o2ib_opcode opcode, u8 type, u32 bytes)
+{
+	struct o2ib_rec_error rec = {
+		.conn = o2ib_conn_record(conn, sizeof(rec)),
+		.silent_ns = o2ib_ns_since(READ_ONCE(conn->last_heard)),
+		.opcode = opcode,
+		.type = type,
+		.status = done->status,
+		.vendor_err = done->vendor_err,
+		.bytes = bytes,
+		.mtu = conn->path.mtu,
+	};
+
+	if (done->status == IB_WC_WR_FLUSH_ERR) {
+		o2ib_conn_count(conn, O2IB_COUNT_FLUSHES, 1);
+		return;
+	}
+	o2ib_conn_count(conn, O2IB_COUNT_FAILED_COMPLETIONS, 1);
+	if (conn->first_status)
+		return;
+	WRITE_ONCE(conn->first_status, done->status);
+	if (done->status == IB_WC_RNR_RETRY_EXC_ERR)
+		o2ib_conn_count(conn, O2IB_COUNT_NOT_READY, 1);
+	else if (done->status == IB_WC_RETRY_EXC_ERR)
+		o2ib_conn_count(conn, bytes > O2IB_SMALL_FRAME ? O2IB_COUNT_UNACKED_LARGE :
+				O2IB_COUNT_UNACKED_SMALL, 1);
+	trace_o2ib_conn_error(&rec);
+}
+
 /* Under the lock, end @conn for a completion in error, of a request that had @bytes to carry. */
 void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
 		      enum o2ib_opcode opcode, u8 type, u32 bytes)
 {
-	o2ib_trace_error(conn, done, opcode, type, bytes);
+	trace_error(conn, done, opcode, type, bytes);
 	switch (done->status) {
 	case IB_WC_WR_FLUSH_ERR:
 		o2ib_watch_flushed(conn);
@@ -116,6 +150,48 @@ static void region_available(struct o2ib_pool_waiter *waiter)
 	o2ib_serve_soon(container_of(waiter, struct o2ib_conn, waiter));
 }
 
+/* The present step of connecting is over, with the @cause if it failed. */
+void o2ib_trace_step(struct o2ib_conn *conn, enum o2ib_cause cause)
+{
+	u64 now = ktime_get_ns();
+	struct o2ib_rec_step rec = {
+		.conn = o2ib_conn_record(conn, sizeof(rec)),
+		.duration_ns = now - conn->step_ns,
+		.step = conn->state,
+		.cause = cause,
+		.error = cause ? o2ib_conn_error(conn) : 0,
+		.port = conn->path.port,
+	};
+
+	memcpy(rec.device, conn->path.device, sizeof(rec.device));
+	trace_o2ib_conn_step(&rec);
+	conn->step_ns = now;
+	if (!cause)
+		WRITE_ONCE(conn->state, conn->state + 1);
+}
+
+static void trace_open(const struct o2ib_conn *conn)
+{
+	struct o2ib_rec_open rec = {
+		.conn = o2ib_conn_record(conn, sizeof(rec)),
+		.agreed = o2ib_terms_record(&conn->terms),
+		.dialled = conn->dialled,
+		.send_queue = conn->queues.send,
+		.recv_queue = conn->queues.recv,
+		.vector = conn->vector,
+		.qp_num = conn->path.qp_num,
+		.peer_qp_num = conn->path.peer_qp_num,
+		.mtu = conn->path.mtu,
+		.tos = conn->path.tos,
+		.port = conn->path.port,
+		.local_stamp = conn->iface->self.stamp,
+		.peer_stamp = conn->remote.stamp,
+	};
+
+	memcpy(rec.device, conn->path.device, sizeof(rec.device));
+	trace_o2ib_conn_open(&rec);
+}
+
 static void open_conn(struct o2ib_conn *conn)
 {
 	const struct o2ib_iface_config *config = &conn->iface->config;
@@ -131,7 +207,7 @@ static void open_conn(struct o2ib_conn *conn)
 	/* Pairs with o2ib_conn_pin_usable(). */
 	smp_store_release(&conn->open, true);
 	o2ib_watch_now(conn);
-	o2ib_trace_open(conn);
+	trace_open(conn);
 	o2ib_recv_early(conn);
 	o2ib_conn_unlock(conn);
 

@@ -11,14 +11,15 @@
 #include <linux/kref.h>
 #include <rdma/rdma_cm.h>
 
-#include "lnd/engine/mem/dma.h"
+#include "cq.h"
+#include "lnd/engine/core/events.h"
 #include "lnd/engine/core/iface.h"
+#include "lnd/engine/core/sched.h"
+#include "lnd/engine/mem/dma.h"
+#include "lnd/engine/mem/pool.h"
 #include "lnd/proto/credits.h"
 #include "lnd/proto/negotiate.h"
 #include "lnd/proto/plan.h"
-#include "lnd/engine/mem/pool.h"
-#include "lnd/engine/core/sched.h"
-#include "serve.h"
 
 #define O2IB_COOKIES_MAX	(2 * O2IB_DEPTH_MAX)
 
@@ -242,6 +243,11 @@ static inline void o2ib_conn_count(struct o2ib_conn *conn, enum o2ib_counter cou
 	o2ib_count(conn->iface, &conn->tally, counter, n);
 }
 
+static inline struct o2ib_rec_conn o2ib_conn_record(const struct o2ib_conn *conn, u16 size)
+{
+	return o2ib_pair_record(conn->iface, conn->remote.nid, conn->id, size);
+}
+
 struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_end *remote,
 				   const struct o2ib_terms *terms, struct rdma_cm_id *request);
 struct o2ib_conn *o2ib_conn_next(unsigned long *id);
@@ -253,5 +259,16 @@ void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
 void o2ib_conn_post_failed(struct o2ib_conn *conn, int err);
 void o2ib_conn_unlock(struct o2ib_conn *conn);
 void o2ib_conn_unlock_pumped(struct o2ib_conn *conn);
+
+void o2ib_trace_step(struct o2ib_conn *conn, enum o2ib_cause cause);
+
+/* In queues.c */
+bool o2ib_queues_create(struct o2ib_conn *conn);
+void o2ib_queues_destroy(struct o2ib_conn *conn);
+void o2ib_queues_free(struct o2ib_conn *conn);
+
+/* In teardown.c */
+void o2ib_teardown(struct o2ib_conn *conn);
+void o2ib_log_close(const struct o2ib_conn *conn);
 
 #endif

@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The completion queues that one partition's connections share on one device. */
+/*
+ * The completion queues that one partition's connections share on one device,
+ * and the way of a completion from there to a thread of that partition. The
+ * softirq runs wherever the interrupt lands, and only lists completions.
+ */
 #ifndef O2IB_CQ_H
 #define O2IB_CQ_H
 
+#include <linux/llist.h>
 #include <rdma/ib_verbs.h>
 
-struct o2ib_conn;
+#include "lnd/engine/core/events.h"
+#include "lnd/engine/core/sched.h"
 
-struct o2ib_cqs {
-	struct mutex lock;		/* covers all below, and each CQ's lists */
-	struct list_head list;
-	u32 used;			/* entries, of them all */
-	u32 next_vector;
-};
+struct o2ib_conn;
 
 struct o2ib_cq {
 	struct ib_cq *ib;
@@ -29,11 +30,70 @@ struct o2ib_cq {
 	struct list_head parked;	/* connections that wait for it to be freed */
 };
 
-void o2ib_cqs_init(struct o2ib_cqs *set, u32 first_vector);
 int o2ib_cq_join(struct o2ib_conn *conn, u32 entries);
 void o2ib_cq_doubt(struct o2ib_conn *conn);
 int o2ib_cq_flush(struct o2ib_conn *conn);
 bool o2ib_cq_drain(struct o2ib_conn *conn);
 bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained);
+
+/* Stands for one work request, from its post until @handle has begun. */
+struct o2ib_done {
+	struct ib_cqe cqe;
+	struct llist_node node;
+	struct o2ib_conn *conn;
+	/* Under the connection's lock, in the order of completion. */
+	void (*handle)(struct o2ib_conn *conn, struct o2ib_done *done);
+	enum ib_wc_status status;
+	u32 vendor_err;
+};
+
+/* How promptly a connection is served, and where. All but the first are under its lock. */
+struct o2ib_wakeups {
+	u64 woken_ns;			/* by a completion that has not been served */
+	u64 count;
+	u64 completions;
+	u64 delay_ns;
+	u64 longest_ns;
+	u32 largest_batch;
+	u32 cpu;
+};
+
+void o2ib_completed(struct ib_cq *cq, struct ib_wc *wc);
+void o2ib_serve_soon(struct o2ib_conn *conn);
+void o2ib_serve(struct o2ib_job *job);
+void o2ib_serve_completions(struct o2ib_conn *conn);
+
+static inline void o2ib_done_init(struct o2ib_done *done, struct o2ib_conn *conn,
+				  void (*handle)(struct o2ib_conn *conn, struct o2ib_done *done))
+{
+	done->cqe.done = o2ib_completed;
+	done->conn = conn;
+	done->handle = handle;
+}
+
+/* The clock is read only while somebody is looking. */
+static inline u64 o2ib_trace_clock(void)
+{
+	return trace_o2ib_cq_completion_enabled() ? ktime_get_ns() : 0;
+}
+
+void o2ib_emit_completion(const struct o2ib_conn *conn, struct o2ib_rec_completion *rec,
+			  u64 since_ns);
+
+static inline void o2ib_trace_completion(const struct o2ib_conn *conn, u32 status, u32 vendor_err,
+					 enum o2ib_opcode opcode, u8 type, u32 bytes, u64 since_ns)
+{
+	if (trace_o2ib_cq_completion_enabled()) {
+		struct o2ib_rec_completion rec = {
+			.status = status,
+			.vendor_err = status ? vendor_err : 0,
+			.opcode = opcode,
+			.type = type,
+			.bytes = status ? 0 : bytes,
+		};
+
+		o2ib_emit_completion(conn, &rec, since_ns);
+	}
+}
 
 #endif

@@ -1,10 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "handshake.h"
+#include <rdma/ib_cm.h>
+
 #include "conn.h"
-#include "lnd/engine/mem/device.h"
-#include "lnd/engine/core/iface.h"
-#include "lnd/params.h"
+#include "handshake.h"
+#include "recv.h"
 #include "timer.h"
+#include "lnd/engine/mem/device.h"
+#include "lnd/params.h"
+
+#define PRIVILEGED_PORTS	(PROT_SOCK - 1)
+#define RESOLVE_TRIES		5
+
+#define RTU_GRACE	HZ
+#define REP_LIFETIME	(70 * HZ)
+
+static void trace_rejection(struct o2ib_conn *conn, int cm_status)
+{
+	struct o2ib_rec_reject rec = {
+		.conn = o2ib_conn_record(conn, sizeof(rec)),
+		.offered = o2ib_terms_record(&conn->terms),
+		.allowed = o2ib_terms_record(&conn->reject.allowed),
+		.cm_status = cm_status,
+		.reason = conn->reject.reason,
+	};
+
+	memcpy(rec.device, conn->path.device, sizeof(rec.device));
+	o2ib_conn_count(conn, O2IB_COUNT_REJECTS_RECEIVED, 1);
+	o2ib_conn_count(conn, O2IB_COUNT_RACES, rec.reason == O2IB_REJ_CONN_RACE);
+	trace_o2ib_conn_reject(&rec);
+}
+
+static void rejected(struct o2ib_conn *conn, int cm_status)
+{
+	bool absent = conn->reject.reason == O2IB_REJ_NO_LISTENER;
+
+	trace_rejection(conn, cm_status);
+	o2ib_conn_end(conn, O2IB_CAUSE_REJECTED, absent ? -EHOSTUNREACH : -ECONNREFUSED);
+}
+
+static void read_reject(struct o2ib_conn *conn, struct rdma_cm_event *event)
+{
+	u8 len = 0;
+	const void *data = rdma_consumer_reject_data(conn->cm_id, event, &len);
+
+	if (o2ib_conn_cause(conn))
+		return;
+
+	if (data && len)
+		o2ib_reject_decode(data, len, &conn->reject);
+	else if (event->status == IB_CM_REJ_INVALID_SERVICE_ID || event->status == -ECONNREFUSED)
+		conn->reject.reason = O2IB_REJ_NO_LISTENER;
+	else if (event->status == IB_CM_REJ_STALE_CONN)
+		conn->reject.reason = O2IB_REJ_CM_STALE;
+	else
+		conn->reject.reason = O2IB_REJ_CM_OTHER;
+	rejected(conn, event->status);
+}
 
 static void established(struct o2ib_conn *conn, const struct rdma_conn_param *param)
 {
@@ -66,7 +117,7 @@ int o2ib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 		if (conn->dialled && !conn->established)
-			o2ib_dial_rejected(conn, event);
+			read_reject(conn, event);
 		else
 			o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, -ECONNRESET);
 		break;
@@ -116,8 +167,7 @@ static u8 own_features(const struct o2ib_conn *conn)
 }
 
 /* Write a CONNREQ or CONNACK to @bytes, and start the wait for its outcome. */
-void o2ib_cm_hello(struct o2ib_conn *conn, u8 type, void *bytes,
-		   struct rdma_conn_param *param)
+static void begin_hello(struct o2ib_conn *conn, u8 type, void *bytes, struct rdma_conn_param *param)
 {
 	u8 features = own_features(conn) & (conn->dialled ? U8_MAX : conn->features);
 	struct o2ib_msg msg = {
@@ -143,4 +193,249 @@ void o2ib_cm_hello(struct o2ib_conn *conn, u8 type, void *bytes,
 	conn->features = features;
 	conn->handshaking = true;
 	o2ib_watch_handshake(conn);
+}
+
+/* The initiator's side */
+
+static int bind_port(struct o2ib_conn *conn, u16 port)
+{
+	struct sockaddr_in addr = o2ib_sockaddr(conn->iface->self.nid, port);
+
+	return rdma_bind_addr(conn->cm_id, (struct sockaddr *)&addr);
+}
+
+/*
+ * This runs in a kernel worker, so it has the right to a low port whoever sent
+ * the message. On IB and RoCE every connection can share the first port. On
+ * iWARP they are TCP connections, and two to one peer need different ports.
+ */
+static int bind_privileged(struct o2ib_conn *conn)
+{
+	u32 first = READ_ONCE(conn->iface->iwarp) ? conn->id % 512 : 0;
+	int err = rdma_set_reuseaddr(conn->cm_id, 1);
+	u32 i;
+
+	if (err)
+		return err;
+	for (i = 0; i < PRIVILEGED_PORTS; i++) {
+		u16 port = PRIVILEGED_PORTS - (first + i) % PRIVILEGED_PORTS;
+
+		if (port == o2ib_params.service)
+			continue;
+		err = bind_port(conn, port);
+		if (err != -EADDRINUSE && err != -EADDRNOTAVAIL)
+			break;
+	}
+	return err;
+}
+
+static int bind_source(struct o2ib_conn *conn)
+{
+	struct rdma_cm_id *id = rdma_create_id(conn->iface->config.net, o2ib_cm_event, conn,
+					       RDMA_PS_TCP, IB_QPT_RC);
+
+	if (IS_ERR(id))
+		return (int)PTR_ERR(id);
+	conn->cm_id = id;
+	return READ_ONCE(o2ib_params.use_privileged_port) ? bind_privileged(conn) :
+							    bind_port(conn, 0);
+}
+
+void o2ib_dial_address(struct o2ib_conn *conn)
+{
+	int err;
+
+	if (!READ_ONCE(conn->iface->up)) {
+		o2ib_conn_end(conn, O2IB_CAUSE_LINK_DOWN, -ENETDOWN);
+		return;
+	}
+	err = bind_source(conn);
+	if (err) {
+		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, err);
+		return;
+	}
+	o2ib_cm_note_path(conn);
+	o2ib_dial_resolve(conn);
+}
+
+/*
+ * The CM starts one round of ARP, or joins one that is about to fail, and then
+ * only waits. So it is asked several times, lest it miss a link's return.
+ */
+void o2ib_dial_resolve(struct o2ib_conn *conn)
+{
+	struct sockaddr_in peer = o2ib_sockaddr(conn->remote.nid, o2ib_params.service);
+
+	if (conn->state != O2IB_STATE_ADDRESS || conn->resolves++ == RESOLVE_TRIES ||
+	    rdma_resolve_addr(conn->cm_id, NULL, (struct sockaddr *)&peer,
+			      O2IB_RESOLVE_MS / RESOLVE_TRIES))
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_ADDRESS, -EHOSTUNREACH);
+}
+
+/* This step and the next are set off by events, which may come in any state. */
+void o2ib_dial_route(struct o2ib_conn *conn)
+{
+	u32 limit_ms = o2ib_watch_step_seconds() * MSEC_PER_SEC;
+
+	if (conn->state != O2IB_STATE_ADDRESS)
+		return;
+	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
+	if (conn->iface->config.tos >= 0)
+		rdma_set_service_type(conn->cm_id, conn->iface->config.tos);
+	o2ib_watch_resolve(conn, limit_ms);
+	if (rdma_resolve_route(conn->cm_id, limit_ms))
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_ROUTE, -EHOSTUNREACH);
+}
+
+void o2ib_dial_connect(struct o2ib_conn *conn)
+{
+	struct sa_path_rec *path = conn->cm_id->route.path_rec;
+	u8 hello[O2IB_HELLO_SIZE] __aligned(8);
+	struct rdma_conn_param param;
+	int err;
+
+	if (conn->state != O2IB_STATE_ROUTE)
+		return;
+	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
+	if (path && o2ib_params.ib_mtu)
+		path->mtu = ib_mtu_int_to_enum(o2ib_params.ib_mtu);
+	if (!o2ib_queues_create(conn))
+		return;
+
+	begin_hello(conn, O2IB_MSG_CONNREQ, hello, &param);
+	err = rdma_connect(conn->cm_id, &param);
+	/* Soft-iWARP makes its TCP connection within the call. */
+	if (err == -ECONNREFUSED) {
+		conn->reject.reason = O2IB_REJ_NO_LISTENER;
+		rejected(conn, err);
+	} else if (err) {
+		o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, err);
+	}
+}
+
+/* Adopt what the CONNACK says, if it is acceptable. */
+bool o2ib_dial_finish(struct o2ib_conn *conn)
+{
+	enum o2ib_fault fault;
+	struct o2ib_msg ack;
+
+	fault = o2ib_decode(conn->ack, conn->ack_len, &ack) ?:
+		o2ib_judge_ack(&ack, &conn->terms, &conn->iface->self);
+	if (fault) {
+		o2ib_refuse_message(conn, fault, ack.type, conn->ack_len);
+		return false;
+	}
+	conn->terms = ack.terms;
+	conn->features &= o2ib_features_of(&ack);
+	conn->remote.stamp = ack.src.stamp;
+	return true;
+}
+
+/* The acceptor's side. peer/listener.c judges the request. */
+
+/* The NID that a request gave, or failing that the address it was seen at. */
+static u64 nid_or_address(u64 nid, const struct sockaddr_storage *addr)
+{
+	const struct sockaddr_in *in = (const struct sockaddr_in *)addr;
+
+	return nid && nid != O2IB_NID_ANY ? nid : o2ib_nid(0, ntohl(in->sin_addr.s_addr));
+}
+
+static void trace_and_log_refusal(const struct rdma_cm_id *id, const struct o2ib_msg *req,
+				  const struct o2ib_reject *rej, enum o2ib_fault fault, u64 arrived)
+{
+	struct o2ib_rec_reject rec = {
+		.conn.head = { O2IB_RECORD_VERSION, sizeof(rec) },
+		.conn.local = nid_or_address(req->dst.nid, &id->route.addr.src_addr),
+		.conn.peer = nid_or_address(req->src.nid, &id->route.addr.dst_addr),
+		.offered = o2ib_terms_record(&req->terms),
+		.allowed = o2ib_terms_record(&rej->allowed),
+		.reason = rej->reason,
+		.fault = fault,
+		.sent = 1,
+		.arrived = nid_or_address(arrived, &id->route.addr.src_addr),
+	};
+
+	strscpy(rec.device, id->device->name, sizeof(rec.device));
+	trace_o2ib_conn_reject(&rec);
+	/* The other reasons are steps of a negotiation, which goes on. */
+	if (rej->reason == O2IB_REJ_FATAL || rej->reason == O2IB_REJ_NO_RESOURCES)
+		pr_warn_ratelimited("%pISc: refused %s, which asked for %s: %s (%s); %s\n",
+				    &id->route.addr.src_addr, O2IB_NID_TEXT(rec.conn.peer),
+				    O2IB_NID_TEXT(rec.conn.local), o2ib_reject_name(rej->reason),
+				    o2ib_fault_name(fault),
+				    rej->reason == O2IB_REJ_FATAL ?
+				    "compare the two nodes' settings" :
+				    "this node lacks memory, or is at a limit");
+}
+
+void o2ib_accept_refuse(struct rdma_cm_id *id, const struct o2ib_msg *req,
+			struct o2ib_reject *rej, struct o2ib_verdict verdict, u64 arrived)
+{
+	u8 record[O2IB_REJECT_SIZE];
+
+	rej->reason = verdict.reason;
+	o2ib_reject_encode(rej, record);
+	trace_and_log_refusal(id, req, rej, verdict.fault, arrived);
+	rdma_reject(id, record, sizeof(record), IB_CM_REJ_CONSUMER_DEFINED);
+}
+
+static void refuse_late(struct o2ib_conn *conn)
+{
+	struct o2ib_msg req = {
+		.terms = conn->terms,
+		.src = conn->remote,
+		.dst = conn->iface->self,
+	};
+	struct o2ib_reject rej = {
+		.stamp = conn->iface->self.stamp,
+		.allowed = o2ib_terms_for(conn->terms.version, conn->iface->config.depth),
+	};
+
+	o2ib_conn_count(conn, O2IB_COUNT_REJECTS_SENT, 1);
+	o2ib_accept_refuse(conn->cm_id, &req, &rej, o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_NONE),
+			   req.dst.nid);
+}
+
+void o2ib_accept_finish(struct o2ib_conn *conn)
+{
+	u8 hello[O2IB_HELLO_SIZE] __aligned(8);
+	bool ready = o2ib_queues_create(conn);
+	struct rdma_conn_param param;
+
+	conn->terms.msg_size = O2IB_MSG_SIZE;
+	if (ready)
+		begin_hello(conn, O2IB_MSG_CONNACK, hello, &param);
+
+	rdma_lock_handler(conn->cm_id);
+	if (!ready) {
+		refuse_late(conn);
+	} else if (rdma_accept(conn->cm_id, &param)) {
+		complete_all(&conn->settled);
+		o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, -ENOTCONN);
+	}
+	rdma_unlock_handler(conn->cm_id);
+}
+
+/*
+ * The peer may be connected although its RTU has not come. Destroying the id
+ * would then send it a reject, at which Lustre 2.15 and 2.16 panic. So bring
+ * the CM to where it sends a disconnect instead.
+ */
+void o2ib_accept_settle(struct o2ib_conn *conn)
+{
+	int err;
+
+	/*
+	 * After rdma_notify() the CM cancels its REP from a work item, and not at
+	 * all if either end has disconnected by then. Destroying the id would wait
+	 * out the REP's retries. So notify only as a last resort, and wait for it.
+	 */
+	do {
+		if (wait_for_completion_timeout(&conn->settled, RTU_GRACE))
+			return;
+		err = rdma_notify(conn->cm_id, IB_EVENT_COMM_EST);
+	} while (err == -ENOMEM);
+	if (!err)
+		wait_for_completion_timeout(&conn->settled, REP_LIFETIME);
 }

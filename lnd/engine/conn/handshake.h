@@ -1,19 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The handshake: cm.c has what both roles share, dial.c and accept.c the rest. */
-#ifndef O2IB_CM_H
-#define O2IB_CM_H
+/* The handshake, in both roles, and all events of the connection manager. */
+#ifndef O2IB_HANDSHAKE_H
+#define O2IB_HANDSHAKE_H
 
 #include <rdma/rdma_cm.h>
 
-#include "lnd/proto/wire.h"
+#include "lnd/proto/negotiate.h"
+#include "trace/o2ib_records.h"
 
 struct o2ib_conn;
-struct o2ib_listener;
 
 int o2ib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void o2ib_cm_note_path(struct o2ib_conn *conn);
-void o2ib_cm_hello(struct o2ib_conn *conn, u8 type, void *bytes,
-		   struct rdma_conn_param *param);
 
 static inline struct sockaddr_in o2ib_sockaddr(u64 nid, u16 port)
 {
@@ -24,10 +22,19 @@ static inline struct sockaddr_in o2ib_sockaddr(u64 nid, u16 port)
 	};
 }
 
-/* From the CM's handlers */
-void o2ib_dial_rejected(struct o2ib_conn *conn, struct rdma_cm_event *event);
-int o2ib_accept_request(struct o2ib_listener *listener, struct rdma_cm_id *id,
-			struct rdma_cm_event *event);
+static inline struct o2ib_rec_terms o2ib_terms_record(const struct o2ib_terms *terms)
+{
+	return (struct o2ib_rec_terms) {
+		.version = terms->version,
+		.depth = terms->depth,
+		.frags = terms->frags,
+		.msg_size = terms->msg_size,
+	};
+}
+
+/* Reject a request, which needs no connection. */
+void o2ib_accept_refuse(struct rdma_cm_id *id, const struct o2ib_msg *req,
+			struct o2ib_reject *rej, struct o2ib_verdict verdict, u64 arrived);
 
 /* Steps of the connection's work. Each ends the connection if it fails. */
 void o2ib_dial_address(struct o2ib_conn *conn);

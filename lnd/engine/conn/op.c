@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "conn.h"
-#include "lnd/engine/core/iface.h"
 #include "op.h"
 #include "source.h"
 
@@ -24,6 +23,111 @@ void o2ib_ops_stop(void)
 	kmem_cache_destroy(op_cache);
 }
 
+static u64 stage_clock(const struct o2ib_op *op)
+{
+	if (!trace_o2ib_msg_done_enabled() && !trace_o2ib_msg_fail_enabled() &&
+	    !trace_o2ib_msg_stage_enabled())
+		return 0;
+	return op->conn ? o2ib_conn_clock(op->conn) : ktime_get_ns();
+}
+
+static u64 request_cookie(const struct o2ib_op *op)
+{
+	return o2ib_is_request(op->progress.type) ? op->cookie : op->peer_cookie;
+}
+
+static void describe(const struct o2ib_op *op, u8 stage, struct o2ib_rec_message *rec)
+{
+	const struct o2ib_progress *progress = &op->progress;
+	int i;
+
+	rec->conn = o2ib_pair_record(op->iface, progress->peer, progress->conn, sizeof(*rec));
+	rec->cookie = request_cookie(op);
+	rec->duration_ns = 0;
+	for (i = 0; i < O2IB_STAGE_COUNT; i++) {
+		rec->spent_ns[i] = progress->spent_ns[i];
+		rec->duration_ns += progress->spent_ns[i];
+	}
+	rec->bytes = op->buf.len;
+	rec->error = op->result.status;
+	rec->type = progress->type;
+	rec->stage = stage;
+	rec->blame = op->result.blame;
+	rec->cause = progress->cause;
+	rec->unused = 0;
+}
+
+static noinline void trace_stage(const struct o2ib_op *op)
+{
+	struct o2ib_rec_message rec;
+
+	describe(op, op->progress.stage, &rec);
+	trace_o2ib_msg_stage(&rec);
+}
+
+static void charge(struct o2ib_op *op)
+{
+	struct o2ib_progress *progress = &op->progress;
+	u64 now = stage_clock(op);
+
+	if (now && now < progress->since_ns)
+		return;
+	if (now && progress->since_ns)
+		progress->spent_ns[progress->stage] += now - progress->since_ns;
+	progress->since_ns = now;
+}
+
+static void begin_stages(struct o2ib_op *op, u64 peer)
+{
+	op->progress.peer = peer;
+	op->progress.type = op->type;
+	op->progress.stage = O2IB_STAGE_SEND_QUEUE;
+	op->progress.since_ns = stage_clock(op);
+	if (trace_o2ib_msg_stage_enabled())
+		trace_stage(op);
+}
+
+void o2ib_stage_enter(struct o2ib_op *op, enum o2ib_stage stage)
+{
+	struct o2ib_progress *progress = &op->progress;
+
+	if (progress->stage == stage)
+		return;
+	charge(op);
+	progress->previous = progress->stage;
+	progress->stage = stage;
+	if (trace_o2ib_msg_stage_enabled())
+		trace_stage(op);
+}
+
+static void end_stages(struct o2ib_op *op)
+{
+	struct o2ib_rec_message rec;
+
+	if (op->result.status ? !trace_o2ib_msg_fail_enabled() : !trace_o2ib_msg_done_enabled())
+		return;
+	charge(op);
+	describe(op, op->progress.previous, &rec);
+	if (op->result.status)
+		trace_o2ib_msg_fail(&rec);
+	else
+		trace_o2ib_msg_done(&rec);
+}
+
+/* Complete and emit @rec. With no @op, it was a NOOP. */
+void o2ib_op_trace_timeout(struct o2ib_rec_timeout *rec, const struct o2ib_op *op)
+{
+	rec->limit_ns = (u64)o2ib_timeout() * NSEC_PER_SEC;
+	rec->age_ns = op ? o2ib_ns_since(op->born) : rec->limit_ns;
+	rec->type = op ? op->type : O2IB_MSG_NOOP;
+	rec->stage = op ? op->progress.stage : O2IB_STAGE_WIRE;
+	if (op) {
+		rec->cookie = request_cookie(op);
+		rec->bytes = op->buf.len;
+	}
+	trace_o2ib_timeout(rec);
+}
+
 struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
 			       const struct o2ib_buf *buf, struct o2ib_token token)
 {
@@ -39,7 +143,7 @@ struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
 	op->token = token;
 	if (buf)
 		op->buf = *buf;
-	o2ib_stages_begin(op, nid);
+	begin_stages(op, nid);
 	return op;
 }
 
@@ -93,7 +197,7 @@ static void report(struct o2ib_job *job)
 		o2ib_conn_unpin(op->conn);
 		op->conn = NULL;
 	}
-	o2ib_stages_end(op);
+	end_stages(op);
 	o2ib_report(op->iface, op->token, &op->result);
 	o2ib_iface_put(op->iface);
 	kmem_cache_free(op_cache, op);

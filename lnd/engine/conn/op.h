@@ -5,15 +5,27 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "lnd/engine/engine.h"
-#include "lnd/engine/core/sched.h"
-#include "lnd/engine/mem/scratch.h"
 #include "sink.h"
-#include "stages.h"
+#include "lnd/engine/core/sched.h"
+#include "lnd/engine/engine.h"
+#include "lnd/engine/mem/scratch.h"
+#include "trace/o2ib_records.h"
 
 struct o2ib_conn;
 struct o2ib_source;
 struct o2ib_tally;
+
+/* Where an operation's time goes. It is covered as that is. */
+struct o2ib_progress {
+	u64 peer;
+	u64 since_ns;			/* 0 while nobody is looking */
+	u64 spent_ns[O2IB_STAGE_COUNT];
+	u32 conn;
+	u8 type;			/* that it began as */
+	u8 stage;
+	u8 previous;
+	u8 cause;
+};
 
 /*
  * It belongs to a peer while it waits for a connection, and then to that
@@ -65,6 +77,9 @@ unsigned long o2ib_op_patience(const struct o2ib_op *op);
 
 void o2ib_report(struct o2ib_iface *iface, struct o2ib_token token,
 		 const struct o2ib_result *result);
+
+void o2ib_stage_enter(struct o2ib_op *op, enum o2ib_stage stage);
+void o2ib_op_trace_timeout(struct o2ib_rec_timeout *rec, const struct o2ib_op *op);
 
 u64 o2ib_cookie_issue(struct o2ib_conn *conn, struct o2ib_op *op);
 struct o2ib_op *o2ib_cookie_find(struct o2ib_conn *conn, u64 cookie);

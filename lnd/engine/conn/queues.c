@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "handshake.h"
+/* Making and freeing what a connection holds on its device: QP and message buffers. */
 #include "conn.h"
 #include "cq.h"
-#include "lnd/engine/mem/device.h"
-#include "lnd/engine/core/iface.h"
-#include "queues.h"
+#include "handshake.h"
 #include "recv.h"
 #include "send.h"
 #include "source.h"
+#include "lnd/engine/mem/device.h"
 
 /* May run in interrupt context. */
 static void qp_event(struct ib_event *event, void *context)
@@ -120,11 +119,13 @@ static int create_receives(struct o2ib_conn *conn)
 static int create(struct o2ib_conn *conn)
 {
 	const struct o2ib_iface_config *config = &conn->iface->config;
-	int err = o2ib_dev_attach(conn);
+	struct o2ib_pool *pool = o2ib_dev_attach(conn->cm_id->device, conn->sched, &conn->dev_node);
 	u32 slots;
 
-	if (err)
-		return err;
+	if (IS_ERR(pool))
+		return (int)PTR_ERR(pool);
+	conn->pool = pool;
+	conn->dev = pool->dev;
 	conn->terms.depth = min_t(u32, conn->terms.depth, conn->dev->max_depth);
 	slots = DIV_ROUND_UP(config->concurrent_sends * conn->terms.depth, config->depth);
 	o2ib_plan_queues(&conn->dev->limits, conn->terms.depth, slots, &conn->queues);

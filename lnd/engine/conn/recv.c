@@ -1,17 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lnd/engine/mem/buffer.h"
 #include "conn.h"
-#include "lnd/engine/mem/device.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/engine/core/iface.h"
 #include "op.h"
 #include "recv.h"
 #include "send.h"
 #include "source.h"
+#include "lnd/engine/mem/buffer.h"
+#include "lnd/engine/mem/device.h"
+
+void o2ib_trace_bad_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
+{
+	struct o2ib_rec_bad_message rec = {
+		.conn = o2ib_conn_record(conn, sizeof(rec)),
+		.length = len,
+		.fault = fault,
+		.type = type,
+	};
+
+	o2ib_conn_count(conn, O2IB_COUNT_BAD_MESSAGES, 1);
+	trace_o2ib_bad_message(&rec);
+}
 
 void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
 {
-	o2ib_report_bad_message(conn, fault, type, len);
+	o2ib_trace_bad_message(conn, fault, type, len);
+	pr_warn_ratelimited("%s: bad message from %s: %s, type 0x%02x, %u bytes\n",
+			    O2IB_NID_TEXT(conn->iface->self.nid), O2IB_NID_TEXT(conn->remote.nid),
+			    o2ib_fault_name(fault), type, len);
 	o2ib_conn_end(conn, O2IB_CAUSE_BAD_MESSAGE, -EPROTO);
 }
 

@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lnd/engine/mem/buffer.h"
 #include "conn.h"
-#include "lnd/engine/mem/device.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/engine/core/iface.h"
-#include "lnd/params.h"
 #include "op.h"
 #include "send.h"
 #include "sink.h"
 #include "source.h"
 #include "timer.h"
+#include "lnd/engine/mem/buffer.h"
+#include "lnd/engine/mem/device.h"
+#include "lnd/params.h"
 
 /* A SEND, and the REG_MR that may go before it. */
 #define MESSAGE_ENTRIES	2
@@ -346,6 +344,73 @@ void o2ib_send_pump(struct o2ib_conn *conn)
 	lockdep_assert_held(&conn->lock);
 	if (conn->backlog || wants_noop(conn))
 		post_all(conn);
+}
+
+static u8 shortage_for(const struct o2ib_conn *conn, u8 type)
+{
+	if (o2ib_is_request(type) && !conn->credits.reserved)
+		return O2IB_SHORT_RESERVED_CREDIT;
+	if (o2ib_starts_message(type) && !o2ib_credits_allow(&conn->credits, type))
+		return O2IB_SHORT_SEND_CREDIT;
+	if ((type == O2IB_MSG_GET_REQ || type == O2IB_MSG_PUT_ACK) && !list_empty(&conn->waiter.node))
+		return O2IB_SHORT_REGION;
+	return O2IB_SHORT_NONE;
+}
+
+/* Each operation is last when it joins and first before it leaves, so the ends will do. */
+static u8 label_queue(const struct o2ib_conn *conn, struct list_head *queue)
+{
+	struct o2ib_op *first = list_first_entry(queue, struct o2ib_op, node);
+	u8 shortage = shortage_for(conn, first->type);
+	enum o2ib_stage stage = O2IB_STAGE_CREDIT;
+
+	if (shortage == O2IB_SHORT_NONE)
+		stage = O2IB_STAGE_SEND_QUEUE;
+	else if (shortage == O2IB_SHORT_REGION)
+		stage = O2IB_STAGE_REGION;
+	o2ib_stage_enter(first, stage);
+	o2ib_stage_enter(list_last_entry(queue, struct o2ib_op, node), stage);
+	return shortage;
+}
+
+static noinline void change_shortage(struct o2ib_conn *conn, u8 shortage)
+{
+	u64 now = max(o2ib_conn_clock(conn), conn->short_since_ns);
+
+	if (conn->shortage != O2IB_SHORT_NONE) {
+		struct o2ib_rec_wait rec = {
+			.conn = o2ib_conn_record(conn, sizeof(rec)),
+			.duration_ns = now - conn->short_since_ns,
+			.shortage = conn->shortage,
+		};
+
+		o2ib_conn_count(conn, rec.shortage == O2IB_SHORT_REGION ? O2IB_COUNT_REGION_WAIT_NS :
+				O2IB_COUNT_CREDIT_WAIT_NS, rec.duration_ns);
+		trace_o2ib_conn_wait(&rec);
+	}
+	if (shortage != O2IB_SHORT_NONE)
+		o2ib_conn_count(conn, shortage == O2IB_SHORT_REGION ? O2IB_COUNT_REGION_WAITS :
+				O2IB_COUNT_CREDIT_WAITS, 1);
+	conn->shortage = shortage;
+	conn->short_since_ns = now;
+}
+
+void o2ib_note_shortage(struct o2ib_conn *conn)
+{
+	u8 shortage = O2IB_SHORT_NONE;
+	int i;
+
+	lockdep_assert_held(&conn->lock);
+	for (i = O2IB_QUEUE_ACK; i < O2IB_QUEUES; i++) {
+		if (!list_empty(&conn->queue[i]) && o2ib_conn_usable(conn)) {
+			u8 found = label_queue(conn, &conn->queue[i]);
+
+			if (shortage == O2IB_SHORT_NONE)
+				shortage = found;
+		}
+	}
+	if (shortage != conn->shortage)
+		change_shortage(conn, shortage);
 }
 
 void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)

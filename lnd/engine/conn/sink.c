@@ -1,15 +1,53 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/mm.h>
 
-#include "lnd/engine/mem/bounce.h"
-#include "lnd/engine/mem/buffer.h"
 #include "conn.h"
-#include "lnd/engine/mem/device.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/engine/core/iface.h"
 #include "op.h"
+#include "recv.h"
 #include "send.h"
 #include "sink.h"
+#include "lnd/engine/mem/buffer.h"
+#include "lnd/engine/mem/device.h"
+
+static const char *why_unregistered(const struct o2ib_rec_fastreg *rec)
+{
+	if (rec->status)
+		return o2ib_wc_status_name(rec->status);
+	if (rec->misfit == O2IB_MISFIT_GAP)
+		return "device memory with a gap, which this adapter cannot register";
+	if (rec->misfit == O2IB_MISFIT_PAGES)
+		return "more pages than the adapter's regions hold";
+	return "refused by the adapter's driver";
+}
+
+/* Give the @shape and what ib_map_mr_sg() returned, or the REG_MR that is @done. */
+static void o2ib_report_fastreg_fail(struct o2ib_conn *conn, const struct o2ib_op *op,
+				     const struct o2ib_shape *shape, int mapped,
+				     const struct o2ib_done *done)
+{
+	struct o2ib_rec_fastreg rec = {
+		.conn = o2ib_conn_record(conn, sizeof(rec)),
+		.length = op->buf.len,
+		.offset = op->sink.pages.sgl->offset,
+		.asked = op->sink.pages.nents,
+		.mapped = max(mapped, 0),
+		.key = op->sink.region->mr->rkey,
+	};
+
+	if (done) {
+		rec.status = done->status;
+		rec.vendor_err = done->vendor_err;
+	} else {
+		rec.error = mapped < 0 ? mapped : -EINVAL;
+		rec.misfit = o2ib_misfit_of(shape, &conn->dev->regions);
+		rec.gap_at = shape->gap_at;
+	}
+	o2ib_conn_count(conn, O2IB_COUNT_REGISTRATION_FAILURES, 1);
+	trace_o2ib_fastreg_fail(&rec);
+	pr_warn_ratelimited("%s: could not register %u bytes for %s, %u of %u entries mapped: %s\n",
+			    O2IB_NID_TEXT(rec.conn.local), rec.length, O2IB_NID_TEXT(rec.conn.peer),
+			    rec.mapped, rec.asked, why_unregistered(&rec));
+}
 
 /* A REG_MR is unsignalled, so this is called only when it fails. */
 static void register_failed(struct o2ib_conn *conn, struct o2ib_done *done)
@@ -57,13 +95,28 @@ static struct o2ib_shape shape_of(struct o2ib_conn *conn, struct o2ib_sink *sink
 	return shape;
 }
 
+static void trace_copy(struct o2ib_conn *conn, const struct o2ib_shape *shape)
+{
+	struct o2ib_rec_copy rec = {
+		.conn = o2ib_conn_record(conn, sizeof(rec)),
+		.length = shape->len,
+		.pages = shape->pages,
+		.misfit = o2ib_misfit_of(shape, &conn->dev->regions),
+		.gap_at = shape->gap_at,
+	};
+
+	o2ib_conn_count(conn, O2IB_COUNT_COPIES, 1);
+	o2ib_conn_count(conn, O2IB_COUNT_COPIED_BYTES, shape->len);
+	trace_o2ib_sink_copy(&rec);
+}
+
 static int take_bounce(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_shape *shape)
 {
 	unmap_pages(conn, op);
 	op->sink.bounce = o2ib_bounce_create(&op->buf);
 	if (!op->sink.bounce)
 		return -ENOMEM;
-	o2ib_trace_copy(conn, shape);
+	trace_copy(conn, shape);
 	return map_pages(conn, op, &op->sink.bounce->buf);
 }
 
@@ -118,6 +171,14 @@ void o2ib_sink_map(struct o2ib_conn *conn, struct o2ib_op *op)
 	if (!sink->error && !plainly_fits(conn, op))
 		sink->error = make_fit(conn, op);
 	memalloc_noio_restore(noio);
+}
+
+static void o2ib_report_unwritten(struct o2ib_conn *conn, u32 len)
+{
+	o2ib_trace_bad_message(conn, O2IB_FAULT_UNWRITTEN, O2IB_MSG_GET_DONE, len);
+	pr_warn_ratelimited("%s: a GET failed: %s claims a short reply of %u bytes, which stock ko2iblnd does not write; ask for the exact length, or replace its driver\n",
+			    O2IB_NID_TEXT(conn->iface->self.nid), O2IB_NID_TEXT(conn->remote.nid),
+			    len);
 }
 
 /*

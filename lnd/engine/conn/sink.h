@@ -5,13 +5,12 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "lnd/engine/mem/canary.h"
+#include "cq.h"
+#include "lnd/engine/mem/buffer.h"
+#include "lnd/engine/mem/pool.h"
 #include "lnd/o2ib_netlink.h"
 #include "lnd/proto/wire.h"
-#include "lnd/engine/mem/pool.h"
-#include "serve.h"
 
-struct o2ib_bounce;
 struct o2ib_conn;
 struct o2ib_op;
 

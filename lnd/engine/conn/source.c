@@ -2,13 +2,208 @@
 #include <linux/sched/mm.h>
 
 #include "conn.h"
-#include "lnd/engine/mem/device.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/engine/core/iface.h"
-#include "lnd/params.h"
 #include "op.h"
 #include "send.h"
 #include "source.h"
+#include "lnd/engine/mem/buffer.h"
+#include "lnd/engine/mem/device.h"
+#include "lnd/params.h"
+
+struct o2ib_writer {
+	/* Map @buf, which is as long as @runs, and fill in a chain for each run. */
+	int (*map)(struct o2ib_conn *conn, struct o2ib_source *source,
+		   const struct o2ib_buf *buf, struct o2ib_runs runs);
+	void (*unmap)(struct o2ib_conn *conn, struct o2ib_source *source);
+	enum o2ib_counter counter;
+};
+
+/* Writes built by the RDMA core's rdma_rw, which also maps the pages. */
+
+/* A context has one remote address, so each run of a sink gets one. */
+struct rw_context {
+	struct rdma_rw_ctx rw;
+	struct sg_table pages;
+};
+
+static int map_run(struct o2ib_conn *conn, struct o2ib_source *source, u32 index,
+		   struct rw_context *context, struct o2ib_cursor *cursor, struct o2ib_frag run)
+{
+	int err = o2ib_cursor_list(cursor, run.len, &context->pages, source->scratch);
+	struct o2ib_chain *chain = &source->chains[index];
+	int entries;
+
+	if (err)
+		return err;
+	context->rw = (struct rdma_rw_ctx) {};
+	entries = o2ib_dma_map_write(conn->cm_id, &context->rw, &context->pages, run.addr,
+				     source->key);
+	if (entries < 0)
+		return entries;
+	chain->entries = entries;
+	chain->first = rdma_rw_ctx_wrs(&context->rw, conn->qp, conn->cm_id->port_num,
+				       &chain->done.cqe, NULL);
+	return 0;
+}
+
+static void unmap_runs(struct o2ib_conn *conn, struct rw_context *contexts, u32 count)
+{
+	u32 i;
+
+	for (i = 0; i < count; i++)
+		o2ib_dma_unmap_write(conn->cm_id, &contexts[i].rw, &contexts[i].pages);
+}
+
+static int o2ib_rw_map(struct o2ib_conn *conn, struct o2ib_source *source,
+		       const struct o2ib_buf *buf, struct o2ib_runs runs)
+{
+	struct rw_context *contexts = o2ib_scratch_take(source->scratch,
+							source->count * sizeof(*contexts));
+	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
+	struct o2ib_frag run;
+	u32 i;
+
+	if (!contexts)
+		return -ENOMEM;
+	for (i = 0; o2ib_next_run(&runs, &run); i++) {
+		int err = map_run(conn, source, i, &contexts[i], &cursor, run);
+
+		if (err) {
+			unmap_runs(conn, contexts, i);
+			return err;
+		}
+	}
+	source->state = contexts;
+	return 0;
+}
+
+static void o2ib_rw_unmap(struct o2ib_conn *conn, struct o2ib_source *source)
+{
+	unmap_runs(conn, source->state, source->count);
+}
+
+static const struct o2ib_writer writer_rw = {
+	.map = o2ib_rw_map,
+	.unmap = o2ib_rw_unmap,
+	.counter = O2IB_COUNT_WRITTEN_RW,
+};
+
+/*
+ * Writes built here, from DMA addresses alone. Unlike rdma_rw this allocates
+ * nothing, and can take memory that another driver maps.
+ */
+
+struct direct_state {
+	struct sg_table pages;
+	const struct o2ib_mapper *mapper;
+	struct ib_rdma_wr writes[];	/* and then their gather entries */
+};
+
+struct builder {
+	struct o2ib_chain *next_chain;
+	struct ib_rdma_wr *next_write;
+	struct ib_sge *next_sge;
+	u32 lkey;
+	u32 rkey;
+};
+
+static void add_cut(struct builder *at, const struct o2ib_cut *cut)
+{
+	if (cut->starts_write) {
+		struct ib_rdma_wr *write = at->next_write++;
+
+		*write = (struct ib_rdma_wr) {
+			.wr.opcode = IB_WR_RDMA_WRITE,
+			.wr.sg_list = at->next_sge,
+			.remote_addr = cut->to,
+			.rkey = at->rkey,
+		};
+		if (cut->starts_run)
+			*at->next_chain++ = (struct o2ib_chain) { .first = &write->wr };
+		else
+			write[-1].wr.next = &write->wr;
+		at->next_chain[-1].entries++;
+	}
+	*at->next_sge++ = (struct ib_sge) { .addr = cut->from, .length = cut->len, .lkey = at->lkey };
+	at->next_write[-1].wr.num_sge++;
+}
+
+/* False if the mapping does not cover the runs, as a foreign mapper's might not. */
+static bool build(struct builder *at, struct sg_table *pages, struct o2ib_cutter *cutter)
+{
+	struct scatterlist *sg;
+	struct o2ib_cut cut;
+
+	/* The list is one array. */
+	for (sg = pages->sgl; sg < pages->sgl + pages->nents; sg++) {
+		cutter->segment = (struct o2ib_frag) { sg_dma_address(sg), sg_dma_len(sg) };
+		while (o2ib_next_cut(cutter, &cut))
+			add_cut(at, &cut);
+	}
+	return !cutter->run.len && !cutter->runs.left;
+}
+
+static int make_writes(struct o2ib_conn *conn, struct o2ib_source *source,
+		       struct sg_table *pages, struct o2ib_runs runs)
+{
+	struct o2ib_cutter cutter = { .runs = runs, .sge = conn->queues.sge };
+	u32 writes = o2ib_writes_for(pages->nents, source->count, cutter.sge);
+	u32 cuts = o2ib_cuts_for(pages->nents, source->count);
+	struct builder at;
+	struct direct_state *state;
+
+	state = o2ib_scratch_take(source->scratch,
+				  struct_size(state, writes, writes) + cuts * sizeof(struct ib_sge));
+	if (!state)
+		return -ENOMEM;
+	at = (struct builder) {
+		.next_chain = source->chains,
+		.next_write = state->writes,
+		.next_sge = (struct ib_sge *)&state->writes[writes],
+		.lkey = conn->dev->pd->local_dma_lkey,
+		.rkey = source->key,
+	};
+	if (!build(&at, pages, &cutter))
+		return -EIO;
+	source->state = state;
+	return 0;
+}
+
+static int o2ib_direct_map(struct o2ib_conn *conn, struct o2ib_source *source,
+			   const struct o2ib_buf *buf, struct o2ib_runs runs)
+{
+	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
+	struct sg_table pages;
+	struct direct_state *state;
+	int err;
+
+	err = o2ib_cursor_list(&cursor, buf->len, &pages, source->scratch) ?:
+	      o2ib_dma_map(conn->dev, &pages, buf->mapper, DMA_TO_DEVICE);
+	if (err)
+		return err;
+	err = make_writes(conn, source, &pages, runs);
+	if (err) {
+		o2ib_dma_unmap(conn->dev, &pages, buf->mapper, DMA_TO_DEVICE);
+		return err;
+	}
+
+	state = source->state;
+	state->pages = pages;
+	state->mapper = buf->mapper;
+	return 0;
+}
+
+static void o2ib_direct_unmap(struct o2ib_conn *conn, struct o2ib_source *source)
+{
+	struct direct_state *state = source->state;
+
+	o2ib_dma_unmap(conn->dev, &state->pages, state->mapper, DMA_TO_DEVICE);
+}
+
+static const struct o2ib_writer writer_direct = {
+	.map = o2ib_direct_map,
+	.unmap = o2ib_direct_unmap,
+	.counter = O2IB_COUNT_WRITTEN_DIRECT,
+};
 
 /* A write names no operation. That of the oldest source is the likeliest. */
 static u32 bytes_being_written(struct o2ib_conn *conn)
@@ -71,13 +266,13 @@ static int map_with(struct o2ib_conn *conn, struct o2ib_source *source,
 	if (!buf->mapper && READ_ONCE(o2ib_params.writer) == O2IB_WRITER_RW) {
 		int err;
 
-		source->writer = &o2ib_writer_rw;
+		source->writer = &writer_rw;
 		err = source->writer->map(conn, source, buf, runs);
 		/* With ib_core.force_mr it wants regions, of which our QPs have none. */
 		if (err != -EAGAIN)
 			return err;
 	}
-	source->writer = &o2ib_writer_direct;
+	source->writer = &writer_direct;
 	return source->writer->map(conn, source, buf, runs);
 }
 

@@ -5,14 +5,13 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "lnd/engine/engine.h"
-#include "lnd/o2ib_netlink.h"
-#include "lnd/proto/plan.h"
+#include "cq.h"
 #include "lnd/engine/mem/scratch.h"
-#include "serve.h"
+#include "lnd/proto/plan.h"
 
 struct o2ib_conn;
 struct o2ib_op;
+struct o2ib_writer;
 
 /* The writes into one run of a sink, which are posted together. */
 struct o2ib_chain {
@@ -31,17 +30,6 @@ struct o2ib_source {
 	u32 posted;
 	struct o2ib_chain chains[];
 };
-
-struct o2ib_writer {
-	/* Map @buf, which is as long as @runs, and fill in a chain for each run. */
-	int (*map)(struct o2ib_conn *conn, struct o2ib_source *source,
-		   const struct o2ib_buf *buf, struct o2ib_runs runs);
-	void (*unmap)(struct o2ib_conn *conn, struct o2ib_source *source);
-	enum o2ib_counter counter;
-};
-
-extern const struct o2ib_writer o2ib_writer_rw;
-extern const struct o2ib_writer o2ib_writer_direct;
 
 void o2ib_source_init(struct o2ib_conn *conn);
 

@@ -1,51 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The one path by which a connection ends. */
 #include <linux/sched/mm.h>
 
-#include "handshake.h"
 #include "conn.h"
 #include "cq.h"
-#include "lnd/engine/mem/device.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/engine/core/iface.h"
+#include "handshake.h"
 #include "op.h"
-#include "lnd/engine/peer/peer.h"
-#include "queues.h"
 #include "source.h"
-#include "teardown.h"
 #include "timer.h"
-#include "lnd/engine/core/work.h"
+#include "lnd/engine/core/blame.h"
+#include "lnd/engine/core/upward.h"
+#include "lnd/engine/mem/device.h"
 
-bool o2ib_cause_is_local(const struct o2ib_iface *iface, enum o2ib_cause cause)
+static enum o2ib_closer closer_of(const struct o2ib_conn *conn)
 {
-	switch (cause) {
-	case O2IB_CAUSE_SHUTDOWN:
-	case O2IB_CAUSE_LOCAL_ERROR:
-	case O2IB_CAUSE_NO_RESOURCES:
-	case O2IB_CAUSE_LINK_DOWN:
-	case O2IB_CAUSE_DEVICE_GONE:
-	case O2IB_CAUSE_ADDR_CHANGE:
-		return true;
+	switch (o2ib_conn_cause(conn)) {
+	case O2IB_CAUSE_PEER_CLOSED:
+	case O2IB_CAUSE_PEER_RESTARTED:
+	case O2IB_CAUSE_REJECTED:
+		return O2IB_CLOSER_PEER;
+	case O2IB_CAUSE_TRANSPORT:
+		/* Any other status is something that the peer's adapter said. */
+		return conn->first_status && conn->first_status != IB_WC_RETRY_EXC_ERR ?
+			O2IB_CLOSER_PEER : O2IB_CLOSER_FABRIC;
+	case O2IB_CAUSE_NO_ADDRESS:
+	case O2IB_CAUSE_NO_ROUTE:
+	case O2IB_CAUSE_NO_HANDSHAKE:
+	case O2IB_CAUSE_CM_ERROR:
+		return O2IB_CLOSER_FABRIC;
 	default:
-		return !READ_ONCE(iface->up);
+		return O2IB_CLOSER_LOCAL;
 	}
 }
 
-/*
- * Who lost a message that did not get through. Silence could be either end's
- * fault, unless this interface has heard from somebody @since it began.
- */
-enum o2ib_blame o2ib_blame_undelivered(const struct o2ib_iface *iface, enum o2ib_cause cause,
-				       unsigned long since)
+static void trace_close(const struct o2ib_conn *conn, u32 aborted)
 {
-	bool silence = cause == O2IB_CAUSE_NO_ROUTE || cause == O2IB_CAUSE_NO_HANDSHAKE;
+	struct o2ib_rec_close rec = {
+		.conn = o2ib_conn_record(conn, sizeof(rec)),
+		.cause = o2ib_conn_cause(conn),
+		.error = o2ib_conn_error(conn),
+		.aborted = aborted,
+		.was_open = conn->open,
+		.lifetime_ns = o2ib_ns_since(conn->started),
+		.closer = closer_of(conn),
+		.first_status = conn->first_status,
+		.flushes = atomic_long_read(&conn->tally.values[O2IB_COUNT_FLUSHES]),
+		.qp_num = conn->path.qp_num,
+		.peer_qp_num = conn->path.peer_qp_num,
+	};
 
-	if (cause == O2IB_CAUSE_DELETED)
-		return O2IB_BLAME_NOBODY;
-	if (o2ib_cause_is_local(iface, cause))
-		return O2IB_BLAME_LOCAL_DROPPED;
-	if (silence && !time_after(READ_ONCE(iface->last_heard), since))
-		return O2IB_BLAME_NETWORK;
-	return O2IB_BLAME_PEER_DROPPED;
+	trace_o2ib_conn_close(&rec);
+}
+
+static const char *next_step(const struct o2ib_conn *conn)
+{
+	switch (o2ib_conn_cause(conn)) {
+	case O2IB_CAUSE_REJECTED:
+		return conn->reject.reason == O2IB_REJ_NO_LISTENER ?
+			"check that the peer's net is up, on the same service port" :
+			"the peer's log says why";
+	case O2IB_CAUSE_NO_ADDRESS:
+	case O2IB_CAUSE_NO_ROUTE:
+	case O2IB_CAUSE_NO_HANDSHAKE:
+	case O2IB_CAUSE_TRANSPORT:
+		return "check that the peer is up, and the fabric between";
+	case O2IB_CAUSE_TIMEOUT:
+		return "a message was not answered in time; check whether the peer is stalled";
+	case O2IB_CAUSE_NO_RESOURCES:
+		return "check free memory and the device's limits";
+	case O2IB_CAUSE_LOCAL_ERROR:
+	case O2IB_CAUSE_LINK_DOWN:
+	case O2IB_CAUSE_DEVICE_GONE:
+		return "check this node's RDMA device and link";
+	default:
+		return "the next message will connect again";
+	}
+}
+
+static const char *detail_of(const struct o2ib_conn *conn)
+{
+	u32 status = READ_ONCE(conn->first_status);
+
+	if (o2ib_conn_cause(conn) == O2IB_CAUSE_REJECTED)
+		return o2ib_reject_name(conn->reject.reason);
+	return status ? o2ib_wc_status_name(status) : "";
+}
+
+void o2ib_log_close(const struct o2ib_conn *conn)
+{
+	const char *detail = detail_of(conn);
+
+	pr_warn_ratelimited("%s: %s %s: %s%s%s (%d); %s\n", O2IB_NID_TEXT(conn->iface->self.nid),
+			    conn->open ? "lost connection with" : "could not connect with",
+			    O2IB_NID_TEXT(conn->remote.nid), o2ib_cause_name(o2ib_conn_cause(conn)),
+			    *detail ? " " : "", detail, o2ib_conn_error(conn), next_step(conn));
 }
 
 /* A message that may have been delivered gets a blame that allows no resend. */
@@ -137,7 +185,7 @@ static void finish(struct o2ib_conn *conn)
 	o2ib_conn_unlock(conn);
 	o2ib_queues_destroy(conn);
 
-	o2ib_trace_close(conn, aborted);
+	trace_close(conn, aborted);
 	list_for_each_entry_safe(op, next, &over, node)
 		o2ib_op_finish(op, &conn->tally);
 	list_for_each_entry_safe(op, next, &moving, node) {
@@ -150,8 +198,10 @@ static void finish(struct o2ib_conn *conn)
 	/* Only now, as it waits for the disconnect to leave a port that may be stuck. */
 	if (conn->cm_id)
 		rdma_destroy_id(conn->cm_id);
-	if (conn->dev)
-		o2ib_dev_detach(conn);
+	if (conn->dev) {
+		o2ib_pool_forget(conn->pool, conn->pool_depth);
+		o2ib_dev_detach(conn->pool, &conn->dev_node);
+	}
 	o2ib_peer_conn_gone(conn);
 	WRITE_ONCE(conn->state, O2IB_STATE_CLOSED);
 	o2ib_conn_put(conn);

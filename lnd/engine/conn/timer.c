@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "conn.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/params.h"
 #include "op.h"
 #include "timer.h"
-#include "lnd/engine/core/work.h"
+#include "lnd/params.h"
 
 #define STEP_MIN_S	5U
 
@@ -117,6 +115,21 @@ static const struct o2ib_op *oldest_expired(const struct o2ib_conn *conn)
 	return NULL;
 }
 
+/* With no @op, it was a NOOP. */
+static void trace_timeout(struct o2ib_conn *conn, const struct o2ib_op *op)
+{
+	struct o2ib_rec_timeout rec = {
+		.conn = o2ib_conn_record(conn, sizeof(rec)),
+		.silent_ns = o2ib_ns_since(conn->last_heard),
+		.send_credits = conn->credits.send,
+		.reserved_credits = conn->credits.reserved,
+		.owed_credits = conn->credits.owed,
+	};
+
+	o2ib_conn_count(conn, O2IB_COUNT_TIMEOUTS, 1);
+	o2ib_op_trace_timeout(&rec, op);
+}
+
 /* One message cannot be cancelled, so one that expires ends the connection. */
 static void check_open(struct o2ib_conn *conn)
 {
@@ -124,7 +137,7 @@ static void check_open(struct o2ib_conn *conn)
 	unsigned long next = first_deadline(conn);
 
 	if (time_after_eq(jiffies, next)) {
-		o2ib_trace_timeout(conn, oldest_expired(conn));
+		trace_timeout(conn, oldest_expired(conn));
 		o2ib_conn_end(conn, o2ib_pool_is_waiting(conn->pool, &conn->waiter) ?
 			      O2IB_CAUSE_NO_RESOURCES : O2IB_CAUSE_TIMEOUT, -ETIMEDOUT);
 		return;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A connection's own clock: connect timeout, deadlines and keepalive. */
-#ifndef O2IB_WATCH_H
-#define O2IB_WATCH_H
+#ifndef O2IB_TIMER_H
+#define O2IB_TIMER_H
 
 #include <linux/types.h>
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A local interface: one NID, and its peers. */
+/* A local interface: one NID, its counters and its peers. peer/iface.c makes and ends it. */
 #ifndef O2IB_IFACE_H
 #define O2IB_IFACE_H
 
+#include <linux/atomic.h>
 #include <linux/completion.h>
 #include <linux/jiffies.h>
 #include <linux/mutex.h>
@@ -11,10 +12,19 @@
 #include <linux/rhashtable-types.h>
 #include <linux/workqueue.h>
 
-#include "counters.h"
-#include "lnd/engine/engine.h"
 #include "sched.h"
+#include "lnd/engine/engine.h"
+#include "lnd/o2ib_netlink.h"
 #include "trace/o2ib_records.h"
+
+/* An interface's counters are per CPU; a peer or a connection has a tally. */
+struct o2ib_counters {
+	unsigned long values[O2IB_COUNTERS];
+};
+
+struct o2ib_tally {
+	atomic_long_t values[O2IB_COUNTERS];
+};
 
 struct o2ib_iface {
 	struct o2ib_iface_config config;
@@ -58,10 +68,13 @@ struct o2ib_iface {
 	char device[O2IB_DEVICE_NAME_SIZE];
 };
 
-/* A reference to the first of @net's that has at least this id, even if it is stopping. */
-struct o2ib_iface *o2ib_iface_next(struct net *net, unsigned long id);
+/* The threads that serve @nid. */
+static inline struct o2ib_sched *o2ib_iface_sched(const struct o2ib_iface *iface, u64 nid)
+{
+	const struct o2ib_iface_config *config = &iface->config;
 
-struct o2ib_sched *o2ib_iface_sched(const struct o2ib_iface *iface, u64 nid);
+	return iface->scheds[config->ops->partition ? config->ops->partition(config->owner, nid) : 0];
+}
 
 static inline void o2ib_iface_get(struct o2ib_iface *iface)
 {
@@ -80,6 +93,22 @@ static inline void o2ib_count(const struct o2ib_iface *iface, struct o2ib_tally 
 	this_cpu_add(iface->counters->values[counter], n);
 	if (tally)
 		atomic_long_add((long)n, &tally->values[counter]);
+}
+
+static inline void o2ib_tally_read(const struct o2ib_tally *tally, u64 *sums)
+{
+	int i;
+
+	for (i = 0; i < O2IB_COUNTERS; i++)
+		sums[i] += atomic_long_read(&tally->values[i]);
+}
+
+static inline void o2ib_tally_merge(struct o2ib_tally *to, const struct o2ib_tally *from)
+{
+	int i;
+
+	for (i = 0; i < O2IB_COUNTERS; i++)
+		atomic_long_add(atomic_long_read(&from->values[i]), &to->values[i]);
 }
 
 /* Every CPU reads this line for every message, so it is seldom written. */

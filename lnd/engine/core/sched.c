@@ -2,9 +2,8 @@
 #include <linux/kthread.h>
 #include <linux/slab.h>
 
-#include "lnd/params.h"
 #include "sched.h"
-#include "work.h"
+#include "lnd/params.h"
 
 /* Stock's figures, for when nscheds is not set. */
 #define THREADS_LOW	2U
@@ -27,6 +26,49 @@ struct carrier {
 
 static DEFINE_MUTEX(scheds_lock);
 static LIST_HEAD(scheds);
+
+struct workqueue_struct *o2ib_control_wq;
+struct workqueue_struct *o2ib_linger_wq;
+struct workqueue_struct *o2ib_reclaim_wq;
+struct workqueue_struct *o2ib_spare_wq[O2IB_JOB_KINDS];
+
+#define BOUND	(WQ_PERCPU | WQ_MEM_RECLAIM)
+#define UNBOUND	(WQ_UNBOUND | WQ_MEM_RECLAIM)
+
+static const struct {
+	struct workqueue_struct **wq;
+	const char *name;
+	unsigned int flags;
+} queues[] = {
+	{ &o2ib_control_wq, "control", WQ_UNBOUND },
+	{ &o2ib_linger_wq, "linger", WQ_UNBOUND },
+	{ &o2ib_reclaim_wq, "reclaim", UNBOUND },
+	{ &o2ib_spare_wq[O2IB_JOB_SERVE], "serve", BOUND },
+	{ &o2ib_spare_wq[O2IB_JOB_MAP], "map", BOUND },
+	{ &o2ib_spare_wq[O2IB_JOB_ARRIVAL], "arrival", BOUND },
+	{ &o2ib_spare_wq[O2IB_JOB_REPORT], "report", BOUND },
+};
+
+bool o2ib_workqueues_create(void)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(queues); i++) {
+		*queues[i].wq = alloc_workqueue("o2ib_%s", queues[i].flags, WQ_MAX_ACTIVE,
+						queues[i].name);
+		if (!*queues[i].wq)
+			return false;
+	}
+	return true;
+}
+
+void o2ib_workqueues_destroy(void)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(queues) && *queues[i].wq; i++)
+		destroy_workqueue(*queues[i].wq);
+}
 
 static void run_spare(struct work_struct *work)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The threads of one CPU partition, which run all completions and upcalls there. */
+/* The threads of each CPU partition, which run its completions and upcalls; and the workqueues. */
 #ifndef O2IB_SCHED_H
 #define O2IB_SCHED_H
 
@@ -46,6 +46,22 @@ struct o2ib_sched {
 	bool blocked;
 	struct timer_list watch;
 };
+
+/* Peers, connections and listeners. Its work may wait for the RDMA core. */
+extern struct workqueue_struct *o2ib_control_wq;
+
+/* For teardowns that wait for a peer, so that they cannot fill the one above. */
+extern struct workqueue_struct *o2ib_linger_wq;
+
+/* What an open connection needs to make progress during memory reclaim. */
+extern struct workqueue_struct *o2ib_reclaim_wq;
+
+/* For a partition whose threads have all blocked. One kind of job never waits for another. */
+extern struct workqueue_struct *o2ib_spare_wq[O2IB_JOB_KINDS];
+
+/* Those that were made must be destroyed, even after a failure. */
+bool o2ib_workqueues_create(void);
+void o2ib_workqueues_destroy(void);
 
 struct o2ib_sched *o2ib_sched_get(u32 partition, const struct cpumask *cpus);
 void o2ib_sched_put(struct o2ib_sched *sched);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/highmem.h>
 #include <linux/memremap.h>
+#include <linux/mm.h>
+#include <linux/random.h>
+#include <linux/slab.h>
 
 #include "buffer.h"
 #include "lnd/proto/plan.h"
@@ -85,4 +88,100 @@ int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table
 	*table = (struct sg_table) { .sgl = sgl, .nents = count, .orig_nents = count };
 	*cursor = at;
 	return 0;
+}
+
+/* The part of @sink, within its first @len bytes, that page @index stands for. */
+static struct o2ib_buf part_of(const struct o2ib_buf *sink, u32 index, u32 len)
+{
+	u32 at = index * PAGE_SIZE;
+
+	return (struct o2ib_buf) {
+		sink->vec, sink->nvec, sink->offset + at, min_t(u32, len - at, PAGE_SIZE)
+	};
+}
+
+/*
+ * It starts as a copy of @sink, whose page list is known to be long enough. So
+ * a peer that writes less than it claims puts no foreign bytes there.
+ */
+struct o2ib_bounce *o2ib_bounce_create(const struct o2ib_buf *sink)
+{
+	u32 i, count = DIV_ROUND_UP(sink->len, PAGE_SIZE);
+	struct o2ib_bounce *bounce = kzalloc(struct_size(bounce, vec, count), GFP_NOIO);
+
+	if (!bounce)
+		return NULL;
+	bounce->buf.vec = bounce->vec;
+	bounce->buf.len = sink->len;
+
+	for (i = 0; i < count; i++) {
+		struct o2ib_buf part = part_of(sink, i, sink->len);
+		struct page *page = alloc_page(GFP_NOIO | __GFP_NOWARN);
+
+		if (!page) {
+			o2ib_bounce_destroy(bounce, sink, 0);
+			return NULL;
+		}
+		bounce->vec[i] = (struct bio_vec) { .bv_page = page, .bv_len = part.len };
+		bounce->buf.nvec++;
+		o2ib_buf_read(&part, page_address(page));
+	}
+	return bounce;
+}
+
+/* First copies the bytes that were @written to @sink. */
+void o2ib_bounce_destroy(struct o2ib_bounce *bounce, const struct o2ib_buf *sink, u32 written)
+{
+	u32 i;
+
+	for (i = 0; i < bounce->buf.nvec; i++) {
+		if (i * PAGE_SIZE < written) {
+			struct o2ib_buf part = part_of(sink, i, written);
+
+			o2ib_buf_write(&part, page_address(bounce->vec[i].bv_page));
+		}
+		__free_page(bounce->vec[i].bv_page);
+	}
+	kfree(bounce);
+}
+
+static struct o2ib_buf head_of(const struct o2ib_buf *sink)
+{
+	return (struct o2ib_buf) {
+		sink->vec, sink->nvec, sink->offset, min_t(u32, sink->len, sizeof(u64))
+	};
+}
+
+void o2ib_canary_plant(struct o2ib_canary *canary, const struct o2ib_buf *sink)
+{
+	struct o2ib_buf head = head_of(sink);
+
+	if (!o2ib_buf_is_host(sink) || o2ib_buf_read(&head, canary->saved))
+		return;
+	canary->value = get_random_u64();
+	canary->planted = !o2ib_buf_write(&head, &canary->value);
+}
+
+/*
+ * Put back what the reply has not replaced. Returns whether the @claimed bytes
+ * can be believed, which a short reply cannot where there was no canary.
+ */
+bool o2ib_canary_lift(struct o2ib_canary *canary, const struct o2ib_buf *sink, u32 claimed)
+{
+	struct o2ib_buf head = head_of(sink);
+	u32 written = min(claimed, head.len);
+	u8 found[sizeof(u64)];
+	bool lost;
+
+	if (claimed == sink->len)
+		return true;
+	if (!canary->planted)
+		return !claimed;
+
+	o2ib_buf_read(&head, found);
+	lost = written && !memcmp(found, &canary->value, written);
+	if (!lost)
+		memcpy(canary->saved, found, written);
+	o2ib_buf_write(&head, canary->saved);
+	return !lost;
 }

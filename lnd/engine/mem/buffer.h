@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Walks over a user's buffer: to copy it, or to list it for a device. */
+/* A user's buffer: copying it, listing it for a device, standing in for it, and marking it. */
 #ifndef O2IB_BUFFER_H
 #define O2IB_BUFFER_H
 
 #include <linux/scatterlist.h>
 
-#include "lnd/engine/engine.h"
 #include "scratch.h"
+#include "lnd/engine/engine.h"
 
 struct o2ib_cursor {
 	const struct bio_vec *vec;
@@ -26,5 +26,27 @@ int o2ib_buf_read(const struct o2ib_buf *buf, void *to);
 int o2ib_buf_write(const struct o2ib_buf *buf, const void *from);
 int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table,
 		     struct o2ib_scratch *scratch);
+
+/* Whole pages that stand in for a sink which the device cannot register. */
+struct o2ib_bounce {
+	struct o2ib_buf buf;
+	struct bio_vec vec[];
+};
+
+struct o2ib_bounce *o2ib_bounce_create(const struct o2ib_buf *sink);
+void o2ib_bounce_destroy(struct o2ib_bounce *bounce, const struct o2ib_buf *sink, u32 written);
+
+/*
+ * Stock writes nothing of a GET's reply that is shorter than the sink, and yet
+ * reports it as written. Random bytes at the start of the sink show that.
+ */
+struct o2ib_canary {
+	u64 value;
+	u8 saved[sizeof(u64)];		/* what the sink held there */
+	bool planted;
+};
+
+void o2ib_canary_plant(struct o2ib_canary *canary, const struct o2ib_buf *sink);
+bool o2ib_canary_lift(struct o2ib_canary *canary, const struct o2ib_buf *sink, u32 claimed);
 
 #endif

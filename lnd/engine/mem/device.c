@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lnd/engine/conn/conn.h"
 #include "device.h"
+#include "pool.h"
 #include "lnd/engine/core/events.h"
-#include "lnd/engine/peer/listener.h"
+#include "lnd/engine/core/sched.h"
+#include "lnd/engine/core/upward.h"
 #include "lnd/params.h"
-#include "lnd/engine/core/work.h"
 
 static DEFINE_MUTEX(devices_lock);
 static LIST_HEAD(devices);
@@ -91,31 +91,27 @@ static struct o2ib_pool *join_pool(struct o2ib_dev *dev, const struct o2ib_sched
 	return history->pool;
 }
 
-/* Give @conn the device that its CM id is bound to, and a pool on it. */
-int o2ib_dev_attach(struct o2ib_conn *conn)
+/* List a connection's @node on the device. Returns the pool for its partition, or an error. */
+struct o2ib_pool *o2ib_dev_attach(struct ib_device *ib, const struct o2ib_sched *sched,
+				  struct list_head *node)
 {
+	struct o2ib_pool *pool;
 	struct o2ib_dev *dev;
-	int err = -ENODEV;
 
 	mutex_lock(&devices_lock);
-	dev = find(conn->cm_id->device);
+	dev = find(ib);
 	if (!dev)
-		goto unlock;
-	err = -EIO;
-	if (READ_ONCE(dev->fatal))
-		goto unlock;
-	err = -ENOMEM;
-	conn->pool = join_pool(dev, conn->sched);
-	if (!conn->pool)
-		goto unlock;
-
-	err = 0;
-	conn->dev = dev;
-	refcount_inc(&dev->users);
-	list_add(&conn->dev_node, &dev->conns);
-unlock:
+		pool = ERR_PTR(-ENODEV);
+	else if (READ_ONCE(dev->fatal))
+		pool = ERR_PTR(-EIO);
+	else
+		pool = join_pool(dev, sched) ?: ERR_PTR(-ENOMEM);
+	if (!IS_ERR(pool)) {
+		refcount_inc(&dev->users);
+		list_add(node, &dev->conns);
+	}
 	mutex_unlock(&devices_lock);
-	return err;
+	return pool;
 }
 
 static void drop_user(struct o2ib_dev *dev)
@@ -124,15 +120,14 @@ static void drop_user(struct o2ib_dev *dev)
 		complete(&dev->unused);
 }
 
-/* @conn holds nothing of the device any more. A pool goes with its last user. */
-void o2ib_dev_detach(struct o2ib_conn *conn)
+/* The connection holds nothing of the device any more. A pool goes with its last user. */
+void o2ib_dev_detach(struct o2ib_pool *pool, struct list_head *node)
 {
-	struct o2ib_pool *pool = conn->pool;
+	struct o2ib_dev *dev = pool->dev;
 	bool last;
 
-	o2ib_pool_forget(pool, conn->pool_depth);
 	mutex_lock(&devices_lock);
-	list_del(&conn->dev_node);
+	list_del(node);
 	last = !--pool->conns;
 	if (last)
 		pool->history->pool = NULL;
@@ -140,23 +135,26 @@ void o2ib_dev_detach(struct o2ib_conn *conn)
 
 	if (last)
 		o2ib_pool_destroy(pool);
-	drop_user(conn->dev);
+	drop_user(dev);
 }
 
-static void end_conns(struct o2ib_dev *dev, enum o2ib_cause cause, int err)
+static void trace_device(const struct o2ib_dev *dev, enum o2ib_device_change change, u32 port)
 {
-	struct o2ib_conn *conn;
+	struct o2ib_rec_device rec = {
+		.head = { O2IB_RECORD_VERSION, sizeof(rec) },
+		.change = change,
+		.port = port,
+	};
 
-	lockdep_assert_held(&devices_lock);
-	list_for_each_entry(conn, &dev->conns, dev_node)
-		o2ib_conn_end(conn, cause, err);
+	strscpy(rec.device, dev->ib->name, sizeof(rec.device));
+	trace_o2ib_device_change(&rec);
 }
 
 /* Not every adapter that has died flushes its queues. */
 static void device_died(struct work_struct *work)
 {
 	mutex_lock(&devices_lock);
-	end_conns(container_of(work, struct o2ib_dev, died), O2IB_CAUSE_LOCAL_ERROR, -EIO);
+	o2ib_conns_end_on(container_of(work, struct o2ib_dev, died), O2IB_CAUSE_LOCAL_ERROR, -EIO);
 	mutex_unlock(&devices_lock);
 }
 
@@ -166,13 +164,13 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 
 	if (event->event == IB_EVENT_DEVICE_FATAL) {
 		WRITE_ONCE(dev->fatal, true);
-		o2ib_trace_device(dev, O2IB_DEVICE_FATAL, 0);
+		trace_device(dev, O2IB_DEVICE_FATAL, 0);
 		queue_work(o2ib_reclaim_wq, &dev->died);
 	} else if (event->event == IB_EVENT_PORT_ACTIVE) {
 		WRITE_ONCE(dev->fatal, false);
-		o2ib_trace_device(dev, O2IB_DEVICE_PORT_ACTIVE, event->element.port_num);
+		trace_device(dev, O2IB_DEVICE_PORT_ACTIVE, event->element.port_num);
 	} else if (event->event == IB_EVENT_PORT_ERR) {
-		o2ib_trace_device(dev, O2IB_DEVICE_PORT_ERROR, event->element.port_num);
+		trace_device(dev, O2IB_DEVICE_PORT_ERROR, event->element.port_num);
 	}
 	o2ib_links_changed();
 }
@@ -225,7 +223,7 @@ static int add_device(struct ib_device *ib)
 	mutex_lock(&devices_lock);
 	list_add(&dev->node, &devices);
 	mutex_unlock(&devices_lock);
-	o2ib_trace_device(dev, O2IB_DEVICE_ADDED, 0);
+	trace_device(dev, O2IB_DEVICE_ADDED, 0);
 	o2ib_links_changed();
 	return 0;
 
@@ -247,11 +245,11 @@ static void remove_device(struct ib_device *ib, void *data)
 	ib_unregister_event_handler(&dev->events);
 	cancel_work_sync(&dev->died);
 	if (!READ_ONCE(unloading))
-		o2ib_trace_device(dev, O2IB_DEVICE_REMOVED, 0);
+		trace_device(dev, O2IB_DEVICE_REMOVED, 0);
 
 	mutex_lock(&devices_lock);
 	list_del(&dev->node);
-	end_conns(dev, O2IB_CAUSE_DEVICE_GONE, -ENODEV);
+	o2ib_conns_end_on(dev, O2IB_CAUSE_DEVICE_GONE, -ENODEV);
 	mutex_unlock(&devices_lock);
 	o2ib_links_changed();
 

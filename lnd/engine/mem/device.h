@@ -6,9 +6,20 @@
 #include <rdma/ib_verbs.h>
 
 #include "lnd/proto/plan.h"
-#include "quirks.h"
 
-struct o2ib_conn;
+struct o2ib_pool;
+struct o2ib_sched;
+
+/* What the verbs do not tell about a device. Nothing else asks whose device it is. */
+struct o2ib_quirks {
+	u32 write_bytes;		/* a shorter RDMA WRITE takes a slower path */
+	bool invalidates_in_post;	/* an unsignalled LOCAL_INV is over when its post returns */
+	bool misreports_keys;		/* that a peer has invalidated */
+	bool lends_unsignalled;		/* pages are read after an unsignalled WRITE's end */
+	bool close_skips_flush;		/* a disconnect can leave sends, to be flushed after the drain */
+	bool oversize_is_op_error;	/* a receive that is too short gets LOC_QP_OP_ERR */
+	bool qp_fatal_is_local;		/* no peer can cause IB_EVENT_QP_FATAL */
+};
 
 struct o2ib_dev {
 	/* Fixed when the device is added */
@@ -35,6 +46,8 @@ struct o2ib_dev {
 	int vector_cpus[];		/* that each last interrupted; negative before */
 };
 
+struct o2ib_quirks o2ib_quirks_of(const struct ib_device *ib);
+
 int o2ib_devices_start(void);
 void o2ib_devices_stop(void);
 
@@ -44,7 +57,8 @@ bool o2ib_dev_port_up(struct ib_device *ib, u32 port);
 /* Calls @test for each device, under the lock, until it returns true. */
 bool o2ib_devices_search(bool (*test)(const struct o2ib_dev *dev, void *data), void *data);
 
-int o2ib_dev_attach(struct o2ib_conn *conn);
-void o2ib_dev_detach(struct o2ib_conn *conn);
+struct o2ib_pool *o2ib_dev_attach(struct ib_device *ib, const struct o2ib_sched *sched,
+				  struct list_head *node);
+void o2ib_dev_detach(struct o2ib_pool *pool, struct list_head *node);
 
 #endif

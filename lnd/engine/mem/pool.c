@@ -3,11 +3,10 @@
 #include <linux/sched/mm.h>
 
 #include "device.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/params.h"
 #include "pool.h"
+#include "lnd/engine/core/events.h"
 #include "lnd/engine/core/sched.h"
-#include "lnd/engine/core/work.h"
+#include "lnd/params.h"
 
 /* Always kept, for the start of a burst, and so that writeback can go on with no memory. */
 #define RESERVE_EACH	32U
@@ -15,6 +14,28 @@
 
 #define GROW_MAX	64U
 #define GROW_RETRY	(HZ / 10)
+
+static void trace_pool(void (*trace)(const struct o2ib_rec_pool *rec),
+		       const struct o2ib_pool *pool, u32 count)
+{
+	struct o2ib_rec_pool rec = {
+		.head = { O2IB_RECORD_VERSION, sizeof(rec) },
+		.partition = pool->history->partition,
+		.count = count,
+		.size = pool->size,
+		.in_use = pool->in_use,
+		.waits = pool->waits,
+	};
+
+	strscpy(rec.device, pool->dev->ib->name, sizeof(rec.device));
+	trace(&rec);
+}
+
+static void trace_use(const struct o2ib_pool *pool)
+{
+	if (trace_o2ib_mr_pool_use_enabled())
+		trace_pool(trace_o2ib_mr_pool_use, pool, 0);
+}
 
 static struct o2ib_region *region_create(struct o2ib_pool *pool, bool gaps)
 {
@@ -122,10 +143,10 @@ static void grow(struct work_struct *work)
 
 	spin_lock(&pool->regions_lock);
 	if (made)
-		o2ib_trace_pool_grow(pool, made);
+		trace_pool(trace_o2ib_mr_pool_grow, pool, made);
 	if (made < wanted) {
 		atomic_long_inc(&pool->history->failures);
-		o2ib_trace_pool_fail(pool, wanted - made);
+		trace_pool(trace_o2ib_mr_pool_fail, pool, wanted - made);
 	}
 	/* While this is pending, nobody else starts a try that would fail too. */
 	if (made < wanted && (asked || !list_empty(&pool->waiters)))
@@ -148,7 +169,7 @@ static void shrink_to(struct o2ib_pool *pool, u32 size)
 		list_move(pool->free.prev, &surplus);
 	atomic_long_add(count, &pool->history->shrunk);
 	if (count)
-		o2ib_trace_pool_shrink(pool, count);
+		trace_pool(trace_o2ib_mr_pool_shrink, pool, count);
 	for (; !pool->had_gaps && !list_empty(&pool->free_for_gaps); pool->size_for_gaps--)
 		list_move(pool->free_for_gaps.next, &surplus);
 	pool->had_gaps = false;
@@ -186,8 +207,10 @@ struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, struct o2ib_pool_histor
 	pool->history = history;
 	pool->numa_node = sched->numa_node;
 	pool->takes_gaps = o2ib_params.use_fastreg_gaps && dev->regions.gaps;
+	mutex_init(&pool->cqs.lock);
+	INIT_LIST_HEAD(&pool->cqs.list);
 	/* Many drivers give vector n to CPU n, so that is the first guess. */
-	o2ib_cqs_init(&pool->cqs, cpumask_first(sched->cpus));
+	pool->cqs.next_vector = cpumask_first(sched->cpus);
 	o2ib_blocks_init(&pool->blocks, sched->numa_node);
 	spin_lock_init(&pool->regions_lock);
 	INIT_LIST_HEAD(&pool->free);
@@ -247,7 +270,7 @@ struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_pool_wait
 		pool->peak = max(pool->peak, pool->in_use);
 		if (pool->in_use > READ_ONCE(pool->history->peak))
 			WRITE_ONCE(pool->history->peak, pool->in_use);
-		o2ib_trace_pool_use(pool);
+		trace_use(pool);
 	} else if (list_empty(&waiter->node)) {
 		list_add_tail(&waiter->node, &pool->waiters);
 		pool->waits++;
@@ -292,7 +315,7 @@ void o2ib_pool_return(struct o2ib_pool *pool, struct o2ib_region *region)
 	} else {
 		list_add(&region->node, &pool->free);
 		pool->in_use--;
-		o2ib_trace_pool_use(pool);
+		trace_use(pool);
 		wake_waiter(pool);
 	}
 	spin_unlock(&pool->regions_lock);
@@ -311,7 +334,7 @@ void o2ib_pool_discard(struct o2ib_pool *pool, struct o2ib_region *region)
 		pool->in_use--;
 		pool->size--;
 		atomic_long_inc(&pool->history->shrunk);
-		o2ib_trace_pool_shrink(pool, 1);
+		trace_pool(trace_o2ib_mr_pool_shrink, pool, 1);
 		grow_if_short(pool);
 	}
 	spin_unlock(&pool->regions_lock);

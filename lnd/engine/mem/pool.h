@@ -5,7 +5,6 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "lnd/engine/conn/cq.h"
 #include "scratch.h"
 
 struct o2ib_dev;
@@ -35,6 +34,14 @@ struct o2ib_pool_history {
 	/* Under the lock of device.c */
 	struct list_head node;
 	struct o2ib_pool *pool;		/* NULL while it has no connection */
+};
+
+/* The completion queues that a pool's connections share. conn/cq.c keeps them. */
+struct o2ib_cqs {
+	struct mutex lock;		/* covers all below, and each CQ's lists */
+	struct list_head list;
+	u32 used;			/* entries, of them all */
+	u32 next_vector;
 };
 
 struct o2ib_pool {

@@ -2,7 +2,7 @@
 #include <linux/sizes.h>
 #include <rdma/ib_verbs.h>
 
-#include "quirks.h"
+#include "device.h"
 
 static const struct o2ib_quirks table[] = {
 	[RDMA_DRIVER_MLX5] = { .qp_fatal_is_local = true },

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An operator's view of peers and connections, and the commands to end them. */
-#include "lnd/engine/conn/conn.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/engine/core/iface.h"
 #include "peer.h"
+#include "lnd/engine/conn/conn.h"
 
 /* An idle peer is kept only for what it has learnt, and is not shown. */
 static bool is_active(const struct o2ib_peer *peer)

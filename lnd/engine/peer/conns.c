@@ -2,14 +2,12 @@
 /* What a peer makes of a connection that is asked for, opens or ends. */
 #include <rdma/rdma_cm.h>
 
-#include "lnd/engine/conn/conn.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/engine/core/iface.h"
-#include "lnd/params.h"
-#include "lnd/engine/conn/op.h"
 #include "peer.h"
-#include "lnd/engine/conn/teardown.h"
+#include "lnd/engine/conn/conn.h"
 #include "lnd/engine/conn/timer.h"
+#include "lnd/engine/core/blame.h"
+#include "lnd/engine/core/upward.h"
+#include "lnd/params.h"
 
 /* Both ends may dial their most at once. */
 #define CONNS_MAX	(2 * O2IB_CONNS_PER_PEER_MAX + 2)
@@ -45,6 +43,17 @@ static bool is_dialling(const struct o2ib_conn *conn)
 	return conn->dialled && !conn->confirmed;
 }
 
+static void trace_restart(const struct o2ib_peer *peer)
+{
+	struct o2ib_rec_restart rec = {
+		.conn = o2ib_pair_record(peer->iface, peer->nid, 0, sizeof(rec)),
+		.old_stamp = peer->old_stamp,
+		.new_stamp = peer->stamp,
+	};
+
+	trace_o2ib_peer_restart(&rec);
+}
+
 static void learn_stamp(struct o2ib_peer *peer, u64 stamp)
 {
 	u64 known = peer->stamp;
@@ -55,7 +64,7 @@ static void learn_stamp(struct o2ib_peer *peer, u64 stamp)
 	peer->old_stamp = known;
 	peer->restarted = jiffies;
 	o2ib_count(peer->iface, &peer->tally, O2IB_COUNT_RESTARTS, 1);
-	o2ib_trace_restart(peer);
+	trace_restart(peer);
 }
 
 /* End the connections to an earlier life of the peer. True if there were any. */
@@ -119,6 +128,14 @@ static void doubt_others(struct o2ib_peer *peer)
 		WRITE_ONCE(conn->doubted, true);
 		o2ib_conn_signal(conn, O2IB_SIGNAL_DOUBT);
 	}
+}
+
+void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn)
+{
+	lockdep_assert_held(&peer->iface->lock);
+	conn->peer = peer;
+	list_add_tail_rcu(&conn->peer_node, &peer->conns);
+	o2ib_conn_signal(conn, O2IB_SIGNAL_START);
 }
 
 static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *req,

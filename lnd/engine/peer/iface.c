@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+/* An interface's start and end, and the messages that its user sends. */
 #include <linux/rhashtable.h>
 #include <linux/xarray.h>
 #include <net/net_namespace.h>
 
+#include "peer.h"
+#include "lnd/engine/conn/op.h"
 #include "lnd/engine/core/events.h"
 #include "lnd/engine/core/iface.h"
-#include "listener.h"
+#include "lnd/engine/core/upward.h"
 #include "lnd/params.h"
-#include "lnd/engine/conn/op.h"
-#include "peer.h"
-#include "lnd/engine/core/work.h"
 
 #define PATIENCE_S	10
 #define LEAVE_POLL	(2UL * HZ)
@@ -18,6 +18,7 @@
 static DEFINE_XARRAY_ALLOC1(ifaces);
 static u32 next_id;
 
+/* A reference to the first of @net's that has at least this id, even if it is stopping. */
 struct o2ib_iface *o2ib_iface_next(struct net *net, unsigned long id)
 {
 	struct o2ib_iface *iface;
@@ -97,14 +98,6 @@ static int start_scheds(struct o2ib_iface *iface)
 			return -ENOMEM;
 	}
 	return 0;
-}
-
-/* The threads that serve @nid. */
-struct o2ib_sched *o2ib_iface_sched(const struct o2ib_iface *iface, u64 nid)
-{
-	const struct o2ib_iface_config *config = &iface->config;
-
-	return iface->scheds[config->ops->partition ? config->ops->partition(config->owner, nid) : 0];
 }
 
 static void free_iface(struct o2ib_iface *iface)

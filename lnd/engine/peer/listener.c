@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * One listener for each local address, shared by the interfaces on it. It
+ * follows the address from device to device, and knows whether the link is up.
+ */
 #include <linux/inetdevice.h>
 #include <linux/netdevice.h>
 #include <linux/rtnetlink.h>
 
+#include "peer.h"
 #include "lnd/engine/conn/handshake.h"
-#include "lnd/engine/mem/device.h"
 #include "lnd/engine/core/events.h"
 #include "lnd/engine/core/iface.h"
-#include "listener.h"
+#include "lnd/engine/core/upward.h"
+#include "lnd/engine/mem/device.h"
 #include "lnd/params.h"
-#include "peer.h"
-#include "lnd/engine/core/work.h"
 
 /* Not every way back up is announced by an event. */
 #define RECHECK	HZ
@@ -47,8 +50,8 @@ static bool is_accepting(const struct o2ib_iface *iface)
  * Returns a reference, or NULL with *@early set if asking later might work.
  * *@served becomes a NID that this address has: @nid, if that is found.
  */
-struct o2ib_iface *o2ib_listener_find(struct o2ib_listener *listener, u64 nid, bool *early,
-				      u64 *served)
+static struct o2ib_iface *find_iface(struct o2ib_listener *listener, u64 nid, bool *early,
+				     u64 *served)
 {
 	struct o2ib_iface *iface, *found = NULL;
 
@@ -68,12 +71,81 @@ struct o2ib_iface *o2ib_listener_find(struct o2ib_listener *listener, u64 nid, b
 	return found;
 }
 
+static enum o2ib_fault read_request(const struct rdma_cm_id *id,
+				    const struct rdma_conn_param *param, void *bytes,
+				    struct o2ib_msg *req)
+{
+	const struct sockaddr_in *from = (const void *)&id->route.addr.dst_addr;
+	u32 len = param->private_data ? min_t(u32, param->private_data_len, O2IB_HELLO_SIZE) : 0;
+	enum o2ib_fault fault;
+
+	if (len)
+		memcpy(bytes, param->private_data, len);
+	fault = o2ib_decode(bytes, len, req);
+	if (READ_ONCE(o2ib_params.require_privileged_port) && ntohs(from->sin_port) >= PROT_SOCK)
+		return O2IB_FAULT_PORT;
+	return fault;
+}
+
+static struct o2ib_verdict admit(struct o2ib_iface *iface, struct rdma_cm_id *id,
+				 u32 qp_num, struct o2ib_msg *req, struct o2ib_reject *rej)
+{
+	u32 depth = o2ib_dev_max_depth(id->device);
+	struct o2ib_verdict verdict;
+
+	if (!depth)
+		return o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_NONE);
+	/* Stock cannot read a reject on iWARP, so it could not come down. */
+	if (!rdma_protocol_iwarp(id->device, id->port_num))
+		depth = min(depth, iface->config.depth);
+
+	verdict = o2ib_judge_request(req, iface->self.stamp, depth, rej);
+	return verdict.reason ? verdict : o2ib_peer_admit(iface, req, id, qp_num);
+}
+
+/*
+ * This holds up the listener, so it only decides; the connection's work makes
+ * the queues. A non-zero return has the CM destroy the id.
+ */
+static int judge_request(struct o2ib_listener *listener, struct rdma_cm_id *id,
+			 struct rdma_cm_event *event)
+{
+	struct o2ib_reject rej = {
+		.allowed = { .version = O2IB_VERSION, .msg_size = O2IB_MSG_SIZE },
+	};
+	struct o2ib_verdict verdict = { .reason = O2IB_REJ_FATAL };
+	u8 bytes[O2IB_HELLO_SIZE] __aligned(8);
+	struct o2ib_iface *iface;
+	struct o2ib_msg req;
+	u64 from, served = 0;
+	bool early;
+
+	verdict.fault = read_request(id, &event->param.conn, bytes, &req);
+	iface = find_iface(listener, req.dst.nid, &early, &served);
+	/* Nothing is believed of a request that is malformed, or from a port not allowed. */
+	from = verdict.fault ? O2IB_NID_ANY : req.src.nid;
+	if (!verdict.fault && iface)
+		verdict = admit(iface, id, event->param.conn.qp_num, &req, &rej);
+	else if (!verdict.fault)
+		verdict = o2ib_verdict(early ? O2IB_REJ_EARLY : O2IB_REJ_FATAL, O2IB_FAULT_NID);
+
+	if (iface) {
+		if (verdict.reason)
+			o2ib_peer_refused(iface, from, verdict.reason);
+		o2ib_iface_put(iface);
+	}
+	if (!verdict.reason)
+		return 0;
+	o2ib_accept_refuse(id, &req, &rej, verdict, served);
+	return -ECONNREFUSED;
+}
+
 static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct o2ib_listener *listener = id->context;
 
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
-		return o2ib_accept_request(listener, id, event);
+		return judge_request(listener, id, event);
 
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL ||
 	    event->event == RDMA_CM_EVENT_ADDR_CHANGE) {
@@ -166,6 +238,22 @@ static enum o2ib_link link_state(const struct o2ib_listener *listener)
 		O2IB_LINK_UP : O2IB_LINK_PORT_DOWN;
 }
 
+/* Under the interface's lock. */
+static void trace_link(const struct o2ib_iface *iface, enum o2ib_link change)
+{
+	struct o2ib_rec_link rec = {
+		.head = { O2IB_RECORD_VERSION, sizeof(rec) },
+		.change = change,
+		.local = iface->self.nid,
+		.stamp = iface->self.stamp,
+		.depth = iface->config.depth,
+		.port = iface->port,
+	};
+
+	strscpy(rec.device, iface->device, sizeof(rec.device));
+	trace_o2ib_link_change(&rec);
+}
+
 /* Keep what the operator is shown, and trace a change. */
 static void note_link(struct o2ib_iface *iface, const struct rdma_cm_id *id, enum o2ib_link link)
 {
@@ -177,7 +265,7 @@ static void note_link(struct o2ib_iface *iface, const struct rdma_cm_id *id, enu
 			   iface->link == O2IB_LINK_UP && link > O2IB_LINK_UP);
 		iface->link = link;
 		iface->link_changed = jiffies;
-		o2ib_trace_link(iface, link);
+		trace_link(iface, link);
 	}
 	mutex_unlock(&iface->lock);
 }

@@ -2,15 +2,13 @@
 /* Finding a peer's connection, and the work that runs while it has none. */
 #include <linux/rhashtable.h>
 
-#include "lnd/engine/conn/conn.h"
-#include "lnd/engine/core/events.h"
-#include "lnd/engine/core/iface.h"
-#include "lnd/params.h"
-#include "lnd/engine/conn/op.h"
 #include "peer.h"
+#include "lnd/engine/conn/conn.h"
+#include "lnd/engine/conn/op.h"
 #include "lnd/engine/conn/send.h"
-#include "lnd/engine/conn/teardown.h"
-#include "lnd/engine/core/work.h"
+#include "lnd/engine/core/blame.h"
+#include "lnd/engine/core/upward.h"
+#include "lnd/params.h"
 
 /* With more peers than this, one that is idle is forgotten at once. */
 #define PEERS_KEPT	65536
@@ -117,14 +115,6 @@ void o2ib_peer_wake(struct o2ib_peer *peer)
 	mod_delayed_work(o2ib_control_wq, &peer->work, 0);
 }
 
-void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn)
-{
-	lockdep_assert_held(&peer->iface->lock);
-	conn->peer = peer;
-	list_add_tail_rcu(&conn->peer_node, &peer->conns);
-	o2ib_conn_signal(conn, O2IB_SIGNAL_START);
-}
-
 u32 o2ib_peer_count(const struct o2ib_peer *peer)
 {
 	const struct o2ib_conn *conn;
@@ -153,6 +143,17 @@ void o2ib_peer_fail(struct o2ib_peer *peer, enum o2ib_cause cause, int err, enum
 	}
 }
 
+static void trace_timeout(struct o2ib_peer *peer, const struct o2ib_op *op)
+{
+	struct o2ib_rec_timeout rec = {
+		.conn = o2ib_pair_record(peer->iface, peer->nid, 0, sizeof(rec)),
+		.silent_ns = o2ib_peer_silence(peer),
+	};
+
+	o2ib_count(peer->iface, &peer->tally, O2IB_COUNT_TIMEOUTS, 1);
+	o2ib_op_trace_timeout(&rec, op);
+}
+
 static void expire(struct o2ib_peer *peer)
 {
 	struct o2ib_op *op, *next;
@@ -160,7 +161,7 @@ static void expire(struct o2ib_peer *peer)
 	list_for_each_entry_safe(op, next, &peer->waiting, node) {
 		if (time_before(jiffies, o2ib_op_patience(op)))
 			break;
-		o2ib_trace_unconnected(peer, op);
+		trace_timeout(peer, op);
 		op->progress.cause = O2IB_CAUSE_TIMEOUT;
 		o2ib_op_fail(op, -ETIMEDOUT,
 			     o2ib_blame_undelivered(peer->iface, O2IB_CAUSE_NO_HANDSHAKE, op->born));

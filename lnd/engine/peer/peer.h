@@ -6,12 +6,10 @@
 #include <linux/rhashtable-types.h>
 #include <linux/workqueue.h>
 
-#include "lnd/engine/core/counters.h"
+#include "lnd/engine/core/iface.h"
 #include "lnd/proto/negotiate.h"
 
 struct o2ib_conn;
-struct o2ib_iface;
-struct o2ib_op;
 struct rdma_cm_id;
 
 /* Under iface->lock. Only its own work frees it, once it has no connection. */
@@ -54,25 +52,29 @@ int o2ib_peers_init(struct o2ib_iface *iface);
 void o2ib_peers_moved(struct o2ib_iface *iface);
 void o2ib_peers_stop(struct o2ib_iface *iface);
 
-void o2ib_peer_submit(u64 nid, struct o2ib_op *op);
-
 /* Under iface->lock */
 struct o2ib_peer *o2ib_peer_find(struct o2ib_iface *iface, u64 nid);
 struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid);
 void o2ib_peer_wake(struct o2ib_peer *peer);
-void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn);
 u32 o2ib_peer_count(const struct o2ib_peer *peer);
 u64 o2ib_peer_silence(const struct o2ib_peer *peer);
 void o2ib_peer_fail(struct o2ib_peer *peer, enum o2ib_cause cause, int err, enum o2ib_blame blame);
 void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err);
 
-/* In peer_conns.c */
+/* In conns.c. The first is called under iface->lock; the others take it. */
+void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn);
 struct o2ib_verdict o2ib_peer_admit(struct o2ib_iface *iface, const struct o2ib_msg *req,
 				    struct rdma_cm_id *id, u32 qp_num);
 void o2ib_peer_refused(struct o2ib_iface *iface, u64 nid, enum o2ib_reject_reason reason);
-void o2ib_peer_conn_opened(struct o2ib_conn *conn);
-void o2ib_peer_conn_ended(struct o2ib_conn *conn);
-void o2ib_peer_conn_gone(struct o2ib_conn *conn);
 void o2ib_peers_link_down(struct o2ib_iface *iface);
+
+/* In listener.c */
+int o2ib_listeners_start(void);
+void o2ib_listeners_stop(void);
+int o2ib_listener_join(struct o2ib_iface *iface);
+void o2ib_listener_leave(struct o2ib_iface *iface);
+
+/* In iface.c */
+struct o2ib_iface *o2ib_iface_next(struct net *net, unsigned long id);
 
 #endif

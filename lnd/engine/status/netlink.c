@@ -1,15 +1,375 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The engine's objects, as the rows of lnd/o2ib_netlink.h. */
 #include <linux/module.h>
 #include <net/genetlink.h>
+#include <net/net_namespace.h>
 #include <net/sock.h>
 
-#include "rows.h"
 #include "netlink.h"
-#include "lnd/engine/core/work.h"
+#include "lnd/engine/conn/conn.h"
+#include "lnd/engine/conn/op.h"
+#include "lnd/engine/conn/send.h"
+#include "lnd/engine/mem/device.h"
+#include "lnd/engine/mem/pool.h"
+#include "lnd/engine/peer/peer.h"
+
+/* It comes with unknown values, and all else 0. */
+struct o2ib_row {
+	u64 nid;			/* if 0, there are no counters either */
+	u32 depth;			/* if 0, there is no @up either */
+	bool up;
+	char device[O2IB_DEVICE_NAME_SIZE];
+	u64 values[O2IB_CONN_VALUE_COUNT];
+	u64 counters[O2IB_COUNTERS];
+};
+
+/* Where a walk has got to, from zeroes. It holds nothing, so objects may come and go. */
+struct o2ib_place {
+	unsigned long major;
+	unsigned long minor;
+	u64 nid;
+};
+
+/* Interfaces and peers */
+
+static void describe_iface(struct o2ib_iface *iface, struct o2ib_row *row)
+{
+	const struct o2ib_iface_config *config = &iface->config;
+	u64 *values = row->values;
+	int cpu, i;
+
+	row->nid = iface->self.nid;
+	row->depth = config->depth;
+	row->up = READ_ONCE(iface->up);
+	values[O2IB_IFACE_STAMP] = iface->self.stamp;
+	values[O2IB_IFACE_CREDIT_MARK] = config->credit_mark;
+	values[O2IB_IFACE_CONCURRENT_SENDS] = config->concurrent_sends;
+	values[O2IB_IFACE_TIMEOUT] = (u64)o2ib_timeout() * NSEC_PER_SEC;
+	if (config->tos >= 0)
+		values[O2IB_IFACE_TOS] = config->tos;
+
+	mutex_lock(&iface->lock);
+	strscpy(row->device, iface->device, sizeof(row->device));
+	if (iface->device[0])
+		values[O2IB_IFACE_PORT] = iface->port;
+	values[O2IB_IFACE_LINK] = iface->link;
+	values[O2IB_IFACE_LINK_AGE] = o2ib_ns_since(iface->link_changed);
+	values[O2IB_IFACE_PEERS] = iface->npeers;
+	if (iface->stopping)
+		values[O2IB_IFACE_STOPPING] = o2ib_ns_since(iface->stopped);
+	mutex_unlock(&iface->lock);
+
+	for_each_possible_cpu(cpu)
+		for (i = 0; i < O2IB_COUNTERS; i++)
+			row->counters[i] += READ_ONCE(per_cpu_ptr(iface->counters, cpu)->values[i]);
+}
+
+static bool o2ib_next_iface_row(struct net *net, struct o2ib_place *place, struct o2ib_row *row)
+{
+	struct o2ib_iface *iface = o2ib_iface_next(net, place->major + 1);
+
+	if (!iface)
+		return false;
+	place->major = iface->id;
+	describe_iface(iface, row);
+	o2ib_iface_put(iface);
+	return true;
+}
+
+static void describe_conns(const struct o2ib_peer *peer, struct o2ib_row *row)
+{
+	const struct o2ib_conn *conn;
+	u64 *values = row->values;
+
+	values[O2IB_PEER_OPEN] = 0;
+	values[O2IB_PEER_CONNECTING] = 0;
+	list_for_each_entry(conn, &peer->conns, peer_node) {
+		o2ib_tally_read(&conn->tally, row->counters);
+		values[conn->confirmed ? O2IB_PEER_OPEN : O2IB_PEER_CONNECTING]++;
+		if (conn->confirmed)
+			values[O2IB_PEER_SILENT] = min(values[O2IB_PEER_SILENT],
+						       o2ib_ns_since(READ_ONCE(conn->last_heard)));
+	}
+	list_for_each_entry(conn, &peer->closing, closing_node)
+		o2ib_tally_read(&conn->tally, row->counters);
+}
+
+static void describe_peer(const struct o2ib_peer *peer, struct o2ib_row *row)
+{
+	long pause = (long)(peer->not_before - jiffies);
+	const struct list_head *node;
+	u64 *values = row->values;
+
+	row->nid = peer->iface->self.nid;
+	values[O2IB_PEER_NID] = peer->nid;
+	values[O2IB_PEER_WAITING] = 0;
+	list_for_each(node, &peer->waiting)
+		values[O2IB_PEER_WAITING]++;
+	values[O2IB_PEER_BACKOFF] = jiffies64_to_nsecs(max(pause, 0L));
+	values[O2IB_PEER_SETBACKS] = peer->setbacks;
+	values[O2IB_PEER_SILENT] = o2ib_peer_silence(peer) ?: O2IB_UNKNOWN;
+	values[O2IB_PEER_STAMP] = peer->stamp ?: O2IB_UNKNOWN;
+	if (peer->old_stamp) {
+		values[O2IB_PEER_OLD_STAMP] = peer->old_stamp;
+		values[O2IB_PEER_RESTART_AGE] = o2ib_ns_since(peer->restarted);
+	}
+	if (peer->last_cause) {
+		values[O2IB_PEER_LAST_CAUSE] = peer->last_cause;
+		values[O2IB_PEER_CLOSE_AGE] = o2ib_ns_since(peer->closed);
+	}
+	values[O2IB_PEER_LAST_REJECT] = peer->last_reject ?: O2IB_UNKNOWN;
+	o2ib_tally_read(&peer->tally, row->counters);
+	describe_conns(peer, row);
+}
+
+/* Ids rise along the list. It is searched only if the last peer shown has gone. */
+static struct o2ib_peer *peer_after(struct o2ib_iface *iface, const struct o2ib_place *place)
+{
+	struct o2ib_peer *peer = o2ib_peer_find(iface, place->nid);
+
+	if (peer && peer->id == place->minor)
+		return list_is_last(&peer->node, &iface->peers) ? NULL : list_next_entry(peer, node);
+	list_for_each_entry(peer, &iface->peers, node)
+		if (peer->id > place->minor)
+			return peer;
+	return NULL;
+}
+
+static bool o2ib_next_peer_row(struct net *net, struct o2ib_place *place, struct o2ib_row *row)
+{
+	struct o2ib_iface *iface;
+	bool found = false;
+
+	while (!found && (iface = o2ib_iface_next(net, place->major))) {
+		struct o2ib_peer *peer;
+
+		if (iface->id != place->major)
+			*place = (struct o2ib_place) { iface->id };
+		mutex_lock(&iface->lock);
+		peer = peer_after(iface, place);
+		found = peer;
+		if (found) {
+			describe_peer(peer, row);
+			*place = (struct o2ib_place) { iface->id, peer->id, peer->nid };
+		} else {
+			*place = (struct o2ib_place) { iface->id + 1 };
+		}
+		mutex_unlock(&iface->lock);
+		o2ib_iface_put(iface);
+	}
+	return found;
+}
+
+/* Connections */
+
+/* What providers commonly spend on an entry; each rounds a queue up to a power of 2. */
+#define WQE_BYTES(sge)	(64 + 16 * (sge))
+#define CQE_BYTES	64
+
+static u64 queue_bytes(const struct o2ib_queues *queues)
+{
+	return roundup_pow_of_two(queues->send) * roundup_pow_of_two(WQE_BYTES(queues->sge)) +
+	       roundup_pow_of_two(queues->recv) * roundup_pow_of_two(WQE_BYTES(1)) +
+	       roundup_pow_of_two(queues->cq) * CQE_BYTES;
+}
+
+static void describe_terms(const struct o2ib_conn *conn, u64 *values)
+{
+	values[O2IB_CONN_VERSION] = conn->terms.version;
+	values[O2IB_CONN_DEPTH] = conn->terms.depth;
+	values[O2IB_CONN_FRAGS] = conn->terms.frags;
+	values[O2IB_CONN_FEATURES] = conn->features;
+	values[O2IB_CONN_MTU] = conn->path.mtu ?: O2IB_UNKNOWN;
+	values[O2IB_CONN_TOS] = conn->path.tos;
+	values[O2IB_CONN_PORT] = conn->path.port;
+	values[O2IB_CONN_QP] = conn->path.qp_num;
+	values[O2IB_CONN_PEER_QP] = conn->path.peer_qp_num ?: O2IB_UNKNOWN;
+	values[O2IB_CONN_PARTITION] = conn->sched->partition;
+	values[O2IB_CONN_VECTOR] = conn->vector;
+	values[O2IB_CONN_SEND_QUEUE] = conn->queues.send;
+	values[O2IB_CONN_RECV_QUEUE] = conn->queues.recv;
+	values[O2IB_CONN_QUEUE_BYTES] = queue_bytes(&conn->queues);
+	values[O2IB_CONN_BYTES] = sizeof(*conn) + 2 * conn->terms.depth * sizeof(*conn->cookies) +
+				  conn->nrx * (sizeof(*conn->rx) + O2IB_MSG_SIZE) +
+				  conn->queues.slots * (sizeof(*conn->slots) + O2IB_MSG_SIZE);
+}
+
+static void describe_flow(struct o2ib_conn *conn, u64 *values)
+{
+	const struct o2ib_op *op = list_first_entry_or_null(&conn->ops, struct o2ib_op, conn_node);
+
+	values[O2IB_CONN_SILENT] = o2ib_ns_since(conn->last_heard);
+	values[O2IB_CONN_SEND_CREDITS] = conn->credits.send;
+	values[O2IB_CONN_RESERVED_CREDITS] = conn->credits.reserved;
+	values[O2IB_CONN_OWED_CREDITS] = conn->credits.owed;
+	if (conn->shortage != O2IB_SHORT_NONE) {
+		values[O2IB_CONN_SHORTAGE] = conn->shortage;
+		values[O2IB_CONN_SHORTAGE_AGE] = ktime_get_ns() - conn->short_since_ns;
+	}
+	if (op) {
+		values[O2IB_CONN_OLDEST_AGE] = o2ib_ns_since(op->born);
+		values[O2IB_CONN_OLDEST_STAGE] = op->progress.stage;
+		values[O2IB_CONN_OLDEST_BYTES] = op->buf.len;
+	}
+	values[O2IB_CONN_MESSAGES] = 0;
+	values[O2IB_CONN_QUEUED] = 0;
+	list_for_each_entry(op, &conn->ops, conn_node) {
+		values[O2IB_CONN_MESSAGES]++;
+		values[O2IB_CONN_QUEUED] += !list_empty(&op->node);
+	}
+	values[O2IB_CONN_HELD] = atomic_read(&conn->held);
+	if (values[O2IB_CONN_HELD])
+		values[O2IB_CONN_HELD_AGE] = o2ib_ns_since(READ_ONCE(conn->held_since));
+}
+
+static void describe_wakeups(const struct o2ib_wakeups *wakeups, u64 *values)
+{
+	values[O2IB_CONN_WAKEUPS] = READ_ONCE(wakeups->count);
+	values[O2IB_CONN_COMPLETIONS] = READ_ONCE(wakeups->completions);
+	values[O2IB_CONN_LARGEST_BATCH] = READ_ONCE(wakeups->largest_batch);
+	values[O2IB_CONN_DELAY] = READ_ONCE(wakeups->delay_ns);
+	values[O2IB_CONN_LONGEST_DELAY] = READ_ONCE(wakeups->longest_ns);
+	if (values[O2IB_CONN_WAKEUPS])
+		values[O2IB_CONN_CPU] = READ_ONCE(wakeups->cpu);
+}
+
+static void describe_conn(struct o2ib_conn *conn, struct o2ib_row *row)
+{
+	enum o2ib_state state = READ_ONCE(conn->state);
+	enum o2ib_cause cause = o2ib_conn_cause(conn);
+	u64 *values = row->values;
+
+	row->nid = conn->iface->self.nid;
+	values[O2IB_CONN_PEER] = conn->remote.nid;
+	values[O2IB_CONN_ID] = conn->id;
+	values[O2IB_CONN_STATE] = cause ? max_t(u32, state, O2IB_STATE_CLOSING) : state;
+	values[O2IB_CONN_CAUSE] = cause ?: O2IB_UNKNOWN;
+	values[O2IB_CONN_DIALLED] = conn->dialled;
+	values[O2IB_CONN_AGE] = o2ib_ns_since(conn->started);
+	o2ib_tally_read(&conn->tally, row->counters);
+
+	mutex_lock(&conn->lock);
+	/* Until then its work is still filling these in. */
+	if (conn->open) {
+		strscpy(row->device, conn->path.device, sizeof(row->device));
+		describe_terms(conn, values);
+		describe_flow(conn, values);
+		describe_wakeups(&conn->wakeups, values);
+	}
+	mutex_unlock(&conn->lock);
+}
+
+static bool o2ib_next_conn_row(struct net *net, struct o2ib_place *place, struct o2ib_row *row)
+{
+	struct o2ib_conn *conn;
+	bool found = false;
+
+	while (!found && (conn = o2ib_conn_next(&place->major))) {
+		found = net_eq(conn->iface->config.net, net);
+		if (found)
+			describe_conn(conn, row);
+		o2ib_conn_put(conn);
+	}
+	return found;
+}
+
+/* Devices and their pools */
+
+/* A region's page list, and what a provider commonly keeps beside it. */
+#define REGION_BYTES(pages)	(8 * (pages) + 512)
+
+struct search {
+	unsigned long skip;
+	struct o2ib_row *row;
+};
+
+static void describe_pool(const struct o2ib_dev *dev, const struct o2ib_pool_history *history,
+			  struct o2ib_row *row)
+{
+	struct o2ib_pool *pool = history->pool;
+	const struct list_head *node;
+	u64 *values = row->values;
+
+	strscpy(row->device, dev->ib->name, sizeof(row->device));
+	memset(values, 0, O2IB_POOL_VALUE_COUNT * sizeof(*values));
+	values[O2IB_POOL_PARTITION] = history->partition;
+	values[O2IB_POOL_PEAK] = READ_ONCE(history->peak);
+	values[O2IB_POOL_WAITS] = atomic_long_read(&history->waits);
+	values[O2IB_POOL_GROWN] = atomic_long_read(&history->grown);
+	values[O2IB_POOL_SHRUNK] = atomic_long_read(&history->shrunk);
+	values[O2IB_POOL_FAILURES] = atomic_long_read(&history->failures);
+	if (!pool)
+		return;
+
+	spin_lock(&pool->regions_lock);
+	values[O2IB_POOL_SIZE] = pool->size;
+	values[O2IB_POOL_IN_USE] = pool->in_use;
+	list_for_each(node, &pool->waiters)
+		values[O2IB_POOL_WAITERS]++;
+	values[O2IB_POOL_BYTES] = (u64)pool->size * REGION_BYTES(dev->regions.pages) +
+				  (u64)pool->size_for_gaps * REGION_BYTES(2 * dev->regions.pages) +
+				  (u64)READ_ONCE(pool->blocks.count) * O2IB_SCRATCH_SIZE;
+	spin_unlock(&pool->regions_lock);
+}
+
+static bool find_pool(const struct o2ib_dev *dev, void *data)
+{
+	const struct o2ib_pool_history *history;
+	struct search *search = data;
+
+	list_for_each_entry(history, &dev->pools, node) {
+		if (!search->skip--) {
+			describe_pool(dev, history, search->row);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool o2ib_next_pool_row(struct net *net, struct o2ib_place *place, struct o2ib_row *row)
+{
+	return o2ib_devices_search(find_pool, &(struct search) { place->major++, row });
+}
+
+static bool find_device(const struct o2ib_dev *dev, void *data)
+{
+	const struct ib_device_attr *attrs = &dev->ib->attrs;
+	const struct o2ib_pool_history *history;
+	struct search *search = data;
+	u64 *values = search->row->values;
+
+	if (search->skip--)
+		return false;
+	strscpy(search->row->device, dev->ib->name, sizeof(search->row->device));
+	values[O2IB_DEVICE_CONNS] = 0;
+	values[O2IB_DEVICE_REGIONS] = 0;
+	list_for_each_entry(history, &dev->pools, node) {
+		if (history->pool) {
+			values[O2IB_DEVICE_CONNS] += history->pool->conns;
+			values[O2IB_DEVICE_REGIONS] += READ_ONCE(history->pool->size) +
+						       READ_ONCE(history->pool->size_for_gaps);
+		}
+	}
+	values[O2IB_DEVICE_MAX_QPS] = attrs->max_qp;
+	values[O2IB_DEVICE_MAX_CQS] = attrs->max_cq;
+	values[O2IB_DEVICE_MAX_REGIONS] = attrs->max_mr;
+	values[O2IB_DEVICE_MAX_DEPTH] = dev->max_depth;
+	values[O2IB_DEVICE_REGION_BYTES] = (u64)dev->regions.pages * dev->regions.page_size;
+	values[O2IB_DEVICE_VECTORS] = dev->ib->num_comp_vectors;
+	return true;
+}
+
+static bool o2ib_next_device_row(struct net *net, struct o2ib_place *place, struct o2ib_row *row)
+{
+	return o2ib_devices_search(find_device, &(struct search) { place->major++, row });
+}
+
+/* The family */
 
 static struct genl_family family;
 
 static const struct table {
+	/* Describes the next object, or returns false. No lock is held for longer. */
 	bool (*next)(struct net *net, struct o2ib_place *place, struct o2ib_row *row);
 	int values;
 } tables[] = {

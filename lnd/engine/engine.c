@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The engine's start and end. */
+#include "engine.h"
+#include "lnd/engine/conn/op.h"
+#include "lnd/engine/core/sched.h"
+#include "lnd/engine/mem/device.h"
+#include "lnd/engine/peer/peer.h"
+#include "lnd/engine/status/netlink.h"
+
+int o2ib_engine_start(void)
+{
+	int err = -ENOMEM;
+
+	if (!o2ib_workqueues_create())
+		goto free_queues;
+	err = o2ib_ops_start();
+	if (err)
+		goto free_queues;
+	err = o2ib_devices_start();
+	if (err)
+		goto stop_ops;
+	err = o2ib_listeners_start();
+	if (err)
+		goto stop_devices;
+	o2ib_status_start();
+	return 0;
+
+stop_devices:
+	o2ib_devices_stop();
+stop_ops:
+	o2ib_ops_stop();
+free_queues:
+	o2ib_workqueues_destroy();
+	return err;
+}
+
+/* Every interface has been destroyed. */
+void o2ib_engine_stop(void)
+{
+	o2ib_status_stop();
+	o2ib_listeners_stop();
+	o2ib_devices_stop();
+	o2ib_workqueues_destroy();
+	o2ib_ops_stop();
+}
