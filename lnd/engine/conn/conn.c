@@ -78,7 +78,7 @@ static void trace_error(struct o2ib_conn *conn, const struct o2ib_done *done,
 {
 	struct o2ib_rec_error rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
-		.silent_ns = o2ib_ns_since(READ_ONCE(conn->last_heard)),
+		.silent_ns = o2ib_ns_since(READ_ONCE(conn->rq.last_heard)),
 		.opcode = opcode,
 		.type = type,
 		.status = done->status,
@@ -132,7 +132,7 @@ void o2ib_conn_post_failed(struct o2ib_conn *conn, int err)
 
 void o2ib_conn_unlock_pumped(struct o2ib_conn *conn)
 {
-	if (conn->backlog || conn->shortage != O2IB_SHORT_NONE)
+	if (conn->sq.backlog || conn->sq.shortage != O2IB_SHORT_NONE)
 		o2ib_note_shortage(conn);
 	conn->now_ns = 0;
 	mutex_unlock(&conn->lock);
@@ -178,7 +178,7 @@ static void trace_open(const struct o2ib_conn *conn)
 		.dialled = conn->dialled,
 		.send_queue = conn->queues.send,
 		.recv_queue = conn->queues.recv,
-		.vector = conn->vector,
+		.vector = conn->cq_link.vector,
 		.qp_num = conn->path.qp_num,
 		.peer_qp_num = conn->path.peer_qp_num,
 		.mtu = conn->path.mtu,
@@ -202,8 +202,8 @@ static void open_conn(struct o2ib_conn *conn)
 
 	mutex_lock(&conn->lock);
 	o2ib_credits_init(&conn->credits, &conn->terms, config->depth, config->credit_mark);
-	conn->last_sent = jiffies;
-	conn->last_heard = jiffies;
+	conn->sq.last_sent = jiffies;
+	conn->rq.last_heard = jiffies;
 	/* Pairs with o2ib_conn_pin_usable(). */
 	smp_store_release(&conn->open, true);
 	o2ib_watch_now(conn);
@@ -255,8 +255,8 @@ static void live(struct work_struct *work)
 
 	if (o2ib_conn_cause(conn) && !conn->gone) {
 		/* A peer can connect, send and close before this work has run. */
-		if (o2ib_conn_cause(conn) == O2IB_CAUSE_PEER_CLOSED && conn->handshaking &&
-		    (conn->established || !conn->dialled))
+		if (o2ib_conn_cause(conn) == O2IB_CAUSE_PEER_CLOSED && conn->handshake.begun &&
+		    (conn->handshake.established || !conn->dialled))
 			open_conn(conn);
 		conn->gone = true;
 		o2ib_teardown(conn);
@@ -280,7 +280,6 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 	struct o2ib_sched *sched = o2ib_iface_sched(iface, remote->nid);
 	struct o2ib_conn *conn = kzalloc_node(sizeof(*conn), GFP_NOIO, sched->numa_node);
 	static atomic_t last_id;
-	int i;
 
 	if (!conn)
 		return NULL;
@@ -291,26 +290,21 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 	conn->id = atomic_inc_return(&last_id);
 	conn->dialled = !request;
 	conn->started = jiffies;
-	conn->last_heard = jiffies;
 	conn->state = request ? O2IB_STATE_HANDSHAKE : O2IB_STATE_ADDRESS;
 	conn->step_ns = ktime_get_ns();
-	conn->shortage = O2IB_SHORT_NONE;
 	conn->remote = *remote;
 	conn->terms = *terms;
 
 	mutex_init(&conn->lock);
-	init_completion(&conn->settled);
 	init_completion(&conn->unpinned);
 	INIT_WORK(&conn->work, live);
-	conn->serve.run = o2ib_serve;
-	conn->serve.kind = O2IB_JOB_SERVE;
 	conn->waiter.wake = region_available;
 	INIT_LIST_HEAD(&conn->waiter.node);
-	INIT_LIST_HEAD(&conn->early);
 	INIT_LIST_HEAD(&conn->ops);
-	INIT_LIST_HEAD(&conn->mapping);
-	for (i = 0; i < O2IB_QUEUES; i++)
-		INIT_LIST_HEAD(&conn->queue[i]);
+	o2ib_handshake_init(&conn->handshake);
+	o2ib_serving_init(&conn->serve);
+	o2ib_sq_init(&conn->sq);
+	o2ib_rq_init(&conn->rq);
 	o2ib_watch_init(conn);
 
 	/* After four billion connections an id may still be in use; the next try differs. */

@@ -12,18 +12,20 @@
 #include <rdma/rdma_cm.h>
 
 #include "cq.h"
+#include "handshake.h"
+#include "op.h"
+#include "recv.h"
+#include "send.h"
+#include "source.h"
+#include "timer.h"
 #include "lnd/engine/core/events.h"
 #include "lnd/engine/core/iface.h"
 #include "lnd/engine/core/sched.h"
-#include "lnd/engine/mem/dma.h"
 #include "lnd/engine/mem/pool.h"
 #include "lnd/proto/credits.h"
 #include "lnd/proto/negotiate.h"
 #include "lnd/proto/plan.h"
 
-#define O2IB_COOKIES_MAX	(2 * O2IB_DEPTH_MAX)
-
-struct o2ib_op;
 struct o2ib_peer;
 
 /* In the order in which they are handled. */
@@ -38,40 +40,6 @@ enum o2ib_signal {
 	O2IB_SIGNALS
 };
 
-/* What waits to be posted, most urgent first. */
-enum o2ib_queue {
-	O2IB_QUEUE_INVALIDATE,
-	O2IB_QUEUE_RESULT,		/* PUT_NAK, PUT_DONE, GET_DONE */
-	O2IB_QUEUE_ACK,			/* PUT_ACK: needs a region */
-	O2IB_QUEUE_REQUEST,		/* both credits; a GET also a region */
-	O2IB_QUEUE_IMMEDIATE,		/* a send credit */
-	O2IB_QUEUES
-};
-
-/* Holds one outgoing message from its post to its completion. */
-struct o2ib_slot {
-	struct o2ib_done done;
-	struct o2ib_dma_msg dma;
-	struct o2ib_slot *next_free;
-	struct o2ib_op *op;		/* NULL for a NOOP */
-	u64 posted_ns;
-	u32 entries;			/* of the send queue, in its chain */
-	u32 len;
-	u32 payload;
-	u8 type;
-	bool settles_doubt;		/* posted since the doubt arose */
-};
-
-struct o2ib_rx {
-	struct o2ib_done done;
-	struct o2ib_dma_msg dma;
-	struct o2ib_job job;		/* announces it; before that, in conn->early */
-	u32 len;
-	bool killed;			/* it invalidated @killed_key */
-	u32 killed_key;
-	struct o2ib_msg msg;
-};
-
 /* What the operator is told of where a connection runs; 0 where it is not known. */
 struct o2ib_path {
 	char device[O2IB_DEVICE_NAME_SIZE];
@@ -82,6 +50,23 @@ struct o2ib_path {
 	u32 peer_qp_num;
 };
 
+/* A part of a connection, under iface->lock. The list of @node is also read under RCU. */
+struct o2ib_peer_link {
+	struct o2ib_peer *peer;
+	struct list_head node;
+	struct list_head closing_node;
+	bool confirmed;			/* it has opened, so its stamp is known */
+	bool alias;			/* it counts in iface->aliases */
+};
+
+/* A part of a connection. It has no lock: each step of teardown starts the next. */
+struct o2ib_teardown {
+	struct work_struct linger;	/* takes over a teardown that would block the work */
+	struct work_struct resume;	/* and one that has waited for its CQ to go */
+	atomic_t unparked;
+};
+
+/* Beside each part is the file that owns it. Its type says what covers it. */
 struct o2ib_conn {
 	/* Held by its life, its queued work, senders, and receives with the user */
 	struct kref ref;
@@ -96,34 +81,16 @@ struct o2ib_conn {
 	unsigned long signals;
 	u32 ending;			/* the first cause and its error, or 0 */
 	bool doubted;			/* the peer has dialled since a send last completed */
-	int doubts_cq;			/* see o2ib_cq_doubt() */
 	struct o2ib_tally tally;
-	atomic_t held;			/* receives that the user has yet to give back */
-	unsigned long held_since;	/* or since it last gave one back */
 	refcount_t pins;		/* its life's, and see o2ib_conn_pin() */
 	struct completion unpinned;
 
-	/* Under iface->lock; the list is also read under RCU */
-	struct o2ib_peer *peer;
-	struct list_head peer_node;
-	struct list_head closing_node;
-	bool confirmed;			/* it has opened, so its stamp is known */
-	bool alias;			/* it counts in iface->aliases */
+	struct o2ib_peer_link peer_link;	/* peer/conns.c */
+	struct o2ib_handshake handshake;	/* handshake.c */
+	struct o2ib_teardown teardown;		/* teardown.c */
 
-	/* Written by the CM's handler before it signals or ends the connection */
-	struct completion settled;	/* the CM's handshake is over, well or badly */
-	bool established;
-	struct o2ib_reject reject;
-	u32 ack_len;
-	u8 ack[O2IB_HELLO_SIZE] __aligned(8);
-
-	/* Owned by @work, and fixed while the connection is open */
+	/* Written by @work, and fixed while the connection is open */
 	struct work_struct work;
-	struct work_struct linger;	/* takes over a teardown that would block it */
-	struct work_struct resume;	/* and one that has waited for its CQ to go */
-	atomic_t unparked;
-	bool handshaking;		/* CONNREQ or CONNACK has been sent */
-	u8 resolves;			/* times that the CM was asked for the address */
 	bool gone;
 	enum o2ib_state state;		/* never CLOSING, which the cause shows */
 	u64 step_ns;			/* when that state began */
@@ -136,56 +103,27 @@ struct o2ib_conn {
 	struct list_head dev_node;
 	struct o2ib_pool *pool;
 	u32 pool_depth;			/* that the pool expects of it */
-	struct o2ib_cq *cq;
-	struct list_head cq_node;
-	u32 cq_entries;
-	struct ib_cqe probe_cqe;
-	struct completion probed;
 	struct ib_qp *qp;
 	struct o2ib_queues queues;
-	u32 vector;
-	u32 nrx;
-	struct o2ib_rx *rx;
-	struct o2ib_slot *slots;
 
-	/* From its CQ's softirq to the thread that serves it */
-	struct llist_head completed;
-	struct o2ib_done writes;	/* for those within a run */
-	atomic_t failed_writes;
-	atomic_t calls;			/* for @serve, which holds a reference while there are any */
-	struct o2ib_job serve;
+	struct o2ib_cq_link cq_link;		/* cq.c */
+	struct o2ib_serving serve;		/* cq.c */
+	struct o2ib_writes writes;		/* source.c */
+	struct o2ib_timer timer;		/* timer.c */
+	struct o2ib_pool_waiter waiter;		/* mem/pool.c, under its lock */
 
-	struct delayed_work watch;
-	struct o2ib_pool_waiter waiter;
-
-	/* Covers all below, and every post. Never held across a call upward. */
+	/* Covers the next six, and every post. Never held across a call upward. */
 	struct mutex lock;
 	bool open;			/* set once; see o2ib_conn_usable() */
 	bool flushed;			/* the QP has failed, for a cause yet unknown */
-	bool backlog;			/* unless set, every one of @queue is empty */
-	bool keepalive_due;
-	bool noop_waits;		/* for @serve */
-	bool noop_due;			/* it has waited its turn */
+	u32 first_status;		/* of a completion in error, flushes aside */
 	u64 now_ns;			/* see o2ib_conn_clock() */
-	struct o2ib_wakeups wakeups;
-	u32 first_status;
-	u8 shortage;
-	u64 short_since_ns;
-	struct list_head early;		/* receives from before it opened */
-	struct list_head mapping;	/* PUTs whose job has yet to queue them */
 	struct o2ib_credits credits;
-	u32 sq_free;
-	u32 next_order;
-	struct o2ib_slot *free_slot;
 	struct list_head ops;
-	struct list_head queue[O2IB_QUEUES];
-	unsigned long last_sent;
-	unsigned long last_heard;
-	unsigned long noop_deadline;
-	unsigned long watch_at;
-	u64 cookie_serial;
-	struct o2ib_op **cookies;
-	DECLARE_BITMAP(cookies_used, O2IB_COOKIES_MAX);
+
+	struct o2ib_sq sq;			/* send.c */
+	struct o2ib_rq rq;			/* recv.c */
+	struct o2ib_cookies cookies;		/* op.c */
 };
 
 static inline enum o2ib_cause o2ib_conn_cause(const struct o2ib_conn *conn)

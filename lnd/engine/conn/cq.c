@@ -133,10 +133,10 @@ int o2ib_cq_join(struct o2ib_conn *conn, u32 entries)
 	if (cq) {
 		cq->used += entries;
 		set->used += entries;
-		list_add(&conn->cq_node, &cq->conns);
-		conn->cq = cq;
-		conn->cq_entries = entries;
-		conn->vector = cq->vector;
+		list_add(&conn->cq_link.node, &cq->conns);
+		conn->cq_link.cq = cq;
+		conn->cq_link.entries = entries;
+		conn->cq_link.vector = cq->vector;
 	}
 	mutex_unlock(&set->lock);
 	return cq ? 0 : -ENOMEM;
@@ -148,8 +148,8 @@ int o2ib_cq_join(struct o2ib_conn *conn, u32 entries)
  */
 void o2ib_cq_doubt(struct o2ib_conn *conn)
 {
-	if (!xchg(&conn->doubts_cq, 1))
-		atomic_inc(&conn->cq->doubts);
+	if (!xchg(&conn->cq_link.doubts, 1))
+		atomic_inc(&conn->cq_link.cq->doubts);
 }
 
 int o2ib_cq_flush(struct o2ib_conn *conn)
@@ -161,29 +161,29 @@ int o2ib_cq_flush(struct o2ib_conn *conn)
 
 static void probe_flushed(struct ib_cq *cq, struct ib_wc *wc)
 {
-	complete(&container_of(wc->wr_cqe, struct o2ib_conn, probe_cqe)->probed);
+	complete(&container_of(wc->wr_cqe, struct o2ib_cq_link, probe_cqe)->probed);
 }
 
 static bool is_hopeless(const struct o2ib_conn *conn)
 {
-	return READ_ONCE(conn->cq->broken) || READ_ONCE(conn->dev->fatal);
+	return READ_ONCE(conn->cq_link.cq->broken) || READ_ONCE(conn->dev->fatal);
 }
 
 /* Whether the QP can be flushed, and its CQ still works. It uses the drain's entry. */
 static bool probe(struct o2ib_conn *conn)
 {
-	struct ib_recv_wr wr = { .wr_cqe = &conn->probe_cqe };
+	struct ib_recv_wr wr = { .wr_cqe = &conn->cq_link.probe_cqe };
 	int seconds;
 
-	conn->probe_cqe.done = probe_flushed;
-	init_completion(&conn->probed);
+	conn->cq_link.probe_cqe.done = probe_flushed;
+	init_completion(&conn->cq_link.probed);
 	if (o2ib_cq_flush(conn) || ib_post_recv(conn->qp, &wr, NULL))
 		return false;
 
 	for (seconds = 0; !is_hopeless(conn); seconds++) {
-		if (seconds >= (READ_ONCE(conn->doubts_cq) ? FLUSH_LIMIT_FATAL : FLUSH_LIMIT))
+		if (seconds >= (READ_ONCE(conn->cq_link.doubts) ? FLUSH_LIMIT_FATAL : FLUSH_LIMIT))
 			break;
-		if (wait_for_completion_timeout(&conn->probed, HZ))
+		if (wait_for_completion_timeout(&conn->cq_link.probed, HZ))
 			return true;
 	}
 	return false;
@@ -215,7 +215,7 @@ static void condemn(struct o2ib_cq *cq, const struct o2ib_conn *finder)
 	WRITE_ONCE(cq->broken, true);
 	if (!READ_ONCE(finder->dev->fatal))
 		log_broken(finder);
-	list_for_each_entry(conn, &cq->conns, cq_node)
+	list_for_each_entry(conn, &cq->conns, cq_link.node)
 		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, -EIO);
 }
 
@@ -226,8 +226,8 @@ static void destroy(struct o2ib_cq *cq)
 	/* The core's softirq arms the CQ after the point that ib_free_cq() waits for. */
 	synchronize_rcu();
 	ib_free_cq(cq->ib);
-	list_for_each_entry_safe(conn, next, &cq->parked, cq_node)
-		queue_work(o2ib_linger_wq, &conn->resume);
+	list_for_each_entry_safe(conn, next, &cq->parked, cq_link.node)
+		queue_work(o2ib_linger_wq, &conn->teardown.resume);
 	kfree(cq);
 }
 
@@ -239,27 +239,27 @@ static void destroy(struct o2ib_cq *cq)
  * A QP that was not drained may have left completions that point into @conn.
  * Only freeing the CQ is rid of those, so its other connections are ended.
  *
- * Return: true if no completion can come any more. Otherwise @conn->resume is
+ * Return: true if no completion can come any more. Otherwise @conn->teardown.resume is
  * queued once that is so, which may be before this returns.
  */
 bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained)
 {
-	struct o2ib_cq *cq = conn->cq;
+	struct o2ib_cq *cq = conn->cq_link.cq;
 	struct o2ib_cqs *set = cq->set;
 	bool last;
 
 	mutex_lock(&set->lock);
-	list_del(&conn->cq_node);
-	cq->used -= conn->cq_entries;
-	set->used -= conn->cq_entries;
+	list_del(&conn->cq_link.node);
+	cq->used -= conn->cq_link.entries;
+	set->used -= conn->cq_link.entries;
 	if (!drained && !cq->broken)
 		condemn(cq, conn);
-	atomic_sub(conn->doubts_cq, &cq->doubts);
+	atomic_sub(conn->cq_link.doubts, &cq->doubts);
 	last = list_empty(&cq->conns);
 	if (last)
 		list_del(&cq->node);
 	else if (!drained)
-		list_add(&conn->cq_node, &cq->parked);
+		list_add(&conn->cq_link.node, &cq->parked);
 	mutex_unlock(&set->lock);
 
 	if (last)
@@ -278,10 +278,10 @@ void o2ib_emit_completion(const struct o2ib_conn *conn, struct o2ib_rec_completi
 /* Have a thread serve @conn, which the caller keeps alive. From a task or a softirq. */
 void o2ib_serve_soon(struct o2ib_conn *conn)
 {
-	if (atomic_inc_return(&conn->calls) > 1)
+	if (atomic_inc_return(&conn->serve.calls) > 1)
 		return;
 	kref_get(&conn->ref);
-	o2ib_sched_add(conn->sched, &conn->serve);
+	o2ib_sched_add(conn->sched, &conn->serve.job);
 }
 
 /* The RDMA core's callback, in softirq. */
@@ -294,9 +294,9 @@ void o2ib_completed(struct ib_cq *cq, struct ib_wc *wc)
 
 	done->status = wc->status;
 	done->vendor_err = wc->vendor_err;
-	if (!llist_add(&done->node, &conn->completed))
+	if (!llist_add(&done->node, &conn->serve.completed))
 		return;
-	WRITE_ONCE(conn->wakeups.woken_ns, ktime_get_ns());
+	WRITE_ONCE(conn->serve.wakeups.woken_ns, ktime_get_ns());
 	if (READ_ONCE(*shared->cpu) != cpu)
 		WRITE_ONCE(*shared->cpu, cpu);
 	o2ib_serve_soon(conn);
@@ -304,7 +304,7 @@ void o2ib_completed(struct ib_cq *cq, struct ib_wc *wc)
 
 static void note_wakeup(struct o2ib_conn *conn, u64 woken_ns, u32 batch)
 {
-	struct o2ib_wakeups *wakeups = &conn->wakeups;
+	struct o2ib_wakeups *wakeups = &conn->serve.wakeups;
 	u64 now = o2ib_conn_clock(conn);
 	u64 delay = woken_ns && woken_ns < now ? now - woken_ns : 0;
 
@@ -318,8 +318,8 @@ static void note_wakeup(struct o2ib_conn *conn, u64 woken_ns, u32 batch)
 
 void o2ib_serve_completions(struct o2ib_conn *conn)
 {
-	u64 woken_ns = xchg(&conn->wakeups.woken_ns, 0);
-	struct llist_node *newest = llist_del_all(&conn->completed);
+	u64 woken_ns = xchg(&conn->serve.wakeups.woken_ns, 0);
+	struct llist_node *newest = llist_del_all(&conn->serve.completed);
 	struct o2ib_done *done, *next;
 	u32 batch = 0;
 
@@ -335,25 +335,31 @@ void o2ib_serve_completions(struct o2ib_conn *conn)
 }
 
 /* One thread at a time has a connection. If there is more to do, it waits for another turn. */
-void o2ib_serve(struct o2ib_job *job)
+static void o2ib_serve(struct o2ib_job *job)
 {
-	struct o2ib_conn *conn = container_of(job, struct o2ib_conn, serve);
-	int calls = atomic_read_acquire(&conn->calls);
+	struct o2ib_conn *conn = container_of(job, struct o2ib_conn, serve.job);
+	int calls = atomic_read_acquire(&conn->serve.calls);
 	bool noop_waited;
 
 	mutex_lock(&conn->lock);
-	noop_waited = conn->noop_waits;
-	conn->noop_waits = false;
+	noop_waited = conn->sq.noop_waits;
+	conn->sq.noop_waits = false;
 	o2ib_serve_completions(conn);
-	conn->noop_due = noop_waited;
+	conn->sq.noop_due = noop_waited;
 	o2ib_send_pump(conn);
-	conn->noop_due = false;
+	conn->sq.noop_due = false;
 	if (o2ib_conn_usable(conn))
 		o2ib_pool_pass_on(conn->pool);
 	o2ib_conn_unlock_pumped(conn);
 
-	if (atomic_sub_return(calls, &conn->calls))
+	if (atomic_sub_return(calls, &conn->serve.calls))
 		o2ib_sched_add(conn->sched, job);
 	else
 		o2ib_conn_put(conn);
+}
+
+void o2ib_serving_init(struct o2ib_serving *serve)
+{
+	serve->job.run = o2ib_serve;
+	serve->job.kind = O2IB_JOB_SERVE;
 }

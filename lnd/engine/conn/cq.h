@@ -30,6 +30,17 @@ struct o2ib_cq {
 	struct list_head parked;	/* connections that wait for it to be freed */
 };
 
+/* A part of a connection, written by its work. */
+struct o2ib_cq_link {
+	struct o2ib_cq *cq;
+	struct list_head node;		/* under the lock of the CQ's set */
+	u32 entries;
+	u32 vector;
+	int doubts;			/* set from any context; see o2ib_cq_doubt() */
+	struct ib_cqe probe_cqe;
+	struct completion probed;
+};
+
 int o2ib_cq_join(struct o2ib_conn *conn, u32 entries);
 void o2ib_cq_doubt(struct o2ib_conn *conn);
 int o2ib_cq_flush(struct o2ib_conn *conn);
@@ -58,9 +69,17 @@ struct o2ib_wakeups {
 	u32 cpu;
 };
 
+/* A part of a connection: from its CQ's softirq to the thread that serves it, with no lock. */
+struct o2ib_serving {
+	struct llist_head completed;
+	atomic_t calls;			/* for @job, which holds a reference while there are any */
+	struct o2ib_job job;
+	struct o2ib_wakeups wakeups;
+};
+
+void o2ib_serving_init(struct o2ib_serving *serve);
 void o2ib_completed(struct ib_cq *cq, struct ib_wc *wc);
 void o2ib_serve_soon(struct o2ib_conn *conn);
-void o2ib_serve(struct o2ib_job *job);
 void o2ib_serve_completions(struct o2ib_conn *conn);
 
 static inline void o2ib_done_init(struct o2ib_done *done, struct o2ib_conn *conn,

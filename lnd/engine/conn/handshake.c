@@ -14,14 +14,19 @@
 #define RTU_GRACE	HZ
 #define REP_LIFETIME	(70 * HZ)
 
+void o2ib_handshake_init(struct o2ib_handshake *handshake)
+{
+	init_completion(&handshake->settled);
+}
+
 static void trace_rejection(struct o2ib_conn *conn, int cm_status)
 {
 	struct o2ib_rec_reject rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
 		.offered = o2ib_terms_record(&conn->terms),
-		.allowed = o2ib_terms_record(&conn->reject.allowed),
+		.allowed = o2ib_terms_record(&conn->handshake.reject.allowed),
 		.cm_status = cm_status,
-		.reason = conn->reject.reason,
+		.reason = conn->handshake.reject.reason,
 	};
 
 	memcpy(rec.device, conn->path.device, sizeof(rec.device));
@@ -32,7 +37,7 @@ static void trace_rejection(struct o2ib_conn *conn, int cm_status)
 
 static void rejected(struct o2ib_conn *conn, int cm_status)
 {
-	bool absent = conn->reject.reason == O2IB_REJ_NO_LISTENER;
+	bool absent = conn->handshake.reject.reason == O2IB_REJ_NO_LISTENER;
 
 	trace_rejection(conn, cm_status);
 	o2ib_conn_end(conn, O2IB_CAUSE_REJECTED, absent ? -EHOSTUNREACH : -ECONNREFUSED);
@@ -47,26 +52,28 @@ static void read_reject(struct o2ib_conn *conn, struct rdma_cm_event *event)
 		return;
 
 	if (data && len)
-		o2ib_reject_decode(data, len, &conn->reject);
+		o2ib_reject_decode(data, len, &conn->handshake.reject);
 	else if (event->status == IB_CM_REJ_INVALID_SERVICE_ID || event->status == -ECONNREFUSED)
-		conn->reject.reason = O2IB_REJ_NO_LISTENER;
+		conn->handshake.reject.reason = O2IB_REJ_NO_LISTENER;
 	else if (event->status == IB_CM_REJ_STALE_CONN)
-		conn->reject.reason = O2IB_REJ_CM_STALE;
+		conn->handshake.reject.reason = O2IB_REJ_CM_STALE;
 	else
-		conn->reject.reason = O2IB_REJ_CM_OTHER;
+		conn->handshake.reject.reason = O2IB_REJ_CM_OTHER;
 	rejected(conn, event->status);
 }
 
 static void established(struct o2ib_conn *conn, const struct rdma_conn_param *param)
 {
-	if (conn->established)
+	struct o2ib_handshake *handshake = &conn->handshake;
+
+	if (handshake->established)
 		return;
-	WRITE_ONCE(conn->established, true);
+	WRITE_ONCE(handshake->established, true);
 	if (conn->dialled)
 		conn->path.peer_qp_num = param->qp_num;
 	if (param->private_data) {
-		conn->ack_len = min_t(u32, param->private_data_len, sizeof(conn->ack));
-		memcpy(conn->ack, param->private_data, conn->ack_len);
+		handshake->ack_len = min_t(u32, param->private_data_len, sizeof(handshake->ack));
+		memcpy(handshake->ack, param->private_data, handshake->ack_len);
 	}
 	o2ib_conn_signal(conn, O2IB_SIGNAL_ESTABLISHED);
 }
@@ -87,7 +94,7 @@ int o2ib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	struct o2ib_conn *conn = id->context;
 
 	if (ends_handshake(event->event))
-		complete_all(&conn->settled);
+		complete_all(&conn->handshake.settled);
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
@@ -110,13 +117,13 @@ int o2ib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_UNREACHABLE:
 		/* When established: on RoCE, the peer's MAC address has changed. */
-		if (conn->established)
+		if (conn->handshake.established)
 			o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, -EHOSTUNREACH);
 		else
 			o2ib_conn_end(conn, O2IB_CAUSE_NO_HANDSHAKE, -ETIMEDOUT);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
-		if (conn->dialled && !conn->established)
+		if (conn->dialled && !conn->handshake.established)
 			read_reject(conn, event);
 		else
 			o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, -ECONNRESET);
@@ -191,7 +198,7 @@ static void begin_hello(struct o2ib_conn *conn, u8 type, void *bytes, struct rdm
 		.rnr_retry_count = READ_ONCE(o2ib_params.rnr_retry_count),
 	};
 	conn->features = features;
-	conn->handshaking = true;
+	conn->handshake.begun = true;
 	o2ib_watch_handshake(conn);
 }
 
@@ -266,7 +273,7 @@ void o2ib_dial_resolve(struct o2ib_conn *conn)
 {
 	struct sockaddr_in peer = o2ib_sockaddr(conn->remote.nid, o2ib_params.service);
 
-	if (conn->state != O2IB_STATE_ADDRESS || conn->resolves++ == RESOLVE_TRIES ||
+	if (conn->state != O2IB_STATE_ADDRESS || conn->handshake.resolves++ == RESOLVE_TRIES ||
 	    rdma_resolve_addr(conn->cm_id, NULL, (struct sockaddr *)&peer,
 			      O2IB_RESOLVE_MS / RESOLVE_TRIES))
 		o2ib_conn_end(conn, O2IB_CAUSE_NO_ADDRESS, -EHOSTUNREACH);
@@ -306,7 +313,7 @@ void o2ib_dial_connect(struct o2ib_conn *conn)
 	err = rdma_connect(conn->cm_id, &param);
 	/* Soft-iWARP makes its TCP connection within the call. */
 	if (err == -ECONNREFUSED) {
-		conn->reject.reason = O2IB_REJ_NO_LISTENER;
+		conn->handshake.reject.reason = O2IB_REJ_NO_LISTENER;
 		rejected(conn, err);
 	} else if (err) {
 		o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, err);
@@ -319,10 +326,10 @@ bool o2ib_dial_finish(struct o2ib_conn *conn)
 	enum o2ib_fault fault;
 	struct o2ib_msg ack;
 
-	fault = o2ib_decode(conn->ack, conn->ack_len, &ack) ?:
+	fault = o2ib_decode(conn->handshake.ack, conn->handshake.ack_len, &ack) ?:
 		o2ib_judge_ack(&ack, &conn->terms, &conn->iface->self);
 	if (fault) {
-		o2ib_refuse_message(conn, fault, ack.type, conn->ack_len);
+		o2ib_refuse_message(conn, fault, ack.type, conn->handshake.ack_len);
 		return false;
 	}
 	conn->terms = ack.terms;
@@ -393,8 +400,8 @@ static void refuse_late(struct o2ib_conn *conn)
 	};
 
 	o2ib_conn_count(conn, O2IB_COUNT_REJECTS_SENT, 1);
-	o2ib_accept_refuse(conn->cm_id, &req, &rej, o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_NONE),
-			   req.dst.nid);
+	o2ib_accept_refuse(conn->cm_id, &req, &rej,
+			   o2ib_verdict(O2IB_REJ_NO_RESOURCES, O2IB_FAULT_NONE), req.dst.nid);
 }
 
 void o2ib_accept_finish(struct o2ib_conn *conn)
@@ -411,7 +418,7 @@ void o2ib_accept_finish(struct o2ib_conn *conn)
 	if (!ready) {
 		refuse_late(conn);
 	} else if (rdma_accept(conn->cm_id, &param)) {
-		complete_all(&conn->settled);
+		complete_all(&conn->handshake.settled);
 		o2ib_conn_end(conn, O2IB_CAUSE_CM_ERROR, -ENOTCONN);
 	}
 	rdma_unlock_handler(conn->cm_id);
@@ -432,10 +439,10 @@ void o2ib_accept_settle(struct o2ib_conn *conn)
 	 * out the REP's retries. So notify only as a last resort, and wait for it.
 	 */
 	do {
-		if (wait_for_completion_timeout(&conn->settled, RTU_GRACE))
+		if (wait_for_completion_timeout(&conn->handshake.settled, RTU_GRACE))
 			return;
 		err = rdma_notify(conn->cm_id, IB_EVENT_COMM_EST);
 	} while (err == -ENOMEM);
 	if (!err)
-		wait_for_completion_timeout(&conn->settled, REP_LIFETIME);
+		wait_for_completion_timeout(&conn->handshake.settled, REP_LIFETIME);
 }

@@ -10,6 +10,21 @@
 
 struct o2ib_conn;
 
+/* A part of a connection. It has no lock. */
+struct o2ib_handshake {
+	/* Written by the connection's work */
+	bool begun;			/* CONNREQ or CONNACK has been sent */
+	u8 resolves;			/* times that the CM was asked for the address */
+
+	/* Written by the CM's handler before it signals or ends the connection */
+	bool established;
+	u32 ack_len;
+	struct completion settled;	/* the CM's handshake is over, well or badly */
+	struct o2ib_reject reject;
+	u8 ack[O2IB_HELLO_SIZE] __aligned(8);
+};
+
+void o2ib_handshake_init(struct o2ib_handshake *handshake);
 int o2ib_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void o2ib_cm_note_path(struct o2ib_conn *conn);
 

@@ -250,11 +250,11 @@ void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op)
  */
 u64 o2ib_cookie_issue(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	u32 index = find_first_zero_bit(conn->cookies_used, O2IB_COOKIES_MAX);
+	u32 index = find_first_zero_bit(conn->cookies.used, O2IB_COOKIES_MAX);
 
-	__set_bit(index, conn->cookies_used);
-	conn->cookies[index] = op;
-	op->cookie = ++conn->cookie_serial << COOKIE_INDEX_BITS | index;
+	__set_bit(index, conn->cookies.used);
+	conn->cookies.ops[index] = op;
+	op->cookie = ++conn->cookies.serial << COOKIE_INDEX_BITS | index;
 	op->awaiting = true;
 	return op->cookie;
 }
@@ -263,13 +263,13 @@ struct o2ib_op *o2ib_cookie_find(struct o2ib_conn *conn, u64 cookie)
 {
 	u32 index = COOKIE_INDEX(cookie);
 
-	if (index >= O2IB_COOKIES_MAX || !test_bit(index, conn->cookies_used))
+	if (index >= O2IB_COOKIES_MAX || !test_bit(index, conn->cookies.used))
 		return NULL;
-	return conn->cookies[index]->cookie == cookie ? conn->cookies[index] : NULL;
+	return conn->cookies.ops[index]->cookie == cookie ? conn->cookies.ops[index] : NULL;
 }
 
 void o2ib_cookie_retire(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	__clear_bit(COOKIE_INDEX(op->cookie), conn->cookies_used);
+	__clear_bit(COOKIE_INDEX(op->cookie), conn->cookies.used);
 	op->awaiting = false;
 }

@@ -9,7 +9,10 @@
 #include "lnd/engine/core/sched.h"
 #include "lnd/engine/engine.h"
 #include "lnd/engine/mem/scratch.h"
+#include "lnd/proto/negotiate.h"
 #include "trace/o2ib_records.h"
+
+#define O2IB_COOKIES_MAX	(2 * O2IB_DEPTH_MAX)
 
 struct o2ib_conn;
 struct o2ib_source;
@@ -62,6 +65,13 @@ struct o2ib_op {
 	struct o2ib_source *source;
 	struct o2ib_sink sink;
 	struct o2ib_progress progress;
+};
+
+/* A part of a connection, under its lock: the operations that await an answer. */
+struct o2ib_cookies {
+	u64 serial;
+	struct o2ib_op **ops;		/* made and freed by queues.c */
+	DECLARE_BITMAP(used, O2IB_COOKIES_MAX);
 };
 
 int o2ib_ops_start(void);

@@ -36,8 +36,8 @@ static int try_qp(struct o2ib_conn *conn)
 	struct ib_qp_init_attr attr = {
 		.event_handler = qp_event,
 		.qp_context = conn,
-		.send_cq = conn->cq->ib,
-		.recv_cq = conn->cq->ib,
+		.send_cq = conn->cq_link.cq->ib,
+		.recv_cq = conn->cq_link.cq->ib,
 		.qp_type = IB_QPT_RC,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.cap.max_send_wr = conn->queues.send,
@@ -64,7 +64,7 @@ static int create_qp(struct o2ib_conn *conn)
 
 	conn->qp = conn->cm_id->qp;
 	conn->path.qp_num = conn->qp->qp_num;
-	conn->sq_free = conn->queues.send - 1;	/* one is the drain's */
+	conn->sq.room = conn->queues.send - 1;	/* one is the drain's */
 	o2ib_source_init(conn);
 	return 0;
 }
@@ -78,20 +78,20 @@ static int create_slots(struct o2ib_conn *conn)
 {
 	u32 i;
 
-	conn->slots = alloc_array(conn, conn->queues.slots, sizeof(*conn->slots));
-	conn->cookies = alloc_array(conn, conn->terms.depth, 2 * sizeof(struct o2ib_op *));
-	if (!conn->slots || !conn->cookies)
+	conn->sq.slots = alloc_array(conn, conn->queues.slots, sizeof(*conn->sq.slots));
+	conn->cookies.ops = alloc_array(conn, conn->terms.depth, 2 * sizeof(struct o2ib_op *));
+	if (!conn->sq.slots || !conn->cookies.ops)
 		return -ENOMEM;
 
 	for (i = 0; i < conn->queues.slots; i++) {
-		struct o2ib_slot *slot = &conn->slots[i];
+		struct o2ib_slot *slot = &conn->sq.slots[i];
 
 		if (o2ib_dma_msg_create(conn->dev, &slot->dma, DMA_TO_DEVICE, conn->sched->numa_node))
 			return -ENOMEM;
 		o2ib_dma_msg_to_cpu(conn->dev, &slot->dma, O2IB_MSG_SIZE);
 		o2ib_done_init(&slot->done, conn, o2ib_send_done);
-		slot->next_free = conn->free_slot;
-		conn->free_slot = slot;
+		slot->next_free = conn->sq.free_slot;
+		conn->sq.free_slot = slot;
 	}
 	return 0;
 }
@@ -101,12 +101,12 @@ static int create_receives(struct o2ib_conn *conn)
 	u32 count = o2ib_receives_for(conn->terms.depth);
 	int err = 0;
 
-	conn->rx = alloc_array(conn, count, sizeof(*conn->rx));
-	if (!conn->rx)
+	conn->rq.rx = alloc_array(conn, count, sizeof(*conn->rq.rx));
+	if (!conn->rq.rx)
 		return -ENOMEM;
 
-	while (conn->nrx < count && !err) {
-		struct o2ib_rx *rx = &conn->rx[conn->nrx++];
+	while (conn->rq.count < count && !err) {
+		struct o2ib_rx *rx = &conn->rq.rx[conn->rq.count++];
 
 		o2ib_recv_init(rx, conn);
 		err = o2ib_dma_msg_create(conn->dev, &rx->dma, DMA_FROM_DEVICE, conn->sched->numa_node);
@@ -153,14 +153,14 @@ void o2ib_queues_destroy(struct o2ib_conn *conn)
 {
 	u32 i;
 
-	for (i = 0; i < conn->nrx; i++)
-		o2ib_dma_msg_unmap(conn->dev, &conn->rx[i].dma);
-	for (i = 0; conn->slots && i < conn->queues.slots; i++) {
-		o2ib_dma_msg_unmap(conn->dev, &conn->slots[i].dma);
-		o2ib_dma_msg_free(&conn->slots[i].dma);
+	for (i = 0; i < conn->rq.count; i++)
+		o2ib_dma_msg_unmap(conn->dev, &conn->rq.rx[i].dma);
+	for (i = 0; conn->sq.slots && i < conn->queues.slots; i++) {
+		o2ib_dma_msg_unmap(conn->dev, &conn->sq.slots[i].dma);
+		o2ib_dma_msg_free(&conn->sq.slots[i].dma);
 	}
-	kvfree(conn->slots);
-	kvfree(conn->cookies);
+	kvfree(conn->sq.slots);
+	kvfree(conn->cookies.ops);
 }
 
 /* Receives stay until the user has given the last one back. */
@@ -168,7 +168,7 @@ void o2ib_queues_free(struct o2ib_conn *conn)
 {
 	u32 i;
 
-	for (i = 0; i < conn->nrx; i++)
-		o2ib_dma_msg_free(&conn->rx[i].dma);
-	kvfree(conn->rx);
+	for (i = 0; i < conn->rq.count; i++)
+		o2ib_dma_msg_free(&conn->rq.rx[i].dma);
+	kvfree(conn->rq.rx);
 }

@@ -7,6 +7,13 @@
 #include "lnd/engine/mem/buffer.h"
 #include "lnd/engine/mem/device.h"
 
+void o2ib_rq_init(struct o2ib_rq *rq)
+{
+	rq->last_heard = jiffies;
+	INIT_LIST_HEAD(&rq->early);
+	INIT_LIST_HEAD(&rq->mapping);
+}
+
 void o2ib_trace_bad_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
 {
 	struct o2ib_rec_bad_message rec = {
@@ -124,7 +131,7 @@ static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx
 	o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
 	if (!o2ib_conn_pin_usable(conn))
 		return;
-	list_move(&op->node, &conn->mapping);
+	list_move(&op->node, &conn->rq.mapping);
 	op->ack = rx;
 	op->job.run = map_put;
 	op->job.kind = O2IB_JOB_MAP;
@@ -144,13 +151,10 @@ static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2
 	else if (op->sink.region)
 		op->result.len = msg->status;
 
-	if (rx->killed) {
+	if (rx->killed)
 		o2ib_sink_release(conn, op, O2IB_COUNT_INVALIDATED_BY_PEER);
-	} else if (op->sink.region) {
-		o2ib_stage_enter(op, O2IB_STAGE_INVALIDATE);
-		list_add_tail(&op->node, &conn->queue[O2IB_QUEUE_INVALIDATE]);
-		conn->backlog = true;
-	}
+	else if (op->sink.region)
+		o2ib_send_queue_invalidate(conn, op);
 }
 
 static void note_received(struct o2ib_conn *conn, u8 type, u32 payload, u64 since_ns)
@@ -188,7 +192,7 @@ static bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
 		o2ib_refuse_message(conn, fault, msg->type, rx->len);
 		return false;
 	}
-	conn->last_heard = jiffies;
+	conn->rq.last_heard = jiffies;
 	o2ib_iface_heard(conn->iface);
 
 	if (op)
@@ -216,8 +220,8 @@ static bool still_listening(const struct o2ib_conn *conn)
 
 static void given_back(struct o2ib_conn *conn)
 {
-	WRITE_ONCE(conn->held_since, jiffies);
-	atomic_dec(&conn->held);
+	WRITE_ONCE(conn->rq.held_since, jiffies);
+	atomic_dec(&conn->rq.held);
 }
 
 static void announce(struct o2ib_conn *conn, struct o2ib_rx *rx)
@@ -260,8 +264,8 @@ static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	lockdep_assert_held(&conn->lock);
 	if (!still_listening(conn) || !take(conn, rx))
 		return;
-	if (atomic_inc_return(&conn->held) == 1)
-		WRITE_ONCE(conn->held_since, jiffies);
+	if (atomic_inc_return(&conn->rq.held) == 1)
+		WRITE_ONCE(conn->rq.held_since, jiffies);
 	kref_get(&conn->ref);
 	o2ib_sched_add(conn->sched, &rx->job);
 }
@@ -289,7 +293,7 @@ static void received(struct o2ib_conn *conn, struct o2ib_done *done)
 	if (conn->open) {
 		arrive(conn, rx);
 	} else {
-		list_add_tail(&rx->job.node, &conn->early);
+		list_add_tail(&rx->job.node, &conn->rq.early);
 		o2ib_conn_signal(conn, O2IB_SIGNAL_DATA);
 	}
 }
@@ -318,7 +322,7 @@ void o2ib_recv_early(struct o2ib_conn *conn)
 {
 	struct o2ib_rx *rx, *next;
 
-	list_for_each_entry_safe(rx, next, &conn->early, job.node) {
+	list_for_each_entry_safe(rx, next, &conn->rq.early, job.node) {
 		list_del(&rx->job.node);
 		arrive(conn, rx);
 	}

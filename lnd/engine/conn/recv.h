@@ -5,11 +5,40 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "cq.h"
+#include "lnd/engine/core/sched.h"
+#include "lnd/engine/mem/dma.h"
 #include "trace/o2ib_names.h"
 
 struct o2ib_conn;
-struct o2ib_rx;
 
+struct o2ib_rx {
+	struct o2ib_done done;
+	struct o2ib_dma_msg dma;
+	struct o2ib_job job;		/* announces it; before that, in conn->rq.early */
+	u32 len;
+	bool killed;			/* it invalidated @killed_key */
+	u32 killed_key;
+	struct o2ib_msg msg;
+};
+
+/* A part of a connection. queues.c makes and frees the receives. */
+struct o2ib_rq {
+	/* Fixed before it opens */
+	struct o2ib_rx *rx;
+	u32 count;
+
+	/* Set from any thread, with no lock */
+	atomic_t held;			/* receives that the user has yet to give back */
+	unsigned long held_since;	/* or since it last gave one back */
+
+	/* Written under the connection's lock */
+	unsigned long last_heard;
+	struct list_head early;		/* receives from before it opened */
+	struct list_head mapping;	/* PUTs whose job has yet to queue them */
+};
+
+void o2ib_rq_init(struct o2ib_rq *rq);
 void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn);
 int o2ib_recv_post(struct o2ib_rx *rx);
 void o2ib_recv_early(struct o2ib_conn *conn);

@@ -12,6 +12,15 @@
 /* A SEND, and the REG_MR that may go before it. */
 #define MESSAGE_ENTRIES	2
 
+void o2ib_sq_init(struct o2ib_sq *sq)
+{
+	int i;
+
+	sq->shortage = O2IB_SHORT_NONE;
+	for (i = 0; i < O2IB_QUEUES; i++)
+		INIT_LIST_HEAD(&sq->waiting[i]);
+}
+
 static enum o2ib_queue queue_for(u8 type)
 {
 	switch (type) {
@@ -34,8 +43,16 @@ void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 	op->type = type;
 	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
 	op->deadline = o2ib_watch_deadline(conn);
-	list_add_tail(&op->node, &conn->queue[queue_for(type)]);
-	conn->backlog = true;
+	list_add_tail(&op->node, &conn->sq.waiting[queue_for(type)]);
+	conn->sq.backlog = true;
+}
+
+/* Queue the LOCAL_INV for @op's key. */
+void o2ib_send_queue_invalidate(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	o2ib_stage_enter(op, O2IB_STAGE_INVALIDATE);
+	list_add_tail(&op->node, &conn->sq.waiting[O2IB_QUEUE_INVALIDATE]);
+	conn->sq.backlog = true;
 }
 
 /* Make @op the connection's, which must be usable. */
@@ -44,7 +61,7 @@ void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
 	op->conn = conn;
 	op->sched = conn->sched;
 	op->progress.conn = conn->id;
-	op->order = conn->next_order++;
+	op->order = conn->sq.next_order++;
 	list_add_tail(&op->conn_node, &conn->ops);
 	o2ib_send_queue(conn, op, op->type);
 }
@@ -88,7 +105,7 @@ bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 
 	int err;
 
 	lockdep_assert_held(&conn->lock);
-	conn->sq_free -= entries;
+	conn->sq.room -= entries;
 	err = ib_post_send(conn->qp, chain, NULL);
 	if (err)
 		o2ib_conn_post_failed(conn, err);
@@ -99,9 +116,9 @@ bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 
 static struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struct o2ib_op *op,
 				   struct o2ib_msg *msg)
 {
-	struct o2ib_slot *slot = conn->free_slot;
+	struct o2ib_slot *slot = conn->sq.free_slot;
 
-	conn->free_slot = slot->next_free;
+	conn->sq.free_slot = slot->next_free;
 	msg->credits = o2ib_credits_sent(&conn->credits, msg->type);
 	msg->terms.version = conn->terms.version;
 	msg->src = conn->iface->self;
@@ -154,8 +171,8 @@ static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib
 		op->completions++;
 		o2ib_stage_enter(op, O2IB_STAGE_WIRE);
 	}
-	conn->last_sent = jiffies;
-	conn->keepalive_due = false;
+	conn->sq.last_sent = jiffies;
+	conn->sq.keepalive_due = false;
 	o2ib_send_post(conn, before, slot->entries);
 	*tail = NULL;
 }
@@ -178,7 +195,7 @@ static void post_immediate(struct o2ib_conn *conn, struct o2ib_op *op)
 		.header = &op->header,
 		.payload_len = op->buf.len,
 	};
-	int err = o2ib_buf_read(&op->buf, conn->free_slot->dma.bytes + O2IB_PAYLOAD_AT);
+	int err = o2ib_buf_read(&op->buf, conn->sq.free_slot->dma.bytes + O2IB_PAYLOAD_AT);
 
 	if (err) {
 		fail_unsent(conn, op, err);
@@ -245,7 +262,7 @@ static bool post_result(struct o2ib_conn *conn, struct o2ib_op *op)
 
 static struct o2ib_op *first_in(struct o2ib_conn *conn, enum o2ib_queue queue)
 {
-	return list_first_entry_or_null(&conn->queue[queue], struct o2ib_op, node);
+	return list_first_entry_or_null(&conn->sq.waiting[queue], struct o2ib_op, node);
 }
 
 /* The older of the two kinds goes first, but neither blocks the other. */
@@ -272,16 +289,16 @@ static bool post_credited(struct o2ib_conn *conn)
 /* Any new send settles a doubt, so one is made only once the queue is idle. */
 static bool wants_noop(const struct o2ib_conn *conn)
 {
-	bool test = READ_ONCE(conn->doubted) && conn->sq_free == conn->queues.send - 1;
+	bool test = READ_ONCE(conn->doubted) && conn->sq.room == conn->queues.send - 1;
 
-	return o2ib_credits_want_noop(&conn->credits, conn->keepalive_due || test);
+	return o2ib_credits_want_noop(&conn->credits, conn->sq.keepalive_due || test);
 }
 
 static noinline void post_noop(struct o2ib_conn *conn)
 {
 	struct o2ib_msg msg = { .type = O2IB_MSG_NOOP };
 
-	conn->noop_deadline = o2ib_watch_deadline(conn);
+	conn->sq.noop_deadline = o2ib_watch_deadline(conn);
 	post_message(conn, NULL, &msg, NULL);
 }
 
@@ -294,13 +311,13 @@ static bool offer_noop(struct o2ib_conn *conn)
 {
 	if (!wants_noop(conn))
 		return false;
-	if (!conn->noop_due) {
-		if (!conn->noop_waits)
+	if (!conn->sq.noop_due) {
+		if (!conn->sq.noop_waits)
 			o2ib_serve_soon(conn);
-		conn->noop_waits = true;
+		conn->sq.noop_waits = true;
 		return false;
 	}
-	conn->noop_due = false;
+	conn->sq.noop_due = false;
 	post_noop(conn);
 	return true;
 }
@@ -314,11 +331,11 @@ static bool post_next(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op = first_in(conn, O2IB_QUEUE_INVALIDATE);
 
-	if (op && conn->sq_free) {
+	if (op && conn->sq.room) {
 		o2ib_sink_invalidate(conn, op);
 		return true;
 	}
-	if (!conn->free_slot || conn->sq_free < MESSAGE_ENTRIES)
+	if (!conn->sq.free_slot || conn->sq.room < MESSAGE_ENTRIES)
 		return false;
 
 	op = first_in(conn, O2IB_QUEUE_RESULT);
@@ -334,15 +351,15 @@ static noinline void post_all(struct o2ib_conn *conn)
 
 	while (o2ib_conn_usable(conn) && post_next(conn))
 		;
-	conn->backlog = false;
+	conn->sq.backlog = false;
 	for (i = 0; i < O2IB_QUEUES; i++)
-		conn->backlog |= !list_empty(&conn->queue[i]);
+		conn->sq.backlog |= !list_empty(&conn->sq.waiting[i]);
 }
 
 void o2ib_send_pump(struct o2ib_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
-	if (conn->backlog || wants_noop(conn))
+	if (conn->sq.backlog || wants_noop(conn))
 		post_all(conn);
 }
 
@@ -375,13 +392,13 @@ static u8 label_queue(const struct o2ib_conn *conn, struct list_head *queue)
 
 static noinline void change_shortage(struct o2ib_conn *conn, u8 shortage)
 {
-	u64 now = max(o2ib_conn_clock(conn), conn->short_since_ns);
+	u64 now = max(o2ib_conn_clock(conn), conn->sq.short_since_ns);
 
-	if (conn->shortage != O2IB_SHORT_NONE) {
+	if (conn->sq.shortage != O2IB_SHORT_NONE) {
 		struct o2ib_rec_wait rec = {
 			.conn = o2ib_conn_record(conn, sizeof(rec)),
-			.duration_ns = now - conn->short_since_ns,
-			.shortage = conn->shortage,
+			.duration_ns = now - conn->sq.short_since_ns,
+			.shortage = conn->sq.shortage,
 		};
 
 		o2ib_conn_count(conn, rec.shortage == O2IB_SHORT_REGION ? O2IB_COUNT_REGION_WAIT_NS :
@@ -391,8 +408,8 @@ static noinline void change_shortage(struct o2ib_conn *conn, u8 shortage)
 	if (shortage != O2IB_SHORT_NONE)
 		o2ib_conn_count(conn, shortage == O2IB_SHORT_REGION ? O2IB_COUNT_REGION_WAITS :
 				O2IB_COUNT_CREDIT_WAITS, 1);
-	conn->shortage = shortage;
-	conn->short_since_ns = now;
+	conn->sq.shortage = shortage;
+	conn->sq.short_since_ns = now;
 }
 
 void o2ib_note_shortage(struct o2ib_conn *conn)
@@ -402,14 +419,14 @@ void o2ib_note_shortage(struct o2ib_conn *conn)
 
 	lockdep_assert_held(&conn->lock);
 	for (i = O2IB_QUEUE_ACK; i < O2IB_QUEUES; i++) {
-		if (!list_empty(&conn->queue[i]) && o2ib_conn_usable(conn)) {
-			u8 found = label_queue(conn, &conn->queue[i]);
+		if (!list_empty(&conn->sq.waiting[i]) && o2ib_conn_usable(conn)) {
+			u8 found = label_queue(conn, &conn->sq.waiting[i]);
 
 			if (shortage == O2IB_SHORT_NONE)
 				shortage = found;
 		}
 	}
-	if (shortage != conn->shortage)
+	if (shortage != conn->sq.shortage)
 		change_shortage(conn, shortage);
 }
 
@@ -431,12 +448,12 @@ void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)
 
 	if (slot->settles_doubt)
 		WRITE_ONCE(conn->doubted, false);
-	conn->sq_free += slot->entries;
+	conn->sq.room += slot->entries;
 	o2ib_credits_completed(&conn->credits, slot->type);
 	if (slot->op) {
 		slot->op->completions--;
 		o2ib_op_settle(conn, slot->op);
 	}
-	slot->next_free = conn->free_slot;
-	conn->free_slot = slot;
+	slot->next_free = conn->sq.free_slot;
+	conn->sq.free_slot = slot;
 }

@@ -5,20 +5,64 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "cq.h"
+#include "lnd/engine/mem/dma.h"
 #include "trace/o2ib_names.h"
 
 #define O2IB_SHORT_NONE	O2IB_SHORTAGE_COUNT
 
 struct o2ib_conn;
-struct o2ib_done;
 struct o2ib_op;
 
+/* What waits to be posted, most urgent first. */
+enum o2ib_queue {
+	O2IB_QUEUE_INVALIDATE,
+	O2IB_QUEUE_RESULT,		/* PUT_NAK, PUT_DONE, GET_DONE */
+	O2IB_QUEUE_ACK,			/* PUT_ACK: needs a region */
+	O2IB_QUEUE_REQUEST,		/* both credits; a GET also a region */
+	O2IB_QUEUE_IMMEDIATE,		/* a send credit */
+	O2IB_QUEUES
+};
+
+/* Holds one outgoing message from its post to its completion. */
+struct o2ib_slot {
+	struct o2ib_done done;
+	struct o2ib_dma_msg dma;
+	struct o2ib_slot *next_free;
+	struct o2ib_op *op;		/* NULL for a NOOP */
+	u64 posted_ns;
+	u32 entries;			/* of the send queue, in its chain */
+	u32 len;
+	u32 payload;
+	u8 type;
+	bool settles_doubt;		/* posted since the doubt arose */
+};
+
+/* A part of a connection, under its lock. queues.c makes and frees the slots. */
+struct o2ib_sq {
+	bool backlog;			/* unless set, every one of @waiting is empty */
+	bool keepalive_due;		/* set by the timer */
+	bool noop_waits;		/* for the connection to be served */
+	bool noop_due;			/* it has waited its turn */
+	u8 shortage;
+	u32 room;			/* entries; each request's handler gives its own back */
+	u32 next_order;
+	struct o2ib_slot *free_slot;
+	struct list_head waiting[O2IB_QUEUES];
+	unsigned long last_sent;
+	unsigned long noop_deadline;
+	u64 short_since_ns;
+	struct o2ib_slot *slots;
+};
+
+void o2ib_sq_init(struct o2ib_sq *sq);
 void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done);
 bool o2ib_send_submit(struct o2ib_conn *conn, struct o2ib_op *op);
 
 /* These need the connection's lock. */
 void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type);
+void o2ib_send_queue_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_send_pump(struct o2ib_conn *conn);
 bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries);
 

@@ -293,7 +293,7 @@ static void invalidated(struct o2ib_conn *conn, struct o2ib_done *done)
 		return;
 	}
 	o2ib_sink_release(conn, op, O2IB_COUNT_INVALIDATED_HERE);
-	conn->sq_free++;
+	conn->sq.room++;
 	op->completions--;
 	o2ib_op_settle(conn, op);
 }

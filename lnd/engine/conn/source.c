@@ -228,7 +228,7 @@ static void write_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
 static void writes_failed(struct o2ib_conn *conn, struct o2ib_done *done)
 {
 	struct o2ib_done each = { .status = done->status, .vendor_err = done->vendor_err };
-	int count = atomic_xchg(&conn->failed_writes, 0);
+	int count = atomic_xchg(&conn->writes.failed, 0);
 
 	for (; count; count--, each.status = IB_WC_WR_FLUSH_ERR)
 		write_failed(conn, &each);
@@ -237,16 +237,16 @@ static void writes_failed(struct o2ib_conn *conn, struct o2ib_done *done)
 /* In softirq, for any write but the tail of a run. It frees no entry, so only a failure matters. */
 static void write_completed(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct o2ib_conn *conn = container_of(wc->wr_cqe, struct o2ib_conn, writes.cqe);
+	struct o2ib_conn *conn = container_of(wc->wr_cqe, struct o2ib_conn, writes.done.cqe);
 
-	if (wc->status != IB_WC_SUCCESS && atomic_inc_return(&conn->failed_writes) == 1)
+	if (wc->status != IB_WC_SUCCESS && atomic_inc_return(&conn->writes.failed) == 1)
 		o2ib_completed(cq, wc);
 }
 
 void o2ib_source_init(struct o2ib_conn *conn)
 {
-	o2ib_done_init(&conn->writes, conn, writes_failed);
-	conn->writes.cqe.done = write_completed;
+	o2ib_done_init(&conn->writes.done, conn, writes_failed);
+	conn->writes.done.cqe.done = write_completed;
 }
 
 /* The tail of any run but the last, which the DONE message completes. */
@@ -257,7 +257,7 @@ static void run_written(struct o2ib_conn *conn, struct o2ib_done *done)
 		return;
 	}
 	o2ib_trace_completion(conn, done->status, 0, O2IB_OP_WRITE, O2IB_MSG_NONE, 0, 0);
-	conn->sq_free += container_of(done, struct o2ib_chain, done)->entries;
+	conn->sq.room += container_of(done, struct o2ib_chain, done)->entries;
 }
 
 static int map_with(struct o2ib_conn *conn, struct o2ib_source *source,
@@ -341,7 +341,7 @@ static struct ib_send_wr *ready(struct o2ib_conn *conn, struct o2ib_chain *chain
 	for (wr = chain->first; wr; wr = wr->next) {
 		bool tail = signal && !wr->next;
 
-		wr->wr_cqe = tail ? &chain->done.cqe : &conn->writes.cqe;
+		wr->wr_cqe = tail ? &chain->done.cqe : &conn->writes.done.cqe;
 		wr->send_flags = tail || each ? IB_SEND_SIGNALED : 0;
 	}
 	return chain->first;
@@ -358,7 +358,7 @@ struct ib_send_wr *o2ib_source_post(struct o2ib_conn *conn, struct o2ib_op *op)
 	while (o2ib_conn_usable(conn)) {
 		struct o2ib_chain *chain = &source->chains[source->posted];
 
-		if (chain->entries >= conn->sq_free)
+		if (chain->entries >= conn->sq.room)
 			break;
 		op->writing = true;
 		if (++source->posted == source->count)

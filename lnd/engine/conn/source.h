@@ -13,6 +13,12 @@ struct o2ib_conn;
 struct o2ib_op;
 struct o2ib_writer;
 
+/* A part of a connection, for all the writes within runs. The CQ's softirq counts, with no lock. */
+struct o2ib_writes {
+	struct o2ib_done done;
+	atomic_t failed;
+};
+
 /* The writes into one run of a sink, which are posted together. */
 struct o2ib_chain {
 	struct ib_send_wr *first;

@@ -56,7 +56,7 @@ static const char *next_step(const struct o2ib_conn *conn)
 {
 	switch (o2ib_conn_cause(conn)) {
 	case O2IB_CAUSE_REJECTED:
-		return conn->reject.reason == O2IB_REJ_NO_LISTENER ?
+		return conn->handshake.reject.reason == O2IB_REJ_NO_LISTENER ?
 			"check that the peer's net is up, on the same service port" :
 			"the peer's log says why";
 	case O2IB_CAUSE_NO_ADDRESS:
@@ -82,7 +82,7 @@ static const char *detail_of(const struct o2ib_conn *conn)
 	u32 status = READ_ONCE(conn->first_status);
 
 	if (o2ib_conn_cause(conn) == O2IB_CAUSE_REJECTED)
-		return o2ib_reject_name(conn->reject.reason);
+		return o2ib_reject_name(conn->handshake.reject.reason);
 	return status ? o2ib_wc_status_name(status) : "";
 }
 
@@ -161,8 +161,8 @@ static bool on_iwarp(const struct o2ib_conn *conn)
 
 static bool awaits_rtu(struct o2ib_conn *conn)
 {
-	return conn->handshaking && !conn->dialled && !on_iwarp(conn) &&
-	       !completion_done(&conn->settled);
+	return conn->handshake.begun && !conn->dialled && !on_iwarp(conn) &&
+	       !completion_done(&conn->handshake.settled);
 }
 
 /* No completion can come any more. */
@@ -210,7 +210,7 @@ static void finish(struct o2ib_conn *conn)
 /* Called once it has left its CQ, and once that is freed, in either order. */
 static void finish_parked(struct o2ib_conn *conn)
 {
-	if (atomic_inc_return(&conn->unparked) == 2)
+	if (atomic_inc_return(&conn->teardown.unparked) == 2)
 		finish(conn);
 }
 
@@ -218,7 +218,7 @@ static void resume(struct work_struct *work)
 {
 	unsigned int noio = memalloc_noio_save();
 
-	finish_parked(container_of(work, struct o2ib_conn, resume));
+	finish_parked(container_of(work, struct o2ib_conn, teardown.resume));
 	memalloc_noio_restore(noio);
 }
 
@@ -228,7 +228,7 @@ static void dismantle(struct o2ib_conn *conn)
 
 	if (conn->qp && conn->dev->quirks.close_skips_flush)
 		o2ib_cq_flush(conn);
-	if (conn->handshaking)
+	if (conn->handshake.begun)
 		rdma_disconnect(conn->cm_id);
 	if (conn->qp)
 		drained = o2ib_cq_drain(conn);
@@ -238,8 +238,8 @@ static void dismantle(struct o2ib_conn *conn)
 	if (conn->qp)
 		rdma_destroy_qp(conn->cm_id);
 
-	INIT_WORK(&conn->resume, resume);
-	if (!conn->cq || o2ib_cq_leave(conn, drained))
+	INIT_WORK(&conn->teardown.resume, resume);
+	if (!conn->cq_link.cq || o2ib_cq_leave(conn, drained))
 		finish(conn);
 	else
 		finish_parked(conn);
@@ -249,7 +249,7 @@ static void linger(struct work_struct *work)
 {
 	unsigned int noio = memalloc_noio_save();
 
-	dismantle(container_of(work, struct o2ib_conn, linger));
+	dismantle(container_of(work, struct o2ib_conn, teardown.linger));
 	memalloc_noio_restore(noio);
 }
 
@@ -257,7 +257,7 @@ static void linger(struct work_struct *work)
 static bool waits_for_peer(struct o2ib_conn *conn)
 {
 	return awaits_rtu(conn) ||
-	       (conn->handshaking && !READ_ONCE(conn->established) && on_iwarp(conn));
+	       (conn->handshake.begun && !READ_ONCE(conn->handshake.established) && on_iwarp(conn));
 }
 
 /* Undoes all that @conn has made, and drops the reference of its life. */
@@ -274,8 +274,8 @@ void o2ib_teardown(struct o2ib_conn *conn)
 		o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
 
 	if (waits_for_peer(conn)) {
-		INIT_WORK(&conn->linger, linger);
-		queue_work(o2ib_linger_wq, &conn->linger);
+		INIT_WORK(&conn->teardown.linger, linger);
+		queue_work(o2ib_linger_wq, &conn->teardown.linger);
 	} else {
 		dismantle(conn);
 	}

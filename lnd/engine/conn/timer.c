@@ -24,8 +24,9 @@ static void watch_at(struct o2ib_conn *conn, unsigned long when)
 	lockdep_assert_held(&conn->lock);
 	if (o2ib_conn_cause(conn) || conn->flushed)
 		return;
-	conn->watch_at = when;
-	mod_delayed_work(o2ib_reclaim_wq, &conn->watch, time_after(when, now) ? when - now : 0);
+	conn->timer.at = when;
+	mod_delayed_work(o2ib_reclaim_wq, &conn->timer.work,
+			 time_after(when, now) ? when - now : 0);
 }
 
 static void watch_in(struct o2ib_conn *conn, unsigned long delay)
@@ -85,7 +86,7 @@ unsigned long o2ib_watch_deadline(struct o2ib_conn *conn)
 {
 	unsigned long deadline = fresh_deadline();
 
-	if (time_before(deadline, conn->watch_at))
+	if (time_before(deadline, conn->timer.at))
 		watch_at(conn, deadline);
 	return deadline;
 }
@@ -102,7 +103,7 @@ static unsigned long first_deadline(const struct o2ib_conn *conn)
 
 	list_for_each_entry(op, &conn->ops, conn_node)
 		first = earlier(first, op->deadline);
-	return conn->credits.noops ? earlier(first, conn->noop_deadline) : first;
+	return conn->credits.noops ? earlier(first, conn->sq.noop_deadline) : first;
 }
 
 static const struct o2ib_op *oldest_expired(const struct o2ib_conn *conn)
@@ -120,7 +121,7 @@ static void trace_timeout(struct o2ib_conn *conn, const struct o2ib_op *op)
 {
 	struct o2ib_rec_timeout rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
-		.silent_ns = o2ib_ns_since(conn->last_heard),
+		.silent_ns = o2ib_ns_since(conn->rq.last_heard),
 		.send_credits = conn->credits.send,
 		.reserved_credits = conn->credits.reserved,
 		.owed_credits = conn->credits.owed,
@@ -143,19 +144,19 @@ static void check_open(struct o2ib_conn *conn)
 		return;
 	}
 	if (idle) {
-		conn->keepalive_due = time_after_eq(jiffies, conn->last_sent + idle);
-		next = earlier(next, (conn->keepalive_due ? jiffies : conn->last_sent) + idle);
+		conn->sq.keepalive_due = time_after_eq(jiffies, conn->sq.last_sent + idle);
+		next = earlier(next, (conn->sq.keepalive_due ? jiffies : conn->sq.last_sent) + idle);
 	}
 	watch_at(conn, next);
 }
 
 static void watch(struct work_struct *work)
 {
-	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, watch.work);
+	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, timer.work.work);
 
 	mutex_lock(&conn->lock);
 	/* If the time was moved while this waited for the lock, it runs again. */
-	if (o2ib_conn_cause(conn) || delayed_work_pending(&conn->watch))
+	if (o2ib_conn_cause(conn) || delayed_work_pending(&conn->timer.work))
 		goto unlock;
 
 	if (conn->flushed)
@@ -170,11 +171,11 @@ unlock:
 
 void o2ib_watch_init(struct o2ib_conn *conn)
 {
-	INIT_DELAYED_WORK(&conn->watch, watch);
+	INIT_DELAYED_WORK(&conn->timer.work, watch);
 }
 
 /* The cause is set and the lock has been taken since, so nothing rearms it. */
 void o2ib_watch_stop(struct o2ib_conn *conn)
 {
-	cancel_delayed_work_sync(&conn->watch);
+	cancel_delayed_work_sync(&conn->timer.work);
 }

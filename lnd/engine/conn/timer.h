@@ -3,12 +3,18 @@
 #ifndef O2IB_TIMER_H
 #define O2IB_TIMER_H
 
-#include <linux/types.h>
+#include <linux/workqueue.h>
 
 /* For resolving an address. */
 #define O2IB_RESOLVE_MS	5000
 
 struct o2ib_conn;
+
+/* A part of a connection, which is set under its lock. */
+struct o2ib_timer {
+	struct delayed_work work;
+	unsigned long at;
+};
 
 void o2ib_watch_init(struct o2ib_conn *conn);
 void o2ib_watch_resolve(struct o2ib_conn *conn, u32 limit_ms);

@@ -21,7 +21,8 @@ static void log_conn(const struct o2ib_conn *conn)
 
 	pr_info("  connection %u, %s, %s: version 0x%x, depth %u; credits: %u send, %u reserved, %u owed\n",
 		conn->id, conn->dialled ? "dialled" : "accepted",
-		conn->confirmed ? "open" : "not yet open", conn->terms.version, conn->terms.depth,
+		conn->peer_link.confirmed ? "open" : "not yet open",
+		conn->terms.version, conn->terms.depth,
 		READ_ONCE(credits->send), READ_ONCE(credits->reserved), READ_ONCE(credits->owed));
 }
 
@@ -37,7 +38,7 @@ void o2ib_log_peer(struct o2ib_iface *iface, u64 nid)
 		pr_info("%s: peer %s: %s messages wait for a connection, %u attempts are due\n",
 			O2IB_NID_TEXT(iface->self.nid), O2IB_NID_TEXT(nid),
 			list_empty(&peer->waiting) ? "no" : "some", peer->dials);
-		list_for_each_entry(conn, &peer->conns, peer_node)
+		list_for_each_entry(conn, &peer->conns, peer_link.node)
 			log_conn(conn);
 	}
 	mutex_unlock(&iface->lock);
@@ -71,8 +72,8 @@ int o2ib_conn_at(struct o2ib_iface *iface, u32 index, u64 *nid, u32 *mtu)
 
 	mutex_lock(&iface->lock);
 	list_for_each_entry(peer, &iface->peers, node) {
-		list_for_each_entry(conn, &peer->conns, peer_node) {
-			if (conn->confirmed && o2ib_conn_usable(conn) && !index--) {
+		list_for_each_entry(conn, &peer->conns, peer_link.node) {
+			if (conn->peer_link.confirmed && o2ib_conn_usable(conn) && !index--) {
 				*nid = peer->nid;
 				*mtu = conn->path.mtu;
 				err = 0;
@@ -96,8 +97,8 @@ int o2ib_disconnect(struct o2ib_iface *iface, u64 nid)
 	list_for_each_entry(peer, &iface->peers, node) {
 		if (!is_named(peer, nid))
 			continue;
-		list_for_each_entry(conn, &peer->conns, peer_node) {
-			if (conn->confirmed) {
+		list_for_each_entry(conn, &peer->conns, peer_link.node) {
+			if (conn->peer_link.confirmed) {
 				o2ib_conn_end(conn, O2IB_CAUSE_OPERATOR, -ECONNABORTED);
 				err = 0;
 			}

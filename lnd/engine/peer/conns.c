@@ -40,7 +40,7 @@ static bool is_live(const struct o2ib_conn *conn)
 
 static bool is_dialling(const struct o2ib_conn *conn)
 {
-	return conn->dialled && !conn->confirmed;
+	return conn->dialled && !conn->peer_link.confirmed;
 }
 
 static void trace_restart(const struct o2ib_peer *peer)
@@ -74,7 +74,7 @@ static bool end_stale(struct o2ib_peer *peer, u64 stamp, u16 version)
 	bool found = false;
 
 	learn_stamp(peer, stamp);
-	list_for_each_entry(conn, &peer->conns, peer_node) {
+	list_for_each_entry(conn, &peer->conns, peer_link.node) {
 		if (!is_live(conn) || is_dialling(conn) ||
 		    (conn->remote.stamp == stamp && conn->terms.version == version))
 			continue;
@@ -88,7 +88,7 @@ static bool any_live(const struct o2ib_peer *peer, bool (*test)(const struct o2i
 {
 	const struct o2ib_conn *conn;
 
-	list_for_each_entry(conn, &peer->conns, peer_node)
+	list_for_each_entry(conn, &peer->conns, peer_link.node)
 		if (is_live(conn) && test(conn))
 			return true;
 	return false;
@@ -122,7 +122,7 @@ static void doubt_others(struct o2ib_peer *peer)
 {
 	struct o2ib_conn *conn;
 
-	list_for_each_entry(conn, &peer->conns, peer_node) {
+	list_for_each_entry(conn, &peer->conns, peer_link.node) {
 		if (!o2ib_conn_usable(conn))
 			continue;
 		WRITE_ONCE(conn->doubted, true);
@@ -133,8 +133,8 @@ static void doubt_others(struct o2ib_peer *peer)
 void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn)
 {
 	lockdep_assert_held(&peer->iface->lock);
-	conn->peer = peer;
-	list_add_tail_rcu(&conn->peer_node, &peer->conns);
+	conn->peer_link.peer = peer;
+	list_add_tail_rcu(&conn->peer_link.node, &peer->conns);
 	o2ib_conn_signal(conn, O2IB_SIGNAL_START);
 }
 
@@ -156,7 +156,7 @@ static struct o2ib_verdict admit(struct o2ib_peer *peer, const struct o2ib_msg *
 
 	conn->features = o2ib_features_of(req);
 	conn->path.peer_qp_num = qp_num;
-	conn->alias = alias;
+	conn->peer_link.alias = alias;
 	peer->iface->aliases += alias;
 	peer->races_won = 0;
 	peer->dials = 0;
@@ -206,10 +206,10 @@ void o2ib_peer_refused(struct o2ib_iface *iface, u64 nid, enum o2ib_reject_reaso
 
 void o2ib_peer_conn_opened(struct o2ib_conn *conn)
 {
-	struct o2ib_peer *peer = conn->peer;
+	struct o2ib_peer *peer = conn->peer_link.peer;
 
 	mutex_lock(&conn->iface->lock);
-	conn->confirmed = true;
+	conn->peer_link.confirmed = true;
 	if (is_live(conn))
 		end_stale(peer, conn->remote.stamp, conn->terms.version);
 	peer->races_won = 0;
@@ -234,7 +234,7 @@ static bool retry(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 	u32 attempts = o2ib_peer_count(peer) + peer->dials + 1;
 
 	if (o2ib_conn_cause(conn) != O2IB_CAUSE_REJECTED || peer->iface->stopping ||
-	    !o2ib_offer_amend(&offer, &conn->reject, peer->iface->config.depth) ||
+	    !o2ib_offer_amend(&offer, &conn->handshake.reject, peer->iface->config.depth) ||
 	    ++peer->retries > RETRIES_MAX * attempts)
 		return false;
 
@@ -267,11 +267,12 @@ static bool failed(struct o2ib_peer *peer, struct o2ib_conn *conn)
 	if (o2ib_cause_is_orderly(cause))
 		return false;
 
-	o2ib_conn_count(conn, conn->confirmed ? O2IB_COUNT_LOST : O2IB_COUNT_FAILED_ATTEMPTS, 1);
+	o2ib_conn_count(conn,
+			conn->peer_link.confirmed ? O2IB_COUNT_LOST : O2IB_COUNT_FAILED_ATTEMPTS, 1);
 	if (peer->logged != conn->ending)
 		o2ib_log_close(conn);
 	peer->logged = conn->ending;
-	return last && (conn->dialled || conn->confirmed) &&
+	return last && (conn->dialled || conn->peer_link.confirmed) &&
 	       cause != O2IB_CAUSE_PEER_RESTARTED && !o2ib_cause_is_local(peer->iface, cause);
 }
 
@@ -279,22 +280,22 @@ static bool failed(struct o2ib_peer *peer, struct o2ib_conn *conn)
 void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 {
 	struct o2ib_iface *iface = conn->iface;
-	struct o2ib_peer *peer = conn->peer;
+	struct o2ib_peer *peer = conn->peer_link.peer;
 	time64_t last_heard;
 	bool down = false;
 
 	mutex_lock(&iface->lock);
-	list_del_rcu(&conn->peer_node);
-	list_add(&conn->closing_node, &peer->closing);
+	list_del_rcu(&conn->peer_link.node);
+	list_add(&conn->peer_link.closing_node, &peer->closing);
 	peer->last_cause = o2ib_conn_cause(conn);
 	peer->closed = jiffies;
 	if (peer->last_cause == O2IB_CAUSE_REJECTED)
-		peer->last_reject = conn->reject.reason;
-	if (conn->confirmed)
-		peer->last_heard = ktime_get_seconds() - (long)(jiffies - conn->last_heard) / HZ;
+		peer->last_reject = conn->handshake.reject.reason;
+	if (conn->peer_link.confirmed)
+		peer->last_heard = ktime_get_seconds() - (long)(jiffies - conn->rq.last_heard) / HZ;
 	if (o2ib_conn_cause(conn) != O2IB_CAUSE_DELETED)
-		keep_for(peer, conn->dialled || conn->confirmed ? KEEP_IDLE : KEEP_STRANGER);
-	if (conn->confirmed && time_after(jiffies, conn->started + LASTING))
+		keep_for(peer, conn->dialled || conn->peer_link.confirmed ? KEEP_IDLE : KEEP_STRANGER);
+	if (conn->peer_link.confirmed && time_after(jiffies, conn->started + LASTING))
 		peer->setbacks = 0;
 	else if (conn->dialled)
 		pause_dialling(peer);
@@ -311,12 +312,12 @@ void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 /* The last step, when there is nothing more to count. */
 void o2ib_peer_conn_gone(struct o2ib_conn *conn)
 {
-	struct o2ib_peer *peer = conn->peer;
+	struct o2ib_peer *peer = conn->peer_link.peer;
 
 	mutex_lock(&conn->iface->lock);
-	list_del(&conn->closing_node);
-	conn->peer = NULL;
-	conn->iface->aliases -= conn->alias;
+	list_del(&conn->peer_link.closing_node);
+	conn->peer_link.peer = NULL;
+	conn->iface->aliases -= conn->peer_link.alias;
 	o2ib_tally_merge(&peer->tally, &conn->tally);
 	o2ib_peer_wake(peer);
 	mutex_unlock(&conn->iface->lock);
@@ -334,7 +335,7 @@ void o2ib_peers_link_down(struct o2ib_iface *iface)
 
 	mutex_lock(&iface->lock);
 	list_for_each_entry(peer, &iface->peers, node)
-		list_for_each_entry(conn, &peer->conns, peer_node)
+		list_for_each_entry(conn, &peer->conns, peer_link.node)
 			if (is_dialling(conn))
 				o2ib_conn_end(conn, O2IB_CAUSE_LINK_DOWN, -ENETDOWN);
 	mutex_unlock(&iface->lock);

@@ -31,7 +31,7 @@ static struct o2ib_conn *next_conn(struct o2ib_peer *peer)
 	struct o2ib_conn *conn, *chosen = NULL, *doubted = NULL;
 	u32 last = READ_ONCE(peer->last_used);
 
-	list_for_each_entry_rcu(conn, &peer->conns, peer_node,
+	list_for_each_entry_rcu(conn, &peer->conns, peer_link.node,
 				lockdep_is_held(&peer->iface->lock)) {
 		if (!o2ib_conn_usable(conn))
 			continue;
@@ -120,7 +120,7 @@ u32 o2ib_peer_count(const struct o2ib_peer *peer)
 	const struct o2ib_conn *conn;
 	u32 count = 0;
 
-	list_for_each_entry(conn, &peer->conns, peer_node)
+	list_for_each_entry(conn, &peer->conns, peer_link.node)
 		count++;
 	return count;
 }
@@ -304,7 +304,7 @@ static void end_conns(struct o2ib_peer *peer, enum o2ib_cause cause, int err)
 {
 	struct o2ib_conn *conn;
 
-	list_for_each_entry(conn, &peer->conns, peer_node)
+	list_for_each_entry(conn, &peer->conns, peer_link.node)
 		o2ib_conn_end(conn, cause, err);
 }
 

@@ -83,14 +83,14 @@ static void describe_conns(const struct o2ib_peer *peer, struct o2ib_row *row)
 
 	values[O2IB_PEER_OPEN] = 0;
 	values[O2IB_PEER_CONNECTING] = 0;
-	list_for_each_entry(conn, &peer->conns, peer_node) {
+	list_for_each_entry(conn, &peer->conns, peer_link.node) {
 		o2ib_tally_read(&conn->tally, row->counters);
-		values[conn->confirmed ? O2IB_PEER_OPEN : O2IB_PEER_CONNECTING]++;
-		if (conn->confirmed)
+		values[conn->peer_link.confirmed ? O2IB_PEER_OPEN : O2IB_PEER_CONNECTING]++;
+		if (conn->peer_link.confirmed)
 			values[O2IB_PEER_SILENT] = min(values[O2IB_PEER_SILENT],
-						       o2ib_ns_since(READ_ONCE(conn->last_heard)));
+						       o2ib_ns_since(READ_ONCE(conn->rq.last_heard)));
 	}
-	list_for_each_entry(conn, &peer->closing, closing_node)
+	list_for_each_entry(conn, &peer->closing, peer_link.closing_node)
 		o2ib_tally_read(&conn->tally, row->counters);
 }
 
@@ -185,26 +185,27 @@ static void describe_terms(const struct o2ib_conn *conn, u64 *values)
 	values[O2IB_CONN_QP] = conn->path.qp_num;
 	values[O2IB_CONN_PEER_QP] = conn->path.peer_qp_num ?: O2IB_UNKNOWN;
 	values[O2IB_CONN_PARTITION] = conn->sched->partition;
-	values[O2IB_CONN_VECTOR] = conn->vector;
+	values[O2IB_CONN_VECTOR] = conn->cq_link.vector;
 	values[O2IB_CONN_SEND_QUEUE] = conn->queues.send;
 	values[O2IB_CONN_RECV_QUEUE] = conn->queues.recv;
 	values[O2IB_CONN_QUEUE_BYTES] = queue_bytes(&conn->queues);
-	values[O2IB_CONN_BYTES] = sizeof(*conn) + 2 * conn->terms.depth * sizeof(*conn->cookies) +
-				  conn->nrx * (sizeof(*conn->rx) + O2IB_MSG_SIZE) +
-				  conn->queues.slots * (sizeof(*conn->slots) + O2IB_MSG_SIZE);
+	values[O2IB_CONN_BYTES] = sizeof(*conn) +
+				  2 * conn->terms.depth * sizeof(*conn->cookies.ops) +
+				  conn->rq.count * (sizeof(*conn->rq.rx) + O2IB_MSG_SIZE) +
+				  conn->queues.slots * (sizeof(*conn->sq.slots) + O2IB_MSG_SIZE);
 }
 
 static void describe_flow(struct o2ib_conn *conn, u64 *values)
 {
 	const struct o2ib_op *op = list_first_entry_or_null(&conn->ops, struct o2ib_op, conn_node);
 
-	values[O2IB_CONN_SILENT] = o2ib_ns_since(conn->last_heard);
+	values[O2IB_CONN_SILENT] = o2ib_ns_since(conn->rq.last_heard);
 	values[O2IB_CONN_SEND_CREDITS] = conn->credits.send;
 	values[O2IB_CONN_RESERVED_CREDITS] = conn->credits.reserved;
 	values[O2IB_CONN_OWED_CREDITS] = conn->credits.owed;
-	if (conn->shortage != O2IB_SHORT_NONE) {
-		values[O2IB_CONN_SHORTAGE] = conn->shortage;
-		values[O2IB_CONN_SHORTAGE_AGE] = ktime_get_ns() - conn->short_since_ns;
+	if (conn->sq.shortage != O2IB_SHORT_NONE) {
+		values[O2IB_CONN_SHORTAGE] = conn->sq.shortage;
+		values[O2IB_CONN_SHORTAGE_AGE] = ktime_get_ns() - conn->sq.short_since_ns;
 	}
 	if (op) {
 		values[O2IB_CONN_OLDEST_AGE] = o2ib_ns_since(op->born);
@@ -217,9 +218,9 @@ static void describe_flow(struct o2ib_conn *conn, u64 *values)
 		values[O2IB_CONN_MESSAGES]++;
 		values[O2IB_CONN_QUEUED] += !list_empty(&op->node);
 	}
-	values[O2IB_CONN_HELD] = atomic_read(&conn->held);
+	values[O2IB_CONN_HELD] = atomic_read(&conn->rq.held);
 	if (values[O2IB_CONN_HELD])
-		values[O2IB_CONN_HELD_AGE] = o2ib_ns_since(READ_ONCE(conn->held_since));
+		values[O2IB_CONN_HELD_AGE] = o2ib_ns_since(READ_ONCE(conn->rq.held_since));
 }
 
 static void describe_wakeups(const struct o2ib_wakeups *wakeups, u64 *values)
@@ -254,7 +255,7 @@ static void describe_conn(struct o2ib_conn *conn, struct o2ib_row *row)
 		strscpy(row->device, conn->path.device, sizeof(row->device));
 		describe_terms(conn, values);
 		describe_flow(conn, values);
-		describe_wakeups(&conn->wakeups, values);
+		describe_wakeups(&conn->serve.wakeups, values);
 	}
 	mutex_unlock(&conn->lock);
 }
