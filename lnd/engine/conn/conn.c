@@ -72,9 +72,8 @@ void o2ib_conns_end_on(struct o2ib_dev *dev, enum o2ib_cause cause, int err)
 		o2ib_conn_end(conn, cause, err);
 }
 
-/* For a completion in error, of a request that had @bytes to carry. */
-static void trace_error(struct o2ib_conn *conn, const struct o2ib_done *done,
-		      enum o2ib_opcode opcode, u8 type, u32 bytes)
+static void trace_error(const struct o2ib_conn *conn, const struct o2ib_done *done,
+			enum o2ib_opcode opcode, u8 type, u32 bytes)
 {
 	struct o2ib_rec_error rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
@@ -87,31 +86,35 @@ static void trace_error(struct o2ib_conn *conn, const struct o2ib_done *done,
 		.mtu = conn->path.mtu,
 	};
 
-	if (done->status == IB_WC_WR_FLUSH_ERR) {
-		o2ib_conn_count(conn, O2IB_COUNT_FLUSHES, 1);
-		return;
-	}
-	o2ib_conn_count(conn, O2IB_COUNT_FAILED_COMPLETIONS, 1);
-	if (conn->first_status)
-		return;
-	WRITE_ONCE(conn->first_status, done->status);
-	if (done->status == IB_WC_RNR_RETRY_EXC_ERR)
+	trace_o2ib_conn_error(&rec);
+}
+
+static void count_first_error(struct o2ib_conn *conn, enum ib_wc_status status, u32 bytes)
+{
+	if (status == IB_WC_RNR_RETRY_EXC_ERR)
 		o2ib_conn_count(conn, O2IB_COUNT_NOT_READY, 1);
-	else if (done->status == IB_WC_RETRY_EXC_ERR)
+	else if (status == IB_WC_RETRY_EXC_ERR)
 		o2ib_conn_count(conn, bytes > O2IB_SMALL_FRAME ? O2IB_COUNT_UNACKED_LARGE :
 				O2IB_COUNT_UNACKED_SMALL, 1);
-	trace_o2ib_conn_error(&rec);
 }
 
 /* Under the lock, end @conn for a completion in error, of a request that had @bytes to carry. */
 void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
 		      enum o2ib_opcode opcode, u8 type, u32 bytes)
 {
-	trace_error(conn, done, opcode, type, bytes);
-	switch (done->status) {
-	case IB_WC_WR_FLUSH_ERR:
+	if (done->status == IB_WC_WR_FLUSH_ERR) {
+		o2ib_conn_count(conn, O2IB_COUNT_FLUSHES, 1);
 		o2ib_watch_flushed(conn);
-		break;
+		return;
+	}
+
+	o2ib_conn_count(conn, O2IB_COUNT_FAILED_COMPLETIONS, 1);
+	if (!conn->first_status) {
+		WRITE_ONCE(conn->first_status, done->status);
+		count_first_error(conn, done->status, bytes);
+		trace_error(conn, done, opcode, type, bytes);
+	}
+	switch (done->status) {
 	case IB_WC_LOC_LEN_ERR:
 	case IB_WC_LOC_QP_OP_ERR:
 	case IB_WC_LOC_PROT_ERR:
@@ -151,12 +154,11 @@ static void region_available(struct o2ib_pool_waiter *waiter)
 }
 
 /* The present step of connecting is over, with the @cause if it failed. */
-void o2ib_trace_step(struct o2ib_conn *conn, enum o2ib_cause cause)
+void o2ib_trace_step(const struct o2ib_conn *conn, enum o2ib_cause cause, u64 now_ns)
 {
-	u64 now = ktime_get_ns();
 	struct o2ib_rec_step rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
-		.duration_ns = now - conn->step_ns,
+		.duration_ns = now_ns - conn->step_ns,
 		.step = conn->state,
 		.cause = cause,
 		.error = cause ? o2ib_conn_error(conn) : 0,
@@ -165,9 +167,16 @@ void o2ib_trace_step(struct o2ib_conn *conn, enum o2ib_cause cause)
 
 	memcpy(rec.device, conn->path.device, sizeof(rec.device));
 	trace_o2ib_conn_step(&rec);
+}
+
+/* Go on to the next state of connecting. Only the connection's work may. */
+void o2ib_conn_advance(struct o2ib_conn *conn)
+{
+	u64 now = ktime_get_ns();
+
+	o2ib_trace_step(conn, O2IB_CAUSE_NONE, now);
 	conn->step_ns = now;
-	if (!cause)
-		WRITE_ONCE(conn->state, conn->state + 1);
+	WRITE_ONCE(conn->state, conn->state + 1);
 }
 
 static void trace_open(const struct o2ib_conn *conn)
@@ -198,7 +207,7 @@ static void open_conn(struct o2ib_conn *conn)
 
 	if (conn->open || (conn->dialled && !o2ib_dial_finish(conn)))
 		return;
-	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
+	o2ib_conn_advance(conn);
 
 	mutex_lock(&conn->lock);
 	o2ib_credits_init(&conn->credits, &conn->terms, config->depth, config->credit_mark);

@@ -197,8 +197,8 @@ void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
 void o2ib_conn_post_failed(struct o2ib_conn *conn, int err);
 void o2ib_conn_unlock(struct o2ib_conn *conn);
 void o2ib_conn_unlock_pumped(struct o2ib_conn *conn);
-
-void o2ib_trace_step(struct o2ib_conn *conn, enum o2ib_cause cause);
+void o2ib_conn_advance(struct o2ib_conn *conn);
+void o2ib_trace_step(const struct o2ib_conn *conn, enum o2ib_cause cause, u64 now_ns);
 
 /* In queues.c */
 bool o2ib_queues_create(struct o2ib_conn *conn);

@@ -19,7 +19,7 @@ void o2ib_handshake_init(struct o2ib_handshake *handshake)
 	init_completion(&handshake->settled);
 }
 
-static void trace_rejection(struct o2ib_conn *conn, int cm_status)
+static void trace_rejection(const struct o2ib_conn *conn, int cm_status)
 {
 	struct o2ib_rec_reject rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
@@ -30,8 +30,6 @@ static void trace_rejection(struct o2ib_conn *conn, int cm_status)
 	};
 
 	memcpy(rec.device, conn->path.device, sizeof(rec.device));
-	o2ib_conn_count(conn, O2IB_COUNT_REJECTS_RECEIVED, 1);
-	o2ib_conn_count(conn, O2IB_COUNT_RACES, rec.reason == O2IB_REJ_CONN_RACE);
 	trace_o2ib_conn_reject(&rec);
 }
 
@@ -39,6 +37,9 @@ static void rejected(struct o2ib_conn *conn, int cm_status)
 {
 	bool absent = conn->handshake.reject.reason == O2IB_REJ_NO_LISTENER;
 
+	o2ib_conn_count(conn, O2IB_COUNT_REJECTS_RECEIVED, 1);
+	o2ib_conn_count(conn, O2IB_COUNT_RACES,
+			conn->handshake.reject.reason == O2IB_REJ_CONN_RACE);
 	trace_rejection(conn, cm_status);
 	o2ib_conn_end(conn, O2IB_CAUSE_REJECTED, absent ? -EHOSTUNREACH : -ECONNREFUSED);
 }
@@ -286,7 +287,7 @@ void o2ib_dial_route(struct o2ib_conn *conn)
 
 	if (conn->state != O2IB_STATE_ADDRESS)
 		return;
-	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
+	o2ib_conn_advance(conn);
 	if (conn->iface->config.tos >= 0)
 		rdma_set_service_type(conn->cm_id, conn->iface->config.tos);
 	o2ib_watch_resolve(conn, limit_ms);
@@ -303,7 +304,7 @@ void o2ib_dial_connect(struct o2ib_conn *conn)
 
 	if (conn->state != O2IB_STATE_ROUTE)
 		return;
-	o2ib_trace_step(conn, O2IB_CAUSE_NONE);
+	o2ib_conn_advance(conn);
 	if (path && o2ib_params.ib_mtu)
 		path->mtu = ib_mtu_int_to_enum(o2ib_params.ib_mtu);
 	if (!o2ib_queues_create(conn))

@@ -41,7 +41,7 @@ static void describe(const struct o2ib_op *op, u8 stage, struct o2ib_rec_message
 	const struct o2ib_progress *progress = &op->progress;
 	int i;
 
-	rec->conn = o2ib_pair_record(op->iface, progress->peer, progress->conn, sizeof(*rec));
+	rec->conn = o2ib_pair_record(op->iface, op->nid, progress->conn, sizeof(*rec));
 	rec->cookie = request_cookie(op);
 	rec->duration_ns = 0;
 	for (i = 0; i < O2IB_STAGE_COUNT; i++) {
@@ -77,9 +77,8 @@ static void charge(struct o2ib_op *op)
 	progress->since_ns = now;
 }
 
-static void begin_stages(struct o2ib_op *op, u64 peer)
+static void begin_stages(struct o2ib_op *op)
 {
-	op->progress.peer = peer;
 	op->progress.type = op->type;
 	op->progress.stage = O2IB_STAGE_SEND_QUEUE;
 	op->progress.since_ns = stage_clock(op);
@@ -138,12 +137,13 @@ struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
 	INIT_LIST_HEAD(&op->node);
 	o2ib_iface_get(iface);
 	op->iface = iface;
+	op->nid = nid;
 	op->born = jiffies;
 	op->type = type;
 	op->token = token;
 	if (buf)
 		op->buf = *buf;
-	begin_stages(op, nid);
+	begin_stages(op);
 	return op;
 }
 
@@ -208,7 +208,7 @@ static void queue_report(struct o2ib_op *op)
 {
 	op->job.run = report;
 	op->job.kind = O2IB_JOB_REPORT;
-	o2ib_sched_add(op->sched ?: o2ib_iface_sched(op->iface, op->progress.peer), &op->job);
+	o2ib_sched_add(op->sched ?: o2ib_iface_sched(op->iface, op->nid), &op->job);
 }
 
 /* Report and free @op, which is not mapped, under any lock. */

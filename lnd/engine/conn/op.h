@@ -18,9 +18,8 @@ struct o2ib_conn;
 struct o2ib_source;
 struct o2ib_tally;
 
-/* Where an operation's time goes. It is covered as that is. */
+/* Where an operation's time goes. Only events and netlink rows depend on it. */
 struct o2ib_progress {
-	u64 peer;
 	u64 since_ns;			/* 0 while nobody is looking */
 	u64 spent_ns[O2IB_STAGE_COUNT];
 	u32 conn;
@@ -39,6 +38,7 @@ struct o2ib_op {
 	struct list_head node;		/* in a queue, or empty */
 	struct list_head conn_node;
 	struct o2ib_iface *iface;
+	u64 nid;			/* of the peer */
 	struct o2ib_conn *conn;		/* that it belongs to, or has pinned */
 	struct o2ib_sched *sched;	/* of its last connection */
 	struct o2ib_job job;		/* maps a PUT's source; reports it */

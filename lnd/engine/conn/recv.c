@@ -14,7 +14,7 @@ void o2ib_rq_init(struct o2ib_rq *rq)
 	INIT_LIST_HEAD(&rq->mapping);
 }
 
-void o2ib_trace_bad_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
+void o2ib_trace_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
 {
 	struct o2ib_rec_bad_message rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
@@ -23,12 +23,12 @@ void o2ib_trace_bad_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 ty
 		.type = type,
 	};
 
-	o2ib_conn_count(conn, O2IB_COUNT_BAD_MESSAGES, 1);
 	trace_o2ib_bad_message(&rec);
 }
 
 void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len)
 {
+	o2ib_conn_count(conn, O2IB_COUNT_BAD_MESSAGES, 1);
 	o2ib_trace_bad_message(conn, fault, type, len);
 	pr_warn_ratelimited("%s: bad message from %s: %s, type 0x%02x, %u bytes\n",
 			    O2IB_NID_TEXT(conn->iface->self.nid), O2IB_NID_TEXT(conn->remote.nid),

@@ -42,7 +42,7 @@ void o2ib_rq_init(struct o2ib_rq *rq);
 void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn);
 int o2ib_recv_post(struct o2ib_rx *rx);
 void o2ib_recv_early(struct o2ib_conn *conn);
-void o2ib_trace_bad_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
+void o2ib_trace_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
 void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
 
 #endif

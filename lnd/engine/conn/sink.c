@@ -21,7 +21,7 @@ static const char *why_unregistered(const struct o2ib_rec_fastreg *rec)
 }
 
 /* Give the @shape and what ib_map_mr_sg() returned, or the REG_MR that is @done. */
-static void o2ib_report_fastreg_fail(struct o2ib_conn *conn, const struct o2ib_op *op,
+static void o2ib_report_fastreg_fail(const struct o2ib_conn *conn, const struct o2ib_op *op,
 				     const struct o2ib_shape *shape, int mapped,
 				     const struct o2ib_done *done)
 {
@@ -42,7 +42,6 @@ static void o2ib_report_fastreg_fail(struct o2ib_conn *conn, const struct o2ib_o
 		rec.misfit = o2ib_misfit_of(shape, &conn->dev->regions);
 		rec.gap_at = shape->gap_at;
 	}
-	o2ib_conn_count(conn, O2IB_COUNT_REGISTRATION_FAILURES, 1);
 	trace_o2ib_fastreg_fail(&rec);
 	pr_warn_ratelimited("%s: could not register %u bytes for %s, %u of %u entries mapped: %s\n",
 			    O2IB_NID_TEXT(rec.conn.local), rec.length, O2IB_NID_TEXT(rec.conn.peer),
@@ -56,8 +55,10 @@ static void register_failed(struct o2ib_conn *conn, struct o2ib_done *done)
 
 	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_REG_MR,
 			      O2IB_MSG_NONE, 0, 0);
-	if (done->status != IB_WC_WR_FLUSH_ERR && op->sink.region)
+	if (done->status != IB_WC_WR_FLUSH_ERR && op->sink.region) {
+		o2ib_conn_count(conn, O2IB_COUNT_REGISTRATION_FAILURES, 1);
 		o2ib_report_fastreg_fail(conn, op, NULL, (int)op->sink.pages.nents, done);
+	}
 	o2ib_conn_failed(conn, done, O2IB_OP_REG_MR, O2IB_MSG_NONE, 0);
 }
 
@@ -95,7 +96,7 @@ static struct o2ib_shape shape_of(struct o2ib_conn *conn, struct o2ib_sink *sink
 	return shape;
 }
 
-static void trace_copy(struct o2ib_conn *conn, const struct o2ib_shape *shape)
+static void trace_copy(const struct o2ib_conn *conn, const struct o2ib_shape *shape)
 {
 	struct o2ib_rec_copy rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
@@ -105,8 +106,6 @@ static void trace_copy(struct o2ib_conn *conn, const struct o2ib_shape *shape)
 		.gap_at = shape->gap_at,
 	};
 
-	o2ib_conn_count(conn, O2IB_COUNT_COPIES, 1);
-	o2ib_conn_count(conn, O2IB_COUNT_COPIED_BYTES, shape->len);
 	trace_o2ib_sink_copy(&rec);
 }
 
@@ -116,6 +115,8 @@ static int take_bounce(struct o2ib_conn *conn, struct o2ib_op *op, const struct 
 	op->sink.bounce = o2ib_bounce_create(&op->buf);
 	if (!op->sink.bounce)
 		return -ENOMEM;
+	o2ib_conn_count(conn, O2IB_COUNT_COPIES, 1);
+	o2ib_conn_count(conn, O2IB_COUNT_COPIED_BYTES, shape->len);
 	trace_copy(conn, shape);
 	return map_pages(conn, op, &op->sink.bounce->buf);
 }
@@ -173,7 +174,7 @@ void o2ib_sink_map(struct o2ib_conn *conn, struct o2ib_op *op)
 	memalloc_noio_restore(noio);
 }
 
-static void o2ib_report_unwritten(struct o2ib_conn *conn, u32 len)
+static void o2ib_report_unwritten(const struct o2ib_conn *conn, u32 len)
 {
 	o2ib_trace_bad_message(conn, O2IB_FAULT_UNWRITTEN, O2IB_MSG_GET_DONE, len);
 	pr_warn_ratelimited("%s: a GET failed: %s claims a short reply of %u bytes, which stock ko2iblnd does not write; ask for the exact length, or replace its driver\n",
@@ -199,6 +200,7 @@ void o2ib_sink_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 		o2ib_bounce_destroy(sink->bounce, &op->buf, written);
 
 	if (sink->doubts_reply && !o2ib_canary_lift(&sink->canary, &op->buf, written)) {
+		o2ib_conn_count(conn, O2IB_COUNT_BAD_MESSAGES, 1);
 		o2ib_report_unwritten(conn, written);
 		o2ib_op_fail(op, -EIO, O2IB_BLAME_NOBODY);
 	}
@@ -219,6 +221,7 @@ static int fill_region(struct o2ib_conn *conn, struct o2ib_op *op)
 	if (mapped == pages->nents && mr->length == op->buf.len)
 		return 0;
 	shape = shape_of(conn, &op->sink);
+	o2ib_conn_count(conn, O2IB_COUNT_REGISTRATION_FAILURES, 1);
 	o2ib_report_fastreg_fail(conn, op, &shape, mapped, NULL);
 	return -EINVAL;
 }

@@ -267,7 +267,7 @@ void o2ib_teardown(struct o2ib_conn *conn)
 	mutex_lock(&conn->lock);
 	o2ib_conn_unlock(conn);
 	if (!conn->open)
-		o2ib_trace_step(conn, o2ib_conn_cause(conn));
+		o2ib_trace_step(conn, o2ib_conn_cause(conn), ktime_get_ns());
 	o2ib_peer_conn_ended(conn);
 	o2ib_watch_stop(conn);
 	if (conn->pool)

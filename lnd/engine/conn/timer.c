@@ -117,7 +117,7 @@ static const struct o2ib_op *oldest_expired(const struct o2ib_conn *conn)
 }
 
 /* With no @op, it was a NOOP. */
-static void trace_timeout(struct o2ib_conn *conn, const struct o2ib_op *op)
+static void trace_timeout(const struct o2ib_conn *conn, const struct o2ib_op *op)
 {
 	struct o2ib_rec_timeout rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
@@ -127,7 +127,6 @@ static void trace_timeout(struct o2ib_conn *conn, const struct o2ib_op *op)
 		.owed_credits = conn->credits.owed,
 	};
 
-	o2ib_conn_count(conn, O2IB_COUNT_TIMEOUTS, 1);
 	o2ib_op_trace_timeout(&rec, op);
 }
 
@@ -138,6 +137,7 @@ static void check_open(struct o2ib_conn *conn)
 	unsigned long next = first_deadline(conn);
 
 	if (time_after_eq(jiffies, next)) {
+		o2ib_conn_count(conn, O2IB_COUNT_TIMEOUTS, 1);
 		trace_timeout(conn, oldest_expired(conn));
 		o2ib_conn_end(conn, o2ib_pool_is_waiting(conn->pool, &conn->waiter) ?
 			      O2IB_CAUSE_NO_RESOURCES : O2IB_CAUSE_TIMEOUT, -ETIMEDOUT);

@@ -143,14 +143,13 @@ void o2ib_peer_fail(struct o2ib_peer *peer, enum o2ib_cause cause, int err, enum
 	}
 }
 
-static void trace_timeout(struct o2ib_peer *peer, const struct o2ib_op *op)
+static void trace_timeout(const struct o2ib_peer *peer, const struct o2ib_op *op)
 {
 	struct o2ib_rec_timeout rec = {
 		.conn = o2ib_pair_record(peer->iface, peer->nid, 0, sizeof(rec)),
 		.silent_ns = o2ib_peer_silence(peer),
 	};
 
-	o2ib_count(peer->iface, &peer->tally, O2IB_COUNT_TIMEOUTS, 1);
 	o2ib_op_trace_timeout(&rec, op);
 }
 
@@ -161,6 +160,7 @@ static void expire(struct o2ib_peer *peer)
 	list_for_each_entry_safe(op, next, &peer->waiting, node) {
 		if (time_before(jiffies, o2ib_op_patience(op)))
 			break;
+		o2ib_count(peer->iface, &peer->tally, O2IB_COUNT_TIMEOUTS, 1);
 		trace_timeout(peer, op);
 		op->progress.cause = O2IB_CAUSE_TIMEOUT;
 		o2ib_op_fail(op, -ETIMEDOUT,
