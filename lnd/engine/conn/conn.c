@@ -144,7 +144,7 @@ void o2ib_conn_unlock_pumped(struct o2ib_conn *conn)
 /* Post whatever can now go, and unlock. */
 void o2ib_conn_unlock(struct o2ib_conn *conn)
 {
-	o2ib_send_pump(conn);
+	o2ib_send_pump(conn, false);
 	o2ib_conn_unlock_pumped(conn);
 }
 

@@ -345,9 +345,7 @@ static void o2ib_serve(struct o2ib_job *job)
 	noop_waited = conn->sq.noop_waits;
 	conn->sq.noop_waits = false;
 	o2ib_serve_completions(conn);
-	conn->sq.noop_due = noop_waited;
-	o2ib_send_pump(conn);
-	conn->sq.noop_due = false;
+	o2ib_send_pump(conn, noop_waited);
 	if (o2ib_conn_usable(conn))
 		o2ib_pool_pass_on(conn->pool);
 	o2ib_conn_unlock_pumped(conn);

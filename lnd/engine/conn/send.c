@@ -307,17 +307,17 @@ static noinline void post_noop(struct o2ib_conn *conn)
  * credits for nothing. So a NOOP takes its turn behind the work that is queued.
  * It waits for no event: that might be one that only the credits can cause.
  */
-static bool offer_noop(struct o2ib_conn *conn)
+static bool offer_noop(struct o2ib_conn *conn, bool *noop_due)
 {
 	if (!wants_noop(conn))
 		return false;
-	if (!conn->sq.noop_due) {
+	if (!*noop_due) {
 		if (!conn->sq.noop_waits)
 			o2ib_serve_soon(conn);
 		conn->sq.noop_waits = true;
 		return false;
 	}
-	conn->sq.noop_due = false;
+	*noop_due = false;
 	post_noop(conn);
 	return true;
 }
@@ -327,7 +327,7 @@ static bool offer_noop(struct o2ib_conn *conn)
  * user does, so a wait for them may hold up all that is less urgent. A wait
  * for a credit or a region must not: what frees those could be behind it.
  */
-static bool post_next(struct o2ib_conn *conn)
+static bool post_next(struct o2ib_conn *conn, bool *noop_due)
 {
 	struct o2ib_op *op = first_in(conn, O2IB_QUEUE_INVALIDATE);
 
@@ -342,25 +342,26 @@ static bool post_next(struct o2ib_conn *conn)
 	if (op)
 		return post_result(conn, op);
 	op = first_in(conn, O2IB_QUEUE_ACK);
-	return (op && post_sink(conn, op)) || post_credited(conn) || offer_noop(conn);
+	return (op && post_sink(conn, op)) || post_credited(conn) || offer_noop(conn, noop_due);
 }
 
-static noinline void post_all(struct o2ib_conn *conn)
+static noinline void post_all(struct o2ib_conn *conn, bool noop_due)
 {
 	int i;
 
-	while (o2ib_conn_usable(conn) && post_next(conn))
+	while (o2ib_conn_usable(conn) && post_next(conn, &noop_due))
 		;
 	conn->sq.backlog = false;
 	for (i = 0; i < O2IB_QUEUES; i++)
 		conn->sq.backlog |= !list_empty(&conn->sq.waiting[i]);
 }
 
-void o2ib_send_pump(struct o2ib_conn *conn)
+/* Post all that can go. With @noop_due, that includes one NOOP, which has waited its turn. */
+void o2ib_send_pump(struct o2ib_conn *conn, bool noop_due)
 {
 	lockdep_assert_held(&conn->lock);
 	if (conn->sq.backlog || wants_noop(conn))
-		post_all(conn);
+		post_all(conn, noop_due);
 }
 
 static u8 shortage_for(const struct o2ib_conn *conn, u8 type)

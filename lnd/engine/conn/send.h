@@ -43,7 +43,6 @@ struct o2ib_sq {
 	bool backlog;			/* unless set, every one of @waiting is empty */
 	bool keepalive_due;		/* set by the timer */
 	bool noop_waits;		/* for the connection to be served */
-	bool noop_due;			/* it has waited its turn */
 	u8 shortage;
 	u32 room;			/* entries; each request's handler gives its own back */
 	u32 next_order;
@@ -63,7 +62,7 @@ bool o2ib_send_submit(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type);
 void o2ib_send_queue_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
-void o2ib_send_pump(struct o2ib_conn *conn);
+void o2ib_send_pump(struct o2ib_conn *conn, bool noop_due);
 bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries);
 
 /* Under the lock, once all that can be posted has been. */

@@ -214,12 +214,18 @@ static void finish_parked(struct o2ib_conn *conn)
 		finish(conn);
 }
 
-static void resume(struct work_struct *work)
+/* Writeback may be waiting for the messages that a step ends. */
+static void without_io(void (*step)(struct o2ib_conn *conn), struct o2ib_conn *conn)
 {
 	unsigned int noio = memalloc_noio_save();
 
-	finish_parked(container_of(work, struct o2ib_conn, teardown.resume));
+	step(conn);
 	memalloc_noio_restore(noio);
+}
+
+static void resume(struct work_struct *work)
+{
+	without_io(finish_parked, container_of(work, struct o2ib_conn, teardown.resume));
 }
 
 static void dismantle(struct o2ib_conn *conn)
@@ -247,10 +253,7 @@ static void dismantle(struct o2ib_conn *conn)
 
 static void linger(struct work_struct *work)
 {
-	unsigned int noio = memalloc_noio_save();
-
-	dismantle(container_of(work, struct o2ib_conn, teardown.linger));
-	memalloc_noio_restore(noio);
+	without_io(dismantle, container_of(work, struct o2ib_conn, teardown.linger));
 }
 
 /* iWARP's CM cannot give up a connect or an accept, which may take minutes to fail. */

@@ -227,6 +227,13 @@ static void pause_dialling(struct o2ib_peer *peer)
 	peer->not_before = jiffies + msecs_to_jiffies(min(ms, PAUSE_MAX_MS));
 }
 
+/* Replace an attempt, unless the peer's own call has been accepted. */
+static void redial(struct o2ib_peer *peer)
+{
+	if (!any_live(peer, is_accepted))
+		peer->dials++;
+}
+
 /* Returns true if the reject is no failure: a retry, or the peer's own call, follows. */
 static bool retry(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 {
@@ -239,8 +246,7 @@ static bool retry(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 		return false;
 
 	peer->offer = offer;
-	if (!any_live(peer, is_accepted))
-		peer->dials++;
+	redial(peer);
 	return true;
 }
 
@@ -250,8 +256,7 @@ static bool call_again(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 	if (o2ib_conn_cause(conn) != O2IB_CAUSE_NO_HANDSHAKE || !is_dialling(conn) ||
 	    list_empty(&peer->waiting) || !o2ib_watch_allows_second_call(peer->round_began))
 		return false;
-	if (!any_live(peer, is_accepted))
-		peer->dials++;
+	redial(peer);
 	return true;
 }
 
