@@ -103,7 +103,7 @@ def test_a_pool_that_cannot_grow_fails_nothing(lab):
     many = "--op get --size 8K --concurrency 64 --count 128"
     load.run(client, server, "--op get --size 8K --count 1")
     events = Events(client, "o2ib_mr_pool_grow")
-    with faults.no_memory_in(client, "grow"):
+    with faults.no_memory_in(client, "o2ib_pool_grow_work"):
         load.run(client, server, many)
         assert events.read() == []
     load.run(client, server, many)

@@ -139,12 +139,12 @@ def test_a_region_wakes_one_waiter(lab):
     client.adapter().set(region_delay=2000)
     server.adapter().set(delay=20)
     with probing(client, "o2iblnd:o2ib_mr_pool_use",
-                 region_available="") as hits:
+                 o2ib_conn_region_ready="") as hits:
         load.run(client, server,
                  "--op get --size 8K --count 1000 --concurrency 256")
     # A waiter is woken after a return, or by one that has left its region.
     runs = re.findall("w+", "".join(
-        "w" if hit.name == "region_available" else "." for hit in hits))
+        "w" if hit.name == "o2ib_conn_region_ready" else "." for hit in hits))
     assert runs and sum(len(run) == 1 for run in runs) > 0.9 * len(runs)
 
 

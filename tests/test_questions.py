@@ -259,7 +259,7 @@ def test_pools_are_counted_across_reconnects(lab):
 def test_a_pool_that_cannot_grow_says_so(lab):
     client, server = lab
     load.pair(client, server)
-    with faults.no_memory_in(client, "grow"):
+    with faults.no_memory_in(client, "o2ib_pool_grow_work"):
         run = client.spawn(
             load.command(server, "--op get --size 8K --count 1"))
         until(lambda: [conn for conn in ask(client, "conns")["connections"]

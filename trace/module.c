@@ -20,12 +20,12 @@ O2IB_EVENTS(AS_EXPORT)
 
 #define REMOVER_POLL	(HZ / 50)
 
-static void await_remover(struct work_struct *work);
+static void o2ib_await_remover_work(struct work_struct *work);
 
-static DECLARE_DELAYED_WORK(remover_work, await_remover);
+static DECLARE_DELAYED_WORK(remover_work, o2ib_await_remover_work);
 static struct pid *remover;
 
-static void await_remover(struct work_struct *work)
+static void o2ib_await_remover_work(struct work_struct *work)
 {
 	struct task_struct *task;
 	bool running;

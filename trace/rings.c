@@ -80,22 +80,22 @@ void o2ib_rings_write(enum o2ib_ring ring, u16 event, const void *record, u16 si
 	raw_spin_unlock_irqrestore(&lane->lock, flags);
 }
 
-static void *start_reading(struct seq_file *file, loff_t *index)
+static void *o2ib_rings_seq_start(struct seq_file *file, loff_t *index)
 {
 	return *index < nblocks ? index : NULL;
 }
 
-static void *read_next(struct seq_file *file, void *at, loff_t *index)
+static void *o2ib_rings_seq_next(struct seq_file *file, void *at, loff_t *index)
 {
 	++*index;
-	return start_reading(file, index);
+	return o2ib_rings_seq_start(file, index);
 }
 
-static void stop_reading(struct seq_file *file, void *at)
+static void o2ib_rings_seq_stop(struct seq_file *file, void *at)
 {
 }
 
-static int read_block(struct seq_file *file, void *at)
+static int o2ib_rings_seq_show(struct seq_file *file, void *at)
 {
 	u32 index = *(loff_t *)at;
 	struct o2ib_block *block = block_at(index);
@@ -111,10 +111,10 @@ static int read_block(struct seq_file *file, void *at)
 }
 
 static const struct seq_operations reading = {
-	.start = start_reading,
-	.next = read_next,
-	.stop = stop_reading,
-	.show = read_block,
+	.start = o2ib_rings_seq_start,
+	.next = o2ib_rings_seq_next,
+	.stop = o2ib_rings_seq_stop,
+	.show = o2ib_rings_seq_show,
 };
 
 /* In sevenths of the memory. */

@@ -22,7 +22,7 @@ int o2ib_engine_start(void)
 	err = o2ib_listeners_start();
 	if (err)
 		goto stop_devices;
-	o2ib_status_start();
+	o2ib_netlink_start();
 	return 0;
 
 stop_devices:
@@ -37,7 +37,7 @@ free_queues:
 /* Every interface has been destroyed. */
 void o2ib_engine_stop(void)
 {
-	o2ib_status_stop();
+	o2ib_netlink_stop();
 	o2ib_listeners_stop();
 	o2ib_devices_stop();
 	o2ib_workqueues_destroy();

@@ -7,13 +7,13 @@ u32 o2ib_lnet_timeout(void)
 	return max(lnet_get_lnd_timeout(), 1U);
 }
 
-static int __maybe_unused get_timeout(void)
+static int __maybe_unused o2ib_lnd_get_timeout(void)
 {
 	return (int)o2ib_timeout();
 }
 
 /* How near this interface is to GPU number @index; LNet picks the nearest. */
-static unsigned int get_dev_prio(struct lnet_ni *ni, unsigned int index)
+static unsigned int o2ib_lnd_get_dev_prio(struct lnet_ni *ni, unsigned int index)
 {
 	unsigned int priority;
 
@@ -32,9 +32,9 @@ static const struct lnet_lnd lnd = {
 	.lnd_ctl = o2ib_lnd_ctl,
 	.lnd_send = o2ib_lnd_send,
 	.lnd_recv = o2ib_lnd_recv,
-	.lnd_get_dev_prio = get_dev_prio,
+	.lnd_get_dev_prio = o2ib_lnd_get_dev_prio,
 #ifdef O2IB_HAVE_GET_TIMEOUT
-	.lnd_get_timeout = get_timeout,
+	.lnd_get_timeout = o2ib_lnd_get_timeout,
 #endif
 #ifdef O2IB_HAVE_TUN_DEFAULTS
 	.lnd_tun_defaults = o2ib_lnd_tun_defaults,

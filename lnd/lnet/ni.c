@@ -6,17 +6,17 @@
 #include "lnd.h"
 #include "lnd/params.h"
 
-static void link_changed(void *owner, bool up)
+static void o2ib_lnet_link(void *owner, bool up)
 {
 	compat_set_link(owner, up);
 }
 
-static void peer_down(void *owner, u64 nid, time64_t last_heard)
+static void o2ib_lnet_peer_down(void *owner, u64 nid, time64_t last_heard)
 {
 	compat_notify_down(owner, nid, last_heard);
 }
 
-static const struct cpumask *cpus_of(void *owner, u32 partition)
+static const struct cpumask *o2ib_lnet_cpus(void *owner, u32 partition)
 {
 	struct lnet_ni *ni = owner;
 	bool used = !ni->ni_cpts;
@@ -27,7 +27,7 @@ static const struct cpumask *cpus_of(void *owner, u32 partition)
 	return used ? *cfs_cpt_cpumask(lnet_cpt_table(), (int)partition) : NULL;
 }
 
-static u32 partition_of(void *owner, u64 nid4)
+static u32 o2ib_lnet_partition(void *owner, u64 nid4)
 {
 	struct lnet_nid nid;
 
@@ -36,7 +36,7 @@ static u32 partition_of(void *owner, u64 nid4)
 }
 
 /* LNet goes on setting an NI up after lnd_startup has returned. */
-static bool accepting(void *owner)
+static bool o2ib_lnet_accepting(void *owner)
 {
 	struct lnet_ni *ni = owner;
 
@@ -44,7 +44,7 @@ static bool accepting(void *owner)
 }
 
 /* LNet calls lnd_shutdown only once every message has ended, and says nothing before. */
-static bool leaving(void *owner)
+static bool o2ib_lnet_leaving(void *owner)
 {
 	struct lnet_ni *ni = owner;
 
@@ -52,7 +52,7 @@ static bool leaving(void *owner)
 }
 
 /* "lnetctl net set" changes it in a live NI, and does not say so. */
-static u32 conns_per_peer(void *owner)
+static u32 o2ib_lnet_conns_per_peer(void *owner)
 {
 	return READ_ONCE(o2ib_tunables(owner)->lnd_conns_per_peer);
 }
@@ -60,13 +60,13 @@ static u32 conns_per_peer(void *owner)
 static const struct o2ib_iface_ops ops = {
 	.receive = o2ib_lnet_receive,
 	.done = o2ib_lnet_done,
-	.link = link_changed,
-	.peer_down = peer_down,
-	.cpus = cpus_of,
-	.partition = partition_of,
-	.leaving = leaving,
-	.accepting = accepting,
-	.conns_per_peer = conns_per_peer,
+	.link = o2ib_lnet_link,
+	.peer_down = o2ib_lnet_peer_down,
+	.cpus = o2ib_lnet_cpus,
+	.partition = o2ib_lnet_partition,
+	.leaving = o2ib_lnet_leaving,
+	.accepting = o2ib_lnet_accepting,
+	.conns_per_peer = o2ib_lnet_conns_per_peer,
 };
 
 /* Which interface is wanted: by name, by address, or both. */

@@ -70,7 +70,7 @@ static u32 bytes_due(const struct lane *lane)
 	return min(lane->pages.buf.len, lane->remote_len);
 }
 
-static void part_done(struct load_waiter *waiter, const struct o2ib_result *res)
+static void load_part_done(struct load_waiter *waiter, const struct o2ib_result *res)
 {
 	struct lane *lane = container_of(waiter, struct lane, waiter);
 	bool is_sink = lane->run->params->op == O2IB_LOAD_GET && !lane->id;
@@ -272,7 +272,7 @@ int load_run(struct o2ib_iface *iface, struct o2ib_load_run *params)
 	run->peer = o2ib_nid(params->local.net, ntohl(params->peer));
 	for (i = 0; i < params->concurrency && !err; i++) {
 		run->lanes[i].run = run;
-		run->lanes[i].waiter.done = part_done;
+		run->lanes[i].waiter.done = load_part_done;
 		err = load_pages_alloc(&run->lanes[i].pages, &shape);
 	}
 	if (!err)

@@ -26,7 +26,7 @@ static LIST_HEAD(endpoints);
 static u32 nendpoints;
 static u32 runs;
 
-static bool accepting(void *owner)
+static bool load_accepting(void *owner)
 {
 	struct endpoint *endpoint = owner;
 
@@ -35,7 +35,7 @@ static bool accepting(void *owner)
 }
 
 /* What is not ours is dropped, as LNet drops what matches nothing. */
-static int receive(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *msg)
+static int load_receive(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *msg)
 {
 	const struct load_args *args = load_args(msg->header);
 	bool ours = le32_to_cpu(args->magic) == LOAD_MAGIC;
@@ -54,7 +54,7 @@ static int receive(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *msg)
 	return 0;
 }
 
-static void done(void *owner, struct o2ib_token token, const struct o2ib_result *res)
+static void load_done(void *owner, struct o2ib_token token, const struct o2ib_result *res)
 {
 	struct load_waiter *waiter = token.first;
 
@@ -62,9 +62,9 @@ static void done(void *owner, struct o2ib_token token, const struct o2ib_result 
 }
 
 static const struct o2ib_iface_ops ops = {
-	.receive = receive,
-	.done = done,
-	.accepting = accepting,
+	.receive = load_receive,
+	.done = load_done,
+	.accepting = load_accepting,
 };
 
 static struct endpoint *create(struct net *net, u64 nid)
@@ -89,7 +89,7 @@ static struct endpoint *create(struct net *net, u64 nid)
 	endpoint->net = get_net(net);
 	endpoint->nid = nid;
 	endpoint->iface = iface;
-	/* Pairs with accepting(). */
+	/* Pairs with load_accepting(). */
 	smp_store_release(&endpoint->ready, true);
 	list_add(&endpoint->node, &endpoints);
 	nendpoints++;

@@ -19,7 +19,7 @@ struct served {
 
 static atomic_long_t pinned;	/* pages */
 
-static void release(struct load_waiter *waiter, const struct o2ib_result *res)
+static void load_release(struct load_waiter *waiter, const struct o2ib_result *res)
 {
 	struct served *served = container_of(waiter, struct served, waiter);
 
@@ -46,9 +46,9 @@ static void answer(struct served *served, enum o2ib_lnet_type type)
 	swap(served->header.dst_nid, served->header.src_nid);
 	served->header.type = cpu_to_le32(type);
 	served->header.length = cpu_to_le32(served->pages.buf.len);
-	served->waiter.done = release;
+	served->waiter.done = load_release;
 	if (o2ib_put(served->iface, served->peer, &served->header, &served->pages.buf, token))
-		release(&served->waiter, NULL);
+		load_release(&served->waiter, NULL);
 }
 
 /* A PUT fills the shorter of the two ends' buffers. */
@@ -57,7 +57,7 @@ static u32 put_length(const struct served *served)
 	return min(served->pages.buf.len, le32_to_cpu(served->header.length));
 }
 
-static void put_arrived(struct load_waiter *waiter, const struct o2ib_result *res)
+static void load_put_arrived(struct load_waiter *waiter, const struct o2ib_result *res)
 {
 	struct served *served = container_of(waiter, struct served, waiter);
 	int err = -res->status;
@@ -88,7 +88,7 @@ static struct served *admit(const struct o2ib_msg *msg)
 		if (atomic_long_add_return(served->charge, &pinned) <= totalram_pages() / MEMORY_SHARE)
 			return served;
 	}
-	release(&served->waiter, NULL);
+	load_release(&served->waiter, NULL);
 	return NULL;
 }
 
@@ -108,7 +108,7 @@ int load_serve(struct o2ib_iface *iface, struct o2ib_rx *rx, const struct o2ib_m
 
 		if (put)
 			buf.len = put_length(served);
-		served->waiter.done = put ? put_arrived : release;
+		served->waiter.done = put ? load_put_arrived : load_release;
 		o2ib_recv(rx, &buf, (struct o2ib_token) { &served->waiter });
 	} else {
 		o2ib_recv(rx, NULL, (struct o2ib_token) {});

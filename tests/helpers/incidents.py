@@ -280,7 +280,7 @@ def no_queues(scene):
 def exhausted_pool(scene):
     """This driver only, on the debug kernel."""
     scene.both()
-    with faults.no_memory_in(scene.a, "grow"):
+    with faults.no_memory_in(scene.a, "o2ib_pool_grow_work"):
         assert scene.send()
         scene.hurry()
         assert not scene.send(BULK, "get")

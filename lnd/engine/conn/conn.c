@@ -26,7 +26,7 @@ struct o2ib_conn *o2ib_conn_next(unsigned long *id)
 	return conn;
 }
 
-static void release(struct kref *ref)
+static void o2ib_conn_release(struct kref *ref)
 {
 	struct o2ib_conn *conn = container_of(ref, struct o2ib_conn, ref);
 	struct o2ib_iface *iface = conn->iface;
@@ -39,7 +39,7 @@ static void release(struct kref *ref)
 
 void o2ib_conn_put(struct o2ib_conn *conn)
 {
-	kref_put(&conn->ref, release);
+	kref_put(&conn->ref, o2ib_conn_release);
 }
 
 /* The caller keeps @conn alive, so the put is never the last. */
@@ -104,7 +104,7 @@ void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
 {
 	if (done->status == IB_WC_WR_FLUSH_ERR) {
 		o2ib_conn_count(conn, O2IB_COUNT_FLUSHES, 1);
-		o2ib_watch_flushed(conn);
+		o2ib_timer_flushed(conn);
 		return;
 	}
 
@@ -133,7 +133,8 @@ void o2ib_conn_post_failed(struct o2ib_conn *conn, int err)
 	o2ib_conn_end(conn, err == -ENOTCONN ? O2IB_CAUSE_TRANSPORT : O2IB_CAUSE_LOCAL_ERROR, err);
 }
 
-void o2ib_conn_unlock_pumped(struct o2ib_conn *conn)
+/* For a caller that has pumped: note what is still waited for, and unlock. */
+void o2ib_conn_note_and_unlock(struct o2ib_conn *conn)
 {
 	if (conn->sq.backlog || conn->sq.shortage != O2IB_SHORT_NONE)
 		o2ib_note_shortage(conn);
@@ -142,13 +143,13 @@ void o2ib_conn_unlock_pumped(struct o2ib_conn *conn)
 }
 
 /* Post whatever can now go, and unlock. */
-void o2ib_conn_unlock(struct o2ib_conn *conn)
+void o2ib_conn_post_and_unlock(struct o2ib_conn *conn)
 {
 	o2ib_send_pump(conn, false);
-	o2ib_conn_unlock_pumped(conn);
+	o2ib_conn_note_and_unlock(conn);
 }
 
-static void region_available(struct o2ib_pool_waiter *waiter)
+static void o2ib_conn_region_ready(struct o2ib_pool_waiter *waiter)
 {
 	o2ib_serve_soon(container_of(waiter, struct o2ib_conn, waiter));
 }
@@ -201,7 +202,7 @@ static void trace_open(const struct o2ib_conn *conn)
 	trace_o2ib_conn_open(&rec);
 }
 
-static void open_conn(struct o2ib_conn *conn)
+static void o2ib_conn_establish(struct o2ib_conn *conn)
 {
 	const struct o2ib_iface_config *config = &conn->iface->config;
 
@@ -215,25 +216,25 @@ static void open_conn(struct o2ib_conn *conn)
 	conn->rq.last_heard = jiffies;
 	/* Pairs with o2ib_conn_pin_usable(). */
 	smp_store_release(&conn->open, true);
-	o2ib_watch_now(conn);
+	o2ib_timer_now(conn);
 	trace_open(conn);
 	o2ib_recv_early(conn);
-	o2ib_conn_unlock(conn);
+	o2ib_conn_post_and_unlock(conn);
 
 	o2ib_conn_count(conn, O2IB_COUNT_CONNECTIONS, 1);
 	o2ib_peer_conn_opened(conn);
 }
 
 /* Data proves that the peer has our CONNACK. The CM will ask again for a lost RTU. */
-static void open_by_data(struct o2ib_conn *conn)
+static void o2ib_conn_establish_by_data(struct o2ib_conn *conn)
 {
 	if (!conn->dialled)
-		open_conn(conn);
+		o2ib_conn_establish(conn);
 }
 
-static void start(struct o2ib_conn *conn)
+static void o2ib_conn_start(struct o2ib_conn *conn)
 {
-	o2ib_watch_resolve(conn, O2IB_RESOLVE_MS);
+	o2ib_timer_resolve(conn, O2IB_RESOLVE_MS);
 	o2ib_conn_count(conn, O2IB_COUNT_ATTEMPTS, 1);
 	if (conn->dialled)
 		o2ib_dial_address(conn);
@@ -242,16 +243,16 @@ static void start(struct o2ib_conn *conn)
 }
 
 static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
-	[O2IB_SIGNAL_START] = start,
+	[O2IB_SIGNAL_START] = o2ib_conn_start,
 	[O2IB_SIGNAL_UNRESOLVED] = o2ib_dial_resolve,
 	[O2IB_SIGNAL_ADDRESS] = o2ib_dial_route,
 	[O2IB_SIGNAL_ROUTE] = o2ib_dial_connect,
-	[O2IB_SIGNAL_DATA] = open_by_data,
-	[O2IB_SIGNAL_ESTABLISHED] = open_conn,
+	[O2IB_SIGNAL_DATA] = o2ib_conn_establish_by_data,
+	[O2IB_SIGNAL_ESTABLISHED] = o2ib_conn_establish,
 	[O2IB_SIGNAL_DOUBT] = o2ib_serve_soon,
 };
 
-static void live(struct work_struct *work)
+static void o2ib_conn_work(struct work_struct *work)
 {
 	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, work);
 	/* Writeback may be waiting for this very connection. */
@@ -266,7 +267,7 @@ static void live(struct work_struct *work)
 		/* A peer can connect, send and close before this work has run. */
 		if (o2ib_conn_cause(conn) == O2IB_CAUSE_PEER_CLOSED && conn->handshake.begun &&
 		    (conn->handshake.established || !conn->dialled))
-			open_conn(conn);
+			o2ib_conn_establish(conn);
 		conn->gone = true;
 		o2ib_teardown(conn);
 	}
@@ -306,15 +307,15 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 
 	mutex_init(&conn->lock);
 	init_completion(&conn->unpinned);
-	INIT_WORK(&conn->work, live);
-	conn->waiter.wake = region_available;
+	INIT_WORK(&conn->work, o2ib_conn_work);
+	conn->waiter.wake = o2ib_conn_region_ready;
 	INIT_LIST_HEAD(&conn->waiter.node);
 	INIT_LIST_HEAD(&conn->ops);
 	o2ib_handshake_init(&conn->handshake);
 	o2ib_serving_init(&conn->serve);
 	o2ib_sq_init(&conn->sq);
 	o2ib_rq_init(&conn->rq);
-	o2ib_watch_init(conn);
+	o2ib_timer_init(conn);
 
 	/* After four billion connections an id may still be in use; the next try differs. */
 	if (xa_insert(&conns, conn->id, conn, GFP_NOIO)) {

@@ -156,7 +156,7 @@ static inline bool o2ib_conn_pin(struct o2ib_conn *conn)
 
 static inline bool o2ib_conn_pin_usable(struct o2ib_conn *conn)
 {
-	/* Pairs with open_conn(). */
+	/* Pairs with o2ib_conn_establish(). */
 	return smp_load_acquire(&conn->open) && o2ib_conn_usable(conn) && o2ib_conn_pin(conn);
 }
 
@@ -195,8 +195,8 @@ void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err);
 void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
 		      enum o2ib_opcode opcode, u8 type, u32 bytes);
 void o2ib_conn_post_failed(struct o2ib_conn *conn, int err);
-void o2ib_conn_unlock(struct o2ib_conn *conn);
-void o2ib_conn_unlock_pumped(struct o2ib_conn *conn);
+void o2ib_conn_post_and_unlock(struct o2ib_conn *conn);
+void o2ib_conn_note_and_unlock(struct o2ib_conn *conn);
 void o2ib_conn_advance(struct o2ib_conn *conn);
 void o2ib_trace_step(const struct o2ib_conn *conn, enum o2ib_cause cause, u64 now_ns);
 

@@ -159,7 +159,7 @@ int o2ib_cq_flush(struct o2ib_conn *conn)
 	return ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
 }
 
-static void probe_flushed(struct ib_cq *cq, struct ib_wc *wc)
+static void o2ib_cq_probe_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	complete(&container_of(wc->wr_cqe, struct o2ib_cq_link, probe_cqe)->probed);
 }
@@ -175,7 +175,7 @@ static bool probe(struct o2ib_conn *conn)
 	struct ib_recv_wr wr = { .wr_cqe = &conn->cq_link.probe_cqe };
 	int seconds;
 
-	conn->cq_link.probe_cqe.done = probe_flushed;
+	conn->cq_link.probe_cqe.done = o2ib_cq_probe_done;
 	init_completion(&conn->cq_link.probed);
 	if (o2ib_cq_flush(conn) || ib_post_recv(conn->qp, &wr, NULL))
 		return false;
@@ -348,7 +348,7 @@ static void o2ib_serve(struct o2ib_job *job)
 	o2ib_send_pump(conn, noop_waited);
 	if (o2ib_conn_usable(conn))
 		o2ib_pool_pass_on(conn->pool);
-	o2ib_conn_unlock_pumped(conn);
+	o2ib_conn_note_and_unlock(conn);
 
 	if (atomic_sub_return(calls, &conn->serve.calls))
 		o2ib_sched_add(conn->sched, job);

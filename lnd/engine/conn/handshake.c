@@ -200,7 +200,7 @@ static void begin_hello(struct o2ib_conn *conn, u8 type, void *bytes, struct rdm
 	};
 	conn->features = features;
 	conn->handshake.begun = true;
-	o2ib_watch_handshake(conn);
+	o2ib_timer_handshake(conn);
 }
 
 /* The initiator's side */
@@ -283,14 +283,14 @@ void o2ib_dial_resolve(struct o2ib_conn *conn)
 /* This step and the next are set off by events, which may come in any state. */
 void o2ib_dial_route(struct o2ib_conn *conn)
 {
-	u32 limit_ms = o2ib_watch_step_seconds() * MSEC_PER_SEC;
+	u32 limit_ms = o2ib_timer_step_seconds() * MSEC_PER_SEC;
 
 	if (conn->state != O2IB_STATE_ADDRESS)
 		return;
 	o2ib_conn_advance(conn);
 	if (conn->iface->config.tos >= 0)
 		rdma_set_service_type(conn->cm_id, conn->iface->config.tos);
-	o2ib_watch_resolve(conn, limit_ms);
+	o2ib_timer_resolve(conn, limit_ms);
 	if (rdma_resolve_route(conn->cm_id, limit_ms))
 		o2ib_conn_end(conn, O2IB_CAUSE_NO_ROUTE, -EHOSTUNREACH);
 }

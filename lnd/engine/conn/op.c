@@ -160,8 +160,8 @@ void o2ib_op_fail(struct o2ib_op *op, int status, enum o2ib_blame blame)
 		op->result = (struct o2ib_result) { .status = status, .blame = blame };
 }
 
-void o2ib_report(struct o2ib_iface *iface, struct o2ib_token token,
-		 const struct o2ib_result *result)
+void o2ib_call_done(struct o2ib_iface *iface, struct o2ib_token token,
+		    const struct o2ib_result *result)
 {
 	if (token.first)
 		iface->config.ops->done(iface->config.owner, token, result);
@@ -187,7 +187,7 @@ static void count_result(const struct o2ib_op *op, struct o2ib_tally *tally)
 		o2ib_count(op->iface, tally, HEALTH_COUNTER(op->result.blame), 1);
 }
 
-static void report(struct o2ib_job *job)
+static void o2ib_op_report_job(struct o2ib_job *job)
 {
 	struct o2ib_op *op = container_of(job, struct o2ib_op, job);
 
@@ -198,7 +198,7 @@ static void report(struct o2ib_job *job)
 		op->conn = NULL;
 	}
 	end_stages(op);
-	o2ib_report(op->iface, op->token, &op->result);
+	o2ib_call_done(op->iface, op->token, &op->result);
 	o2ib_iface_put(op->iface);
 	kmem_cache_free(op_cache, op);
 }
@@ -206,7 +206,7 @@ static void report(struct o2ib_job *job)
 /* LNet can block in one message's end until another has ended, so each is a job. */
 static void queue_report(struct o2ib_op *op)
 {
-	op->job.run = report;
+	op->job.run = o2ib_op_report_job;
 	op->job.kind = O2IB_JOB_REPORT;
 	o2ib_sched_add(op->sched ?: o2ib_iface_sched(op->iface, op->nid), &op->job);
 }

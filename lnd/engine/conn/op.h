@@ -85,8 +85,8 @@ void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally);
 unsigned long o2ib_op_patience(const struct o2ib_op *op);
 
-void o2ib_report(struct o2ib_iface *iface, struct o2ib_token token,
-		 const struct o2ib_result *result);
+void o2ib_call_done(struct o2ib_iface *iface, struct o2ib_token token,
+		    const struct o2ib_result *result);
 
 void o2ib_stage_enter(struct o2ib_op *op, enum o2ib_stage stage);
 void o2ib_op_trace_timeout(struct o2ib_rec_timeout *rec, const struct o2ib_op *op);

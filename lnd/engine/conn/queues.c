@@ -9,7 +9,7 @@
 #include "lnd/engine/mem/device.h"
 
 /* May run in interrupt context. */
-static void qp_event(struct ib_event *event, void *context)
+static void o2ib_qp_event(struct ib_event *event, void *context)
 {
 	struct o2ib_conn *conn = context;
 
@@ -34,7 +34,7 @@ static void qp_event(struct ib_event *event, void *context)
 static int try_qp(struct o2ib_conn *conn)
 {
 	struct ib_qp_init_attr attr = {
-		.event_handler = qp_event,
+		.event_handler = o2ib_qp_event,
 		.qp_context = conn,
 		.send_cq = conn->cq_link.cq->ib,
 		.recv_cq = conn->cq_link.cq->ib,

@@ -108,7 +108,7 @@ static enum o2ib_fault match(struct o2ib_conn *conn, const struct o2ib_msg *msg,
 }
 
 /* The sink's descriptor says how much of the payload it wants. */
-static void map_put(struct o2ib_job *job)
+static void o2ib_put_map_job(struct o2ib_job *job)
 {
 	struct o2ib_op *op = container_of(job, struct o2ib_op, job);
 	struct o2ib_rx *rx = op->ack;
@@ -120,7 +120,7 @@ static void map_put(struct o2ib_job *job)
 	list_del(&op->node);
 	o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
 	repost(rx);
-	o2ib_conn_unlock(conn);
+	o2ib_conn_post_and_unlock(conn);
 	o2ib_conn_unpin(conn);
 }
 
@@ -133,7 +133,7 @@ static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx
 		return;
 	list_move(&op->node, &conn->rq.mapping);
 	op->ack = rx;
-	op->job.run = map_put;
+	op->job.run = o2ib_put_map_job;
 	op->job.kind = O2IB_JOB_MAP;
 	o2ib_sched_add(conn->sched, &op->job);
 }
@@ -247,7 +247,7 @@ static void announce(struct o2ib_conn *conn, struct o2ib_rx *rx)
  * Show the user one message. This is apart from the completions and from
  * teardown, as LNet can block here until our own messages have ended.
  */
-static void deliver(struct o2ib_job *job)
+static void o2ib_recv_arrival_job(struct o2ib_job *job)
 {
 	struct o2ib_rx *rx = container_of(job, struct o2ib_rx, job);
 	struct o2ib_conn *conn = rx->done.conn;
@@ -281,7 +281,7 @@ static void receive_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
 	o2ib_conn_failed(conn, done, O2IB_OP_RECV, O2IB_MSG_NONE, 0);
 }
 
-static void received(struct o2ib_conn *conn, struct o2ib_done *done)
+static void o2ib_recv_done(struct o2ib_conn *conn, struct o2ib_done *done)
 {
 	struct o2ib_rx *rx = container_of(done, struct o2ib_rx, done);
 
@@ -299,7 +299,7 @@ static void received(struct o2ib_conn *conn, struct o2ib_done *done)
 }
 
 /* In softirq. */
-static void receive_completed(struct ib_cq *cq, struct ib_wc *wc)
+static void o2ib_recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct o2ib_rx *rx = container_of(wc->wr_cqe, struct o2ib_rx, done.cqe);
 
@@ -311,9 +311,9 @@ static void receive_completed(struct ib_cq *cq, struct ib_wc *wc)
 
 void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn)
 {
-	o2ib_done_init(&rx->done, conn, received);
-	rx->done.cqe.done = receive_completed;
-	rx->job.run = deliver;
+	o2ib_done_init(&rx->done, conn, o2ib_recv_done);
+	rx->done.cqe.done = o2ib_recv_completed;
+	rx->job.run = o2ib_recv_arrival_job;
 	rx->job.kind = O2IB_JOB_ARRIVAL;
 }
 
@@ -359,7 +359,7 @@ static void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct 
 	bool pinned, usable;
 
 	if (!op) {
-		o2ib_report(conn->iface, token, &aborted);
+		o2ib_call_done(conn->iface, token, &aborted);
 		return;
 	}
 
@@ -375,7 +375,7 @@ static void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct 
 		o2ib_send_add(conn, op);
 		repost(rx);
 	}
-	o2ib_conn_unlock(conn);
+	o2ib_conn_post_and_unlock(conn);
 
 	if (!usable) {
 		op->result = aborted;
@@ -410,8 +410,8 @@ static void recv_immediate(struct o2ib_rx *rx, const struct o2ib_buf *buf,
 	/* Repost first, so that an answer from the user carries the credit. */
 	mutex_lock(&conn->lock);
 	repost(rx);
-	o2ib_conn_unlock(conn);
-	o2ib_report(conn->iface, token, &result);
+	o2ib_conn_post_and_unlock(conn);
+	o2ib_call_done(conn->iface, token, &result);
 }
 
 /**

@@ -42,7 +42,7 @@ void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 	lockdep_assert_held(&conn->lock);
 	op->type = type;
 	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
-	op->deadline = o2ib_watch_deadline(conn);
+	op->deadline = o2ib_timer_deadline(conn);
 	list_add_tail(&op->node, &conn->sq.waiting[queue_for(type)]);
 	conn->sq.backlog = true;
 }
@@ -86,7 +86,7 @@ bool o2ib_send_submit(struct o2ib_conn *conn, struct o2ib_op *op)
 	usable = o2ib_conn_usable(conn);
 	if (usable)
 		o2ib_send_add(conn, op);
-	o2ib_conn_unlock(conn);
+	o2ib_conn_post_and_unlock(conn);
 
 	if (!usable)
 		o2ib_op_unmap(conn, op);
@@ -298,7 +298,7 @@ static noinline void post_noop(struct o2ib_conn *conn)
 {
 	struct o2ib_msg msg = { .type = O2IB_MSG_NOOP };
 
-	conn->sq.noop_deadline = o2ib_watch_deadline(conn);
+	conn->sq.noop_deadline = o2ib_timer_deadline(conn);
 	post_message(conn, NULL, &msg, NULL);
 }
 

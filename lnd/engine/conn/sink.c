@@ -21,9 +21,9 @@ static const char *why_unregistered(const struct o2ib_rec_fastreg *rec)
 }
 
 /* Give the @shape and what ib_map_mr_sg() returned, or the REG_MR that is @done. */
-static void o2ib_report_fastreg_fail(const struct o2ib_conn *conn, const struct o2ib_op *op,
-				     const struct o2ib_shape *shape, int mapped,
-				     const struct o2ib_done *done)
+static void trace_and_log_fastreg(const struct o2ib_conn *conn, const struct o2ib_op *op,
+				  const struct o2ib_shape *shape, int mapped,
+				  const struct o2ib_done *done)
 {
 	struct o2ib_rec_fastreg rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
@@ -49,7 +49,7 @@ static void o2ib_report_fastreg_fail(const struct o2ib_conn *conn, const struct 
 }
 
 /* A REG_MR is unsignalled, so this is called only when it fails. */
-static void register_failed(struct o2ib_conn *conn, struct o2ib_done *done)
+static void o2ib_reg_mr_failed(struct o2ib_conn *conn, struct o2ib_done *done)
 {
 	struct o2ib_op *op = container_of(done, struct o2ib_op, sink.registered);
 
@@ -57,7 +57,7 @@ static void register_failed(struct o2ib_conn *conn, struct o2ib_done *done)
 			      O2IB_MSG_NONE, 0, 0);
 	if (done->status != IB_WC_WR_FLUSH_ERR && op->sink.region) {
 		o2ib_conn_count(conn, O2IB_COUNT_REGISTRATION_FAILURES, 1);
-		o2ib_report_fastreg_fail(conn, op, NULL, (int)op->sink.pages.nents, done);
+		trace_and_log_fastreg(conn, op, NULL, (int)op->sink.pages.nents, done);
 	}
 	o2ib_conn_failed(conn, done, O2IB_OP_REG_MR, O2IB_MSG_NONE, 0);
 }
@@ -174,7 +174,7 @@ void o2ib_sink_map(struct o2ib_conn *conn, struct o2ib_op *op)
 	memalloc_noio_restore(noio);
 }
 
-static void o2ib_report_unwritten(const struct o2ib_conn *conn, u32 len)
+static void trace_and_log_unwritten(const struct o2ib_conn *conn, u32 len)
 {
 	o2ib_trace_bad_message(conn, O2IB_FAULT_UNWRITTEN, O2IB_MSG_GET_DONE, len);
 	pr_warn_ratelimited("%s: a GET failed: %s claims a short reply of %u bytes, which stock ko2iblnd does not write; ask for the exact length, or replace its driver\n",
@@ -201,7 +201,7 @@ void o2ib_sink_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 
 	if (sink->doubts_reply && !o2ib_canary_lift(&sink->canary, &op->buf, written)) {
 		o2ib_conn_count(conn, O2IB_COUNT_BAD_MESSAGES, 1);
-		o2ib_report_unwritten(conn, written);
+		trace_and_log_unwritten(conn, written);
 		o2ib_op_fail(op, -EIO, O2IB_BLAME_NOBODY);
 	}
 	*sink = (struct o2ib_sink) {};
@@ -222,7 +222,7 @@ static int fill_region(struct o2ib_conn *conn, struct o2ib_op *op)
 		return 0;
 	shape = shape_of(conn, &op->sink);
 	o2ib_conn_count(conn, O2IB_COUNT_REGISTRATION_FAILURES, 1);
-	o2ib_report_fastreg_fail(conn, op, &shape, mapped, NULL);
+	trace_and_log_fastreg(conn, op, &shape, mapped, NULL);
 	return -EINVAL;
 }
 
@@ -265,7 +265,7 @@ int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
 	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
 	mr->iova = lower_32_bits(mr->iova);
 
-	o2ib_done_init(&sink->registered, conn, register_failed);
+	o2ib_done_init(&sink->registered, conn, o2ib_reg_mr_failed);
 	exposure->reg = (struct ib_reg_wr) {
 		.wr.wr_cqe = &sink->registered.cqe,
 		.wr.opcode = IB_WR_REG_MR,
@@ -285,7 +285,7 @@ void o2ib_sink_release(struct o2ib_conn *conn, struct o2ib_op *op, enum o2ib_cou
 	return_region(conn, &op->sink);
 }
 
-static void invalidated(struct o2ib_conn *conn, struct o2ib_done *done)
+static void o2ib_local_inv_done(struct o2ib_conn *conn, struct o2ib_done *done)
 {
 	struct o2ib_op *op = container_of(done, struct o2ib_op, sink.invalidated);
 
@@ -310,7 +310,7 @@ void o2ib_sink_invalidate(struct o2ib_conn *conn, struct o2ib_op *op)
 	};
 
 	list_del_init(&op->node);
-	o2ib_done_init(&op->sink.invalidated, conn, invalidated);
+	o2ib_done_init(&op->sink.invalidated, conn, o2ib_local_inv_done);
 	if (!conn->dev->quirks.invalidates_in_post) {
 		wr.send_flags = IB_SEND_SIGNALED;
 		op->posted_ns = o2ib_trace_clock();

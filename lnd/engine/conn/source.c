@@ -225,7 +225,7 @@ static void write_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
 }
 
 /* All but the first of them were flushed. */
-static void writes_failed(struct o2ib_conn *conn, struct o2ib_done *done)
+static void o2ib_writes_failed(struct o2ib_conn *conn, struct o2ib_done *done)
 {
 	struct o2ib_done each = { .status = done->status, .vendor_err = done->vendor_err };
 	int count = atomic_xchg(&conn->writes.failed, 0);
@@ -235,7 +235,7 @@ static void writes_failed(struct o2ib_conn *conn, struct o2ib_done *done)
 }
 
 /* In softirq, for any write but the tail of a run. It frees no entry, so only a failure matters. */
-static void write_completed(struct ib_cq *cq, struct ib_wc *wc)
+static void o2ib_write_completed(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct o2ib_conn *conn = container_of(wc->wr_cqe, struct o2ib_conn, writes.done.cqe);
 
@@ -245,12 +245,12 @@ static void write_completed(struct ib_cq *cq, struct ib_wc *wc)
 
 void o2ib_source_init(struct o2ib_conn *conn)
 {
-	o2ib_done_init(&conn->writes.done, conn, writes_failed);
-	conn->writes.done.cqe.done = write_completed;
+	o2ib_done_init(&conn->writes.done, conn, o2ib_writes_failed);
+	conn->writes.done.cqe.done = o2ib_write_completed;
 }
 
 /* The tail of any run but the last, which the DONE message completes. */
-static void run_written(struct o2ib_conn *conn, struct o2ib_done *done)
+static void o2ib_write_run_done(struct o2ib_conn *conn, struct o2ib_done *done)
 {
 	if (done->status != IB_WC_SUCCESS) {
 		write_failed(conn, done);
@@ -337,7 +337,7 @@ static struct ib_send_wr *ready(struct o2ib_conn *conn, struct o2ib_chain *chain
 	bool each = conn->dev->quirks.lends_unsignalled;
 	struct ib_send_wr *wr;
 
-	o2ib_done_init(&chain->done, conn, run_written);
+	o2ib_done_init(&chain->done, conn, o2ib_write_run_done);
 	for (wr = chain->first; wr; wr = wr->next) {
 		bool tail = signal && !wr->next;
 

@@ -175,14 +175,14 @@ static void finish(struct o2ib_conn *conn)
 
 	mutex_lock(&conn->lock);
 	o2ib_serve_completions(conn);
-	o2ib_conn_unlock(conn);
+	o2ib_conn_post_and_unlock(conn);
 
 	/* The list no longer changes. Destroying a region is slow, and a thread may want the lock. */
 	list_for_each_entry(op, &conn->ops, conn_node)
 		o2ib_op_unmap(conn, op);
 	mutex_lock(&conn->lock);
 	aborted = sweep(conn, &over, &moving);
-	o2ib_conn_unlock(conn);
+	o2ib_conn_post_and_unlock(conn);
 	o2ib_queues_destroy(conn);
 
 	trace_close(conn, aborted);
@@ -223,7 +223,7 @@ static void without_io(void (*step)(struct o2ib_conn *conn), struct o2ib_conn *c
 	memalloc_noio_restore(noio);
 }
 
-static void resume(struct work_struct *work)
+static void o2ib_teardown_resume_work(struct work_struct *work)
 {
 	without_io(finish_parked, container_of(work, struct o2ib_conn, teardown.resume));
 }
@@ -244,14 +244,14 @@ static void dismantle(struct o2ib_conn *conn)
 	if (conn->qp)
 		rdma_destroy_qp(conn->cm_id);
 
-	INIT_WORK(&conn->teardown.resume, resume);
+	INIT_WORK(&conn->teardown.resume, o2ib_teardown_resume_work);
 	if (!conn->cq_link.cq || o2ib_cq_leave(conn, drained))
 		finish(conn);
 	else
 		finish_parked(conn);
 }
 
-static void linger(struct work_struct *work)
+static void o2ib_teardown_linger_work(struct work_struct *work)
 {
 	without_io(dismantle, container_of(work, struct o2ib_conn, teardown.linger));
 }
@@ -268,16 +268,16 @@ void o2ib_teardown(struct o2ib_conn *conn)
 {
 	/* Whoever takes the lock after this sees the cause, and posts nothing. */
 	mutex_lock(&conn->lock);
-	o2ib_conn_unlock(conn);
+	o2ib_conn_post_and_unlock(conn);
 	if (!conn->open)
 		o2ib_trace_step(conn, o2ib_conn_cause(conn), ktime_get_ns());
 	o2ib_peer_conn_ended(conn);
-	o2ib_watch_stop(conn);
+	o2ib_timer_stop(conn);
 	if (conn->pool)
 		o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
 
 	if (waits_for_peer(conn)) {
-		INIT_WORK(&conn->teardown.linger, linger);
+		INIT_WORK(&conn->teardown.linger, o2ib_teardown_linger_work);
 		queue_work(o2ib_linger_wq, &conn->teardown.linger);
 	} else {
 		dismantle(conn);

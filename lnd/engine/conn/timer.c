@@ -17,7 +17,7 @@ static unsigned long fresh_deadline(void)
 	return jiffies + (unsigned long)o2ib_timeout() * HZ;
 }
 
-static void watch_at(struct o2ib_conn *conn, unsigned long when)
+static void set_at(struct o2ib_conn *conn, unsigned long when)
 {
 	unsigned long now = jiffies;
 
@@ -29,23 +29,23 @@ static void watch_at(struct o2ib_conn *conn, unsigned long when)
 			 time_after(when, now) ? when - now : 0);
 }
 
-static void watch_in(struct o2ib_conn *conn, unsigned long delay)
+static void set_in(struct o2ib_conn *conn, unsigned long delay)
 {
 	mutex_lock(&conn->lock);
-	watch_at(conn, jiffies + delay);
+	set_at(conn, jiffies + delay);
 	mutex_unlock(&conn->lock);
 }
 
 /* For a route, which a busy subnet manager is slow to give, and for a handshake. */
-u32 o2ib_watch_step_seconds(void)
+u32 o2ib_timer_step_seconds(void)
 {
 	return max(STEP_MIN_S, o2ib_timeout());
 }
 
 /* Resolving an address or a route has a limit of its own; this is the backstop. */
-void o2ib_watch_resolve(struct o2ib_conn *conn, u32 limit_ms)
+void o2ib_timer_resolve(struct o2ib_conn *conn, u32 limit_ms)
 {
-	watch_in(conn, msecs_to_jiffies(limit_ms + 2 * O2IB_RESOLVE_MS));
+	set_in(conn, msecs_to_jiffies(limit_ms + 2 * O2IB_RESOLVE_MS));
 }
 
 /* If a message cannot wait for the CM to repeat a request, a second call does that halfway. */
@@ -54,40 +54,40 @@ static bool calls_twice(void)
 	return o2ib_timeout() >= 2 * STEP_MIN_S && o2ib_timeout() < CM_RESEND_S;
 }
 
-bool o2ib_watch_allows_second_call(unsigned long first_began)
+bool o2ib_timer_allows_second_call(unsigned long first_began)
 {
 	return calls_twice() && time_before(jiffies, first_began + o2ib_timeout() * 3UL * HZ / 4);
 }
 
-void o2ib_watch_handshake(struct o2ib_conn *conn)
+void o2ib_timer_handshake(struct o2ib_conn *conn)
 {
-	unsigned long limit = (unsigned long)o2ib_watch_step_seconds() * HZ;
+	unsigned long limit = (unsigned long)o2ib_timer_step_seconds() * HZ;
 
-	watch_in(conn, conn->dialled && calls_twice() ? limit / 2 : limit);
+	set_in(conn, conn->dialled && calls_twice() ? limit / 2 : limit);
 }
 
 /*
  * A flush is only a consequence. Its cause, a reject, a disconnect or an error
  * on the other queue, can be reported after it, and should be the one recorded.
  */
-void o2ib_watch_flushed(struct o2ib_conn *conn)
+void o2ib_timer_flushed(struct o2ib_conn *conn)
 {
-	watch_at(conn, jiffies + FLUSH_GRACE);
+	set_at(conn, jiffies + FLUSH_GRACE);
 	WRITE_ONCE(conn->flushed, true);
 }
 
-void o2ib_watch_now(struct o2ib_conn *conn)
+void o2ib_timer_now(struct o2ib_conn *conn)
 {
-	watch_at(conn, jiffies);
+	set_at(conn, jiffies);
 }
 
 /* A deadline for new work. The timer moves only if the timeout was lowered. */
-unsigned long o2ib_watch_deadline(struct o2ib_conn *conn)
+unsigned long o2ib_timer_deadline(struct o2ib_conn *conn)
 {
 	unsigned long deadline = fresh_deadline();
 
 	if (time_before(deadline, conn->timer.at))
-		watch_at(conn, deadline);
+		set_at(conn, deadline);
 	return deadline;
 }
 
@@ -147,10 +147,10 @@ static void check_open(struct o2ib_conn *conn)
 		conn->sq.keepalive_due = time_after_eq(jiffies, conn->sq.last_sent + idle);
 		next = earlier(next, (conn->sq.keepalive_due ? jiffies : conn->sq.last_sent) + idle);
 	}
-	watch_at(conn, next);
+	set_at(conn, next);
 }
 
-static void watch(struct work_struct *work)
+static void o2ib_timer_work(struct work_struct *work)
 {
 	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, timer.work.work);
 
@@ -166,16 +166,16 @@ static void watch(struct work_struct *work)
 	else
 		o2ib_conn_end(conn, O2IB_CAUSE_NO_HANDSHAKE, -ETIMEDOUT);
 unlock:
-	o2ib_conn_unlock(conn);
+	o2ib_conn_post_and_unlock(conn);
 }
 
-void o2ib_watch_init(struct o2ib_conn *conn)
+void o2ib_timer_init(struct o2ib_conn *conn)
 {
-	INIT_DELAYED_WORK(&conn->timer.work, watch);
+	INIT_DELAYED_WORK(&conn->timer.work, o2ib_timer_work);
 }
 
 /* The cause is set and the lock has been taken since, so nothing rearms it. */
-void o2ib_watch_stop(struct o2ib_conn *conn)
+void o2ib_timer_stop(struct o2ib_conn *conn)
 {
 	cancel_delayed_work_sync(&conn->timer.work);
 }

@@ -16,16 +16,16 @@ struct o2ib_timer {
 	unsigned long at;
 };
 
-void o2ib_watch_init(struct o2ib_conn *conn);
-void o2ib_watch_resolve(struct o2ib_conn *conn, u32 limit_ms);
-void o2ib_watch_handshake(struct o2ib_conn *conn);
-void o2ib_watch_stop(struct o2ib_conn *conn);
-u32 o2ib_watch_step_seconds(void);
-bool o2ib_watch_allows_second_call(unsigned long first_began);
+void o2ib_timer_init(struct o2ib_conn *conn);
+void o2ib_timer_resolve(struct o2ib_conn *conn, u32 limit_ms);
+void o2ib_timer_handshake(struct o2ib_conn *conn);
+void o2ib_timer_stop(struct o2ib_conn *conn);
+u32 o2ib_timer_step_seconds(void);
+bool o2ib_timer_allows_second_call(unsigned long first_began);
 
 /* These need the connection's lock. */
-void o2ib_watch_flushed(struct o2ib_conn *conn);
-void o2ib_watch_now(struct o2ib_conn *conn);
-unsigned long o2ib_watch_deadline(struct o2ib_conn *conn);
+void o2ib_timer_flushed(struct o2ib_conn *conn);
+void o2ib_timer_now(struct o2ib_conn *conn);
+unsigned long o2ib_timer_deadline(struct o2ib_conn *conn);
 
 #endif

@@ -70,14 +70,14 @@ void o2ib_workqueues_destroy(void)
 		destroy_workqueue(*queues[i].wq);
 }
 
-static void run_spare(struct work_struct *work)
+static void o2ib_spare_work(struct work_struct *work)
 {
 	struct o2ib_job *job = container_of(work, struct o2ib_job, work);
 
 	job->run(job);
 }
 
-static void run_carried(struct work_struct *work)
+static void o2ib_spare_carrier_work(struct work_struct *work)
 {
 	struct carrier *carrier = container_of(work, struct carrier, work);
 
@@ -99,9 +99,9 @@ static void give_to_spare(struct o2ib_sched *sched, struct o2ib_job *job)
 		carrier = kmalloc(sizeof(*carrier), GFP_NOWAIT | __GFP_NOWARN);
 	if (carrier) {
 		carrier->job = job;
-		INIT_WORK(&carrier->work, run_carried);
+		INIT_WORK(&carrier->work, o2ib_spare_carrier_work);
 	} else {
-		INIT_WORK(&job->work, run_spare);
+		INIT_WORK(&job->work, o2ib_spare_work);
 	}
 	queue_work_on(cpu < nr_cpu_ids ? cpu : WORK_CPU_UNBOUND, o2ib_spare_wq[job->kind],
 		      carrier ? &carrier->work : &job->work);
@@ -161,7 +161,7 @@ static bool all_asleep(const struct o2ib_sched *sched)
  * thread sleeps in one, jobs go to spare workers until a thread is back. This
  * is a timer, since a worker for it could be lacking just then.
  */
-static void watch(struct timer_list *timer)
+static void o2ib_sched_timer(struct timer_list *timer)
 {
 	struct o2ib_sched *sched = container_of(timer, struct o2ib_sched, watch);
 	struct o2ib_job *job, *next;
@@ -310,7 +310,7 @@ static struct o2ib_sched *find_or_create(u32 partition, const struct cpumask *cp
 	INIT_LIST_HEAD(&sched->jobs);
 	INIT_LIST_HEAD(&sched->threads);
 	INIT_LIST_HEAD(&sched->idle);
-	timer_setup(&sched->watch, watch, 0);
+	timer_setup(&sched->watch, o2ib_sched_timer, 0);
 	list_add(&sched->node, &scheds);
 	return sched;
 }

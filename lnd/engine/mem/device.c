@@ -151,14 +151,14 @@ static void trace_device(const struct o2ib_dev *dev, enum o2ib_device_change cha
 }
 
 /* Not every adapter that has died flushes its queues. */
-static void device_died(struct work_struct *work)
+static void o2ib_dev_died_work(struct work_struct *work)
 {
 	mutex_lock(&devices_lock);
 	o2ib_conns_end_on(container_of(work, struct o2ib_dev, died), O2IB_CAUSE_LOCAL_ERROR, -EIO);
 	mutex_unlock(&devices_lock);
 }
 
-static void device_event(struct ib_event_handler *handler, struct ib_event *event)
+static void o2ib_dev_event(struct ib_event_handler *handler, struct ib_event *event)
 {
 	struct o2ib_dev *dev = container_of(handler, struct o2ib_dev, events);
 
@@ -193,7 +193,7 @@ static bool read_limits(struct o2ib_dev *dev)
 	       o2ib_plan_regions(&dev->regions, PAGE_SIZE, attr->page_size_cap, pages);
 }
 
-static int add_device(struct ib_device *ib)
+static int o2ib_dev_add(struct ib_device *ib)
 {
 	u32 vectors = max(ib->num_comp_vectors, 1);
 	struct o2ib_dev *dev = kzalloc(struct_size(dev, vector_cpus, vectors), GFP_KERNEL);
@@ -215,9 +215,9 @@ static int add_device(struct ib_device *ib)
 	INIT_LIST_HEAD(&dev->pools);
 	refcount_set(&dev->users, 1);
 	init_completion(&dev->unused);
-	INIT_WORK(&dev->died, device_died);
+	INIT_WORK(&dev->died, o2ib_dev_died_work);
 	ib_set_client_data(ib, &client, dev);
-	INIT_IB_EVENT_HANDLER(&dev->events, ib, device_event);
+	INIT_IB_EVENT_HANDLER(&dev->events, ib, o2ib_dev_event);
 	ib_register_event_handler(&dev->events);
 
 	mutex_lock(&devices_lock);
@@ -237,7 +237,7 @@ free:
 }
 
 /* Listeners, and attempts that have no queues yet, hear of it from the CM. */
-static void remove_device(struct ib_device *ib, void *data)
+static void o2ib_dev_remove(struct ib_device *ib, void *data)
 {
 	struct o2ib_pool_history *history, *next;
 	struct o2ib_dev *dev = data;
@@ -263,8 +263,8 @@ static void remove_device(struct ib_device *ib, void *data)
 
 static struct ib_client client = {
 	.name = KBUILD_MODNAME,
-	.add = add_device,
-	.remove = remove_device,
+	.add = o2ib_dev_add,
+	.remove = o2ib_dev_remove,
 };
 
 int o2ib_devices_start(void)

@@ -124,7 +124,7 @@ static bool add_region(struct o2ib_pool *pool)
 	return true;
 }
 
-static void grow(struct work_struct *work)
+static void o2ib_pool_grow_work(struct work_struct *work)
 {
 	struct o2ib_pool *pool = container_of(work, struct o2ib_pool, grow.work);
 	unsigned int noio = memalloc_noio_save();
@@ -180,7 +180,7 @@ static void shrink_to(struct o2ib_pool *pool, u32 size)
 }
 
 /* Give back what was not needed in the last period, short of where the pool would grow. */
-static void shrink(struct work_struct *work)
+static void o2ib_pool_shrink_work(struct work_struct *work)
 {
 	struct o2ib_pool *pool = container_of(work, struct o2ib_pool, shrink.work);
 	u32 needed;
@@ -216,8 +216,8 @@ struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, struct o2ib_pool_histor
 	INIT_LIST_HEAD(&pool->free);
 	INIT_LIST_HEAD(&pool->free_for_gaps);
 	INIT_LIST_HEAD(&pool->waiters);
-	INIT_DELAYED_WORK(&pool->grow, grow);
-	INIT_DELAYED_WORK(&pool->shrink, shrink);
+	INIT_DELAYED_WORK(&pool->grow, o2ib_pool_grow_work);
+	INIT_DELAYED_WORK(&pool->shrink, o2ib_pool_shrink_work);
 	return pool;
 }
 

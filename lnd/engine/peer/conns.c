@@ -183,8 +183,9 @@ struct o2ib_verdict o2ib_peer_admit(struct o2ib_iface *iface, const struct o2ib_
 	return verdict;
 }
 
-/* Count a reject that is being sent to @nid, which may be anything. */
-void o2ib_peer_refused(struct o2ib_iface *iface, u64 nid, enum o2ib_reject_reason reason)
+/* Count a reject that is being sent to @nid, which may be anything, and keep a peer to show it. */
+void o2ib_peer_remember_refusal(struct o2ib_iface *iface, u64 nid,
+				enum o2ib_reject_reason reason)
 {
 	struct o2ib_tally *tally = NULL;
 	struct o2ib_peer *peer;
@@ -254,7 +255,7 @@ static bool retry(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 static bool call_again(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 {
 	if (o2ib_conn_cause(conn) != O2IB_CAUSE_NO_HANDSHAKE || !is_dialling(conn) ||
-	    list_empty(&peer->waiting) || !o2ib_watch_allows_second_call(peer->round_began))
+	    list_empty(&peer->waiting) || !o2ib_timer_allows_second_call(peer->round_began))
 		return false;
 	redial(peer);
 	return true;

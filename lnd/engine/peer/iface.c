@@ -61,13 +61,13 @@ static void configure(struct o2ib_iface *iface, const struct o2ib_iface_config *
 	iface->self = (struct o2ib_end) { .nid = config->nid, .stamp = new_stamp() };
 }
 
-static void unused(struct percpu_ref *users)
+static void o2ib_iface_release(struct percpu_ref *users)
 {
 	complete(&container_of(users, struct o2ib_iface, users)->unused);
 }
 
 /* Messages get one more period in which to end by themselves. A dead peer's would not. */
-static void poll_leaving(struct work_struct *work)
+static void o2ib_iface_leave_work(struct work_struct *work)
 {
 	struct o2ib_iface *iface = container_of(work, struct o2ib_iface, leave.work);
 
@@ -134,10 +134,10 @@ struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 	init_completion(&iface->unused);
 	mutex_init(&iface->lock);
 	INIT_LIST_HEAD(&iface->peers);
-	INIT_DELAYED_WORK(&iface->leave, poll_leaving);
+	INIT_DELAYED_WORK(&iface->leave, o2ib_iface_leave_work);
 
 	iface->counters = alloc_percpu(struct o2ib_counters);
-	if (!iface->counters || percpu_ref_init(&iface->users, unused, 0, GFP_KERNEL))
+	if (!iface->counters || percpu_ref_init(&iface->users, o2ib_iface_release, 0, GFP_KERNEL))
 		goto free;
 	/* The id is only reserved until nothing more can fail. */
 	if (xa_alloc_cyclic(&ifaces, &iface->id, NULL, xa_limit_31b, &next_id, GFP_KERNEL) < 0)

@@ -29,12 +29,12 @@ struct o2ib_listener {
 	struct list_head ifaces;
 };
 
-static void refresh_all(struct work_struct *work);
+static void o2ib_links_refresh_work(struct work_struct *work);
 
 /* Covers the list, and everything in each listener. The CM's handlers never take it. */
 static DEFINE_MUTEX(listeners_lock);
 static LIST_HEAD(listeners);
-static DECLARE_DELAYED_WORK(refresh_work, refresh_all);
+static DECLARE_DELAYED_WORK(refresh_work, o2ib_links_refresh_work);
 
 void o2ib_links_changed(void)
 {
@@ -131,7 +131,7 @@ static int judge_request(struct o2ib_listener *listener, struct rdma_cm_id *id,
 
 	if (iface) {
 		if (verdict.reason)
-			o2ib_peer_refused(iface, from, verdict.reason);
+			o2ib_peer_remember_refusal(iface, from, verdict.reason);
 		o2ib_iface_put(iface);
 	}
 	if (!verdict.reason)
@@ -140,7 +140,7 @@ static int judge_request(struct o2ib_listener *listener, struct rdma_cm_id *id,
 	return -ECONNREFUSED;
 }
 
-static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int o2ib_listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct o2ib_listener *listener = id->context;
 
@@ -162,7 +162,8 @@ static struct rdma_cm_id *bind_id(struct o2ib_listener *listener, u16 port)
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(listener->net, listener_event, listener, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(listener->net, o2ib_listener_event, listener, RDMA_PS_TCP,
+			    IB_QPT_RC);
 	if (IS_ERR(id))
 		return id;
 	err = rdma_bind_addr(id, (struct sockaddr *)&addr);
@@ -325,7 +326,7 @@ static void refresh(struct o2ib_listener *listener)
 		queue_delayed_work(o2ib_control_wq, &refresh_work, RECHECK);
 }
 
-static void refresh_all(struct work_struct *work)
+static void o2ib_links_refresh_work(struct work_struct *work)
 {
 	struct o2ib_listener *listener;
 
@@ -412,14 +413,14 @@ void o2ib_listener_leave(struct o2ib_iface *iface)
 	mutex_unlock(&listeners_lock);
 }
 
-static int network_event(struct notifier_block *block, unsigned long event, void *data)
+static int o2ib_network_event(struct notifier_block *block, unsigned long event, void *data)
 {
 	o2ib_links_changed();
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block netdev_notifier = { .notifier_call = network_event };
-static struct notifier_block addr_notifier = { .notifier_call = network_event };
+static struct notifier_block netdev_notifier = { .notifier_call = o2ib_network_event };
+static struct notifier_block addr_notifier = { .notifier_call = o2ib_network_event };
 
 int o2ib_listeners_start(void)
 {

@@ -230,7 +230,7 @@ static void forget(struct o2ib_peer *peer)
 	kfree_rcu(peer, rcu);
 }
 
-static void tend(struct work_struct *work)
+static void o2ib_peer_work(struct work_struct *work)
 {
 	struct o2ib_peer *peer = container_of(work, struct o2ib_peer, work.work);
 	struct o2ib_iface *iface = peer->iface;
@@ -288,7 +288,7 @@ struct o2ib_peer *o2ib_peer_get(struct o2ib_iface *iface, u64 nid)
 	INIT_LIST_HEAD(&peer->conns);
 	INIT_LIST_HEAD(&peer->closing);
 	INIT_LIST_HEAD(&peer->waiting);
-	INIT_DELAYED_WORK(&peer->work, tend);
+	INIT_DELAYED_WORK(&peer->work, o2ib_peer_work);
 	if (rhashtable_insert_fast(&iface->table, &peer->hash, table_params)) {
 		kfree(peer);
 		return ERR_PTR(-ENOMEM);

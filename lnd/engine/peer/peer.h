@@ -65,7 +65,8 @@ void o2ib_peer_drop(struct o2ib_peer *peer, enum o2ib_cause cause, int err);
 void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn);
 struct o2ib_verdict o2ib_peer_admit(struct o2ib_iface *iface, const struct o2ib_msg *req,
 				    struct rdma_cm_id *id, u32 qp_num);
-void o2ib_peer_refused(struct o2ib_iface *iface, u64 nid, enum o2ib_reject_reason reason);
+void o2ib_peer_remember_refusal(struct o2ib_iface *iface, u64 nid,
+				enum o2ib_reject_reason reason);
 void o2ib_peers_link_down(struct o2ib_iface *iface);
 
 /* In listener.c */

@@ -313,7 +313,7 @@ static void describe_pool(const struct o2ib_dev *dev, const struct o2ib_pool_his
 	spin_unlock(&pool->regions_lock);
 }
 
-static bool find_pool(const struct o2ib_dev *dev, void *data)
+static bool o2ib_find_pool_row(const struct o2ib_dev *dev, void *data)
 {
 	const struct o2ib_pool_history *history;
 	struct search *search = data;
@@ -329,10 +329,10 @@ static bool find_pool(const struct o2ib_dev *dev, void *data)
 
 static bool o2ib_next_pool_row(struct net *net, struct o2ib_place *place, struct o2ib_row *row)
 {
-	return o2ib_devices_search(find_pool, &(struct search) { place->major++, row });
+	return o2ib_devices_search(o2ib_find_pool_row, &(struct search) { place->major++, row });
 }
 
-static bool find_device(const struct o2ib_dev *dev, void *data)
+static bool o2ib_find_device_row(const struct o2ib_dev *dev, void *data)
 {
 	const struct ib_device_attr *attrs = &dev->ib->attrs;
 	const struct o2ib_pool_history *history;
@@ -362,7 +362,7 @@ static bool find_device(const struct o2ib_dev *dev, void *data)
 
 static bool o2ib_next_device_row(struct net *net, struct o2ib_place *place, struct o2ib_row *row)
 {
-	return o2ib_devices_search(find_device, &(struct search) { place->major++, row });
+	return o2ib_devices_search(o2ib_find_device_row, &(struct search) { place->major++, row });
 }
 
 /* The family */
@@ -428,7 +428,7 @@ static int next_row(u8 command, struct net *net, struct o2ib_place *place, struc
 }
 
 /* Only the commands in @ops get here. */
-static int dump(struct sk_buff *skb, struct netlink_callback *request)
+static int o2ib_netlink_dump(struct sk_buff *skb, struct netlink_callback *request)
 {
 	u8 command = ((struct genlmsghdr *)nlmsg_data(request->nlh))->cmd;
 	struct o2ib_place *done = (struct o2ib_place *)request->ctx;
@@ -448,11 +448,11 @@ static int dump(struct sk_buff *skb, struct netlink_callback *request)
 }
 
 static const struct genl_small_ops ops[] = {
-	{ .cmd = O2IB_CMD_IFACES, .dumpit = dump },
-	{ .cmd = O2IB_CMD_PEERS, .dumpit = dump },
-	{ .cmd = O2IB_CMD_CONNS, .dumpit = dump },
-	{ .cmd = O2IB_CMD_POOLS, .dumpit = dump },
-	{ .cmd = O2IB_CMD_DEVICES, .dumpit = dump },
+	{ .cmd = O2IB_CMD_IFACES, .dumpit = o2ib_netlink_dump },
+	{ .cmd = O2IB_CMD_PEERS, .dumpit = o2ib_netlink_dump },
+	{ .cmd = O2IB_CMD_CONNS, .dumpit = o2ib_netlink_dump },
+	{ .cmd = O2IB_CMD_POOLS, .dumpit = o2ib_netlink_dump },
+	{ .cmd = O2IB_CMD_DEVICES, .dumpit = o2ib_netlink_dump },
 };
 
 static struct genl_family family = {
@@ -467,7 +467,7 @@ static struct genl_family family = {
 
 static DECLARE_COMPLETION(registered);
 
-static void register_family(struct work_struct *work)
+static void o2ib_netlink_register_work(struct work_struct *work)
 {
 	int err = genl_register_family(&family);
 
@@ -477,19 +477,19 @@ static void register_family(struct work_struct *work)
 		complete_all(&registered);
 }
 
-static DECLARE_WORK(register_work, register_family);
+static DECLARE_WORK(register_work, o2ib_netlink_register_work);
 
 /*
  * LNet loads this module from within a generic netlink request, and no family
  * can be registered until that is over. So loading must not depend on it.
  */
-void o2ib_status_start(void)
+void o2ib_netlink_start(void)
 {
 	queue_work(o2ib_control_wq, &register_work);
 	wait_for_completion_timeout(&registered, HZ / 4);
 }
 
-void o2ib_status_stop(void)
+void o2ib_netlink_stop(void)
 {
 	cancel_work_sync(&register_work);
 	if (completion_done(&registered))

@@ -3,7 +3,7 @@
 #ifndef O2IB_ENGINE_NETLINK_H
 #define O2IB_ENGINE_NETLINK_H
 
-void o2ib_status_start(void);
-void o2ib_status_stop(void);
+void o2ib_netlink_start(void);
+void o2ib_netlink_stop(void);
 
 #endif
