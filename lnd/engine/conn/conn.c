@@ -64,6 +64,7 @@ void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err)
 		queue_life(conn);
 }
 
+/* The caller holds the lock of mem/device.c, which covers the list. */
 void o2ib_conns_end_on(struct o2ib_dev *dev, enum o2ib_cause cause, int err)
 {
 	struct o2ib_conn *conn;

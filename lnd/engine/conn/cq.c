@@ -239,8 +239,8 @@ static void destroy(struct o2ib_cq *cq)
  * A QP that was not drained may have left completions that point into @conn.
  * Only freeing the CQ is rid of those, so its other connections are ended.
  *
- * Return: true if no completion can come any more. Otherwise @conn->teardown.resume is
- * queued once that is so, which may be before this returns.
+ * Return: true if no completion can come any more. Otherwise @conn->teardown.resume
+ * is queued once that is so, which may be before this returns.
  */
 bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained)
 {

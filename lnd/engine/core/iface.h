@@ -35,7 +35,7 @@ struct o2ib_iface {
 	unsigned long last_heard;	/* from any peer, to within a second */
 	struct o2ib_counters __percpu *counters;
 
-	/* Written by listener.c */
+	/* Written by peer/listener.c */
 	struct o2ib_listener *listener;
 	struct list_head listener_node;
 	struct device __rcu *dma_device;
@@ -61,7 +61,7 @@ struct o2ib_iface {
 	bool stopping;
 	unsigned long stopped;
 
-	/* For the operator. These are written under the lock of listener.c too. */
+	/* For the operator. These are written under the lock of peer/listener.c too. */
 	enum o2ib_link link;
 	unsigned long link_changed;
 	u32 port;

@@ -20,7 +20,7 @@ void o2ib_peer_conn_ended(struct o2ib_conn *conn);
 void o2ib_peer_conn_gone(struct o2ib_conn *conn);
 void o2ib_peer_submit(u64 nid, struct o2ib_op *op);
 
-/* From a device to its connections, under the lock of device.c. */
+/* From a device to its connections, under the lock of mem/device.c. */
 void o2ib_conns_end_on(struct o2ib_dev *dev, enum o2ib_cause cause, int err);
 
 /* From a device to the listeners: have every link looked at again. For any context. */
