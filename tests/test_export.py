@@ -64,7 +64,8 @@ def program(tmp_path_factory):
     objects = host.CHECKOUT / "build/obj/tools"
     path = tmp_path_factory.mktemp("export") / "export"
     host.call("gcc", "-D_GNU_SOURCE", "-I.", "-Itools", "-o", path,
-              "tests/doubles/driver_rows.c", *objects.glob("export/*.o"),
+              "tests/doubles/driver_rows.c",
+              *objects.glob("o2ibctl/export/*.o"),
               *(objects / f"common/{name}.o" for name in
                 ("cli", "format", "library", "outfile", "pattern")))
     return path

@@ -66,7 +66,7 @@ def decode(tmp_path_factory):
     program = tmp_path_factory.mktemp("ping") / "decode"
     host.call("gcc", "-D_GNU_SOURCE", "-Itools", "-o", program,
               "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
-              "tests/doubles/ping_info_main.c", "tools/o2ibctl/ping_info.c",
+              "tests/doubles/ping_info_main.c", "tools/o2ibctl/ping/info.c",
               "tools/common/format.c")
     return lambda *answers: subprocess.run(
         [program], input="".join(each.hex() + "\n" for each in answers),

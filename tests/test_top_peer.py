@@ -159,7 +159,7 @@ def split(tmp_path_factory):
 
     path = tmp_path_factory.mktemp("stages") / "stages.so"
     host.call("cc", "-shared", "-fPIC", "-Itools", "-Ibpf", "-Itrace", "-o",
-              path, "tools/o2ibtop/stages.c", "-lm")
+              path, "tools/o2ibtop/data/stages.c", "-lm")
     library = ctypes.CDLL(path)
     library.split_time.restype = Split
     library.place_name.restype = ctypes.c_char_p

@@ -18,7 +18,8 @@ TOOLS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -Wall -Wextr
 BPF_CFLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -Itrace \
 	      -idirafter /usr/include/$(shell $(HOSTCC) -print-multiarch 2>/dev/null)
 
-tool_objects = $(patsubst %.c,$(TOOLS_OBJ)/%.o,$(wildcard $(patsubst %,tools/%/*.c,$(1) common)))
+tool_objects = $(patsubst %.c,$(TOOLS_OBJ)/%.o,\
+	$(wildcard $(patsubst %,tools/%/*.c,$(1) common common/recorder)))
 
 .PHONY: tools man
 man: $(addprefix $(TOOLS_BUILD)/man/,o2ibtop.8 o2ibctl.8 o2ib-switch.8)
@@ -33,9 +34,10 @@ $(TOOLS_BUILD)/man/%: %.scd
 tools: $(TOOLS_BIN)/o2ibtop $(TOOLS_BIN)/o2ibctl
 
 $(TOOLS_BIN)/o2ibtop: TOOL_LIBS := -lbpf -lncursesw -ltinfo -ljson-c -lnl-genl-3 -lnl-3 -lm
-$(TOOLS_BIN)/o2ibtop: $(call tool_objects,o2ibtop)
+$(TOOLS_BIN)/o2ibtop: $(call tool_objects,o2ibtop o2ibtop/*)
 $(TOOLS_BIN)/o2ibctl: TOOL_LIBS := -lbpf -lrdmacm -libverbs -ljson-c -lnl-genl-3 -lnl-3 -lz -lm
-$(TOOLS_BIN)/o2ibctl: $(call tool_objects,o2ibctl diagnosis postmortem export)
+$(TOOLS_BIN)/o2ibctl: $(call tool_objects,o2ibctl o2ibctl/* postmortem postmortem/* \
+	diagnosis common/archive)
 $(TOOLS_BIN)/o2ibctl: $(patsubst %,$(TOOLS_OBJ)/lnd/proto/%.o,negotiate plan wire)
 
 $(TOOLS_BIN)/o2ibtop $(TOOLS_BIN)/o2ibctl:
@@ -51,9 +53,9 @@ $(TOOLS_OBJ)/%.o: %.c tools/tools.mk
 # As in the kernel. A message is aligned, so its LNet header is too.
 $(TOOLS_OBJ)/lnd/proto/wire.o: TOOLS_CFLAGS += -Wno-address-of-packed-member
 
-$(TOOLS_OBJ)/tools/o2ibtop/probe.o: $(TOOLS_OBJ)/bpf/o2ibtop.skel.h
-$(TOOLS_OBJ)/tools/postmortem/report_html.o: $(wildcard tools/postmortem/page.*)
-$(TOOLS_OBJ)/tools/o2ibctl/trace_live.o: $(TOOLS_OBJ)/bpf/stream.skel.h
+$(TOOLS_OBJ)/tools/o2ibtop/data/probe.o: $(TOOLS_OBJ)/bpf/o2ibtop.skel.h
+$(TOOLS_OBJ)/tools/postmortem/report/html.o: $(wildcard tools/postmortem/report/page.*)
+$(TOOLS_OBJ)/tools/o2ibctl/trace/live.o: $(TOOLS_OBJ)/bpf/stream.skel.h
 
 # Linking drops the DWARF and keeps the BTF that describes the maps.
 $(TOOLS_OBJ)/bpf/%.skel.h: bpf/%.bpf.c tools/tools.mk
@@ -66,4 +68,4 @@ $(TOOLS_OBJ)/bpf/%.skel.h: bpf/%.bpf.c tools/tools.mk
 	@echo '/* NOLINTEND */' >> $@.tmp
 	@mv $@.tmp $@
 
--include $(wildcard $(TOOLS_OBJ)/bpf/*.d $(TOOLS_OBJ)/tools/*/*.d $(TOOLS_OBJ)/lnd/*/*.d)
+-include $(wildcard $(addprefix $(TOOLS_OBJ)/,bpf/*.d tools/*/*.d tools/*/*/*.d lnd/*/*.d))

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "o2ibctl/ping_info.h"
+#include "o2ibctl/ping/info.h"
 
 int main(void)
 {

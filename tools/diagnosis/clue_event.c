@@ -4,8 +4,8 @@
 
 #include "clue.h"
 #include "common/cli.h"
-#include "common/event.h"
 #include "common/format.h"
+#include "common/recorder/event.h"
 
 /* What an IMMEDIATE carries besides its payload. */
 #define IMMEDIATE_HEAD 120

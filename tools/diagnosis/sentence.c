@@ -6,8 +6,8 @@
 
 #include "clue.h"
 #include "common/cli.h"
-#include "common/event.h"
 #include "common/format.h"
+#include "common/recorder/event.h"
 
 /*
  * An event gets the first form that fits it. {field} stands for that field's

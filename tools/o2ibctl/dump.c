@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "commands.h"
+#include "common/archive/vmcore.h"
 #include "common/cli.h"
 #include "common/jsonout.h"
 #include "common/outfile.h"
-#include "postmortem/vmcore.h"
 
 static const char help[] =
 	"Usage: o2ibctl dump FILE [--vmcore VMCORE] [--json]\n"

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "common/jsonout.h"
+#include "o2ibtop/views/view.h"
 #include "output.h"
-#include "view.h"
 
 static const char *const counter_keys[TOP_COUNTERS] = {
 	[TOP_SENT_MESSAGES]		= "sent_messages",

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "keys.h"
-#include "view.h"
+#include "o2ibtop/views/view.h"
 
 #define ESCAPE		033
 #define DELETE		0177

@@ -3,7 +3,7 @@
 #ifndef O2IBTOP_KEYS_H
 #define O2IBTOP_KEYS_H
 
-#include "choice.h"
+#include "o2ibtop/views/choice.h"
 
 enum action {
 	ACTION_DRAW,

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "canvas.h"
 #include "common/cli.h"
 #include "keys.h"
+#include "o2ibtop/data/timer.h"
+#include "o2ibtop/views/canvas.h"
 #include "output.h"
 #include "source.h"
-#include "timer.h"
 
 struct top {
 	struct options options;

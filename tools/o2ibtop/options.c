@@ -5,8 +5,8 @@
 
 #include "common/cli.h"
 #include "common/pattern.h"
+#include "o2ibtop/views/view.h"
 #include "options.h"
-#include "view.h"
 
 #define MIN_INTERVAL	0.01
 #define MAX_INTERVAL	86400.0

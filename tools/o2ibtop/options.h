@@ -3,7 +3,7 @@
 #ifndef O2IBTOP_OPTIONS_H
 #define O2IBTOP_OPTIONS_H
 
-#include "choice.h"
+#include "o2ibtop/views/choice.h"
 
 struct options {
 	bool json;

@@ -3,8 +3,8 @@
 #ifndef O2IBTOP_OUTPUT_H
 #define O2IBTOP_OUTPUT_H
 
-#include "choice.h"
-#include "report.h"
+#include "o2ibtop/data/report.h"
+#include "o2ibtop/views/choice.h"
 
 void json_show(const struct report *report, const struct choice *choice);
 void plain_show(const struct report *report, const struct choice *choice);

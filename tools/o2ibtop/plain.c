@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "o2ibtop/views/view.h"
 #include "output.h"
-#include "view.h"
 
 #define WIDTH 80
 

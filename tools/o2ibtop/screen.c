@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "o2ibtop/views/view.h"
 #include "output.h"
-#include "view.h"
 
 #define DEFAULT_COLOR	(-1)
 #define ESCAPE_MS	50

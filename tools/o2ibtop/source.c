@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "common/cli.h"
+#include "o2ibtop/data/timer.h"
+#include "o2ibtop/views/view.h"
 #include "source.h"
-#include "timer.h"
-#include "view.h"
 
 static const struct top_stages *stages(const struct source *source)
 {

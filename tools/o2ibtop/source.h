@@ -3,10 +3,10 @@
 #ifndef O2IBTOP_SOURCE_H
 #define O2IBTOP_SOURCE_H
 
-#include "counters.h"
+#include "o2ibtop/data/counters.h"
+#include "o2ibtop/data/probe.h"
+#include "o2ibtop/data/report.h"
 #include "options.h"
-#include "probe.h"
-#include "report.h"
 
 struct source {
 	struct o2ibtop_bpf *probe;	/* NULL when running on the counters */

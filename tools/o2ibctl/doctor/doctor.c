@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/* o2ibctl doctor: checks this node, and says what to change. */
+#include <json-c/json.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "checks.h"
+#include "common/cli.h"
+#include "common/jsonout.h"
+#include "o2ibctl/commands.h"
+
+#define WIDTH	80
+#define INDENT	19
+
+static const char help[] =
+	"Usage: o2ibctl doctor [--json]\n"
+	"\n"
+	"Checks this node, and says what to change: the module that is loaded, the RDMA\n"
+	"stack, ports, addresses, MTUs, ARP and routing for several rails, parameters\n"
+	"against each device's limits, and the flight recorder. It changes nothing, and\n"
+	"needs neither root nor the driver. The status is 1 if it finds a problem.\n"
+	"\n"
+	"  --json   print one JSON object\n"
+	"\n"
+	"Examples:\n"
+	"  o2ibctl doctor\n"
+	"  o2ibctl doctor --json | jq -r '.findings[].commands[]'\n";
+
+static const char *or_null(const char *text)
+{
+	return text[0] ? text : NULL;
+}
+
+static struct json_object *add_module(struct json_object *root, const char *key,
+				      const struct module *module)
+{
+	static const char *const kinds[] = { [MODULE_STOCK] = "stock", [MODULE_OURS] = "this" };
+	struct json_object *object = jsonout_object(root, key);
+
+	jsonout_string(object, "driver", kinds[module->kind]);
+	jsonout_string(object, "version", or_null(module->version.s));
+	jsonout_string(object, "srcversion", or_null(module->srcversion.s));
+	return object;
+}
+
+static void add_modules(struct json_object *root, const struct node *node)
+{
+	struct json_object *loaded = add_module(root, "loaded_module", &node->loaded);
+	struct json_object *next = add_module(root, "next_module", &node->next);
+
+	jsonout_string(loaded, "name", or_null(node->loaded_name.s));
+	jsonout_string(next, "file", or_null(node->next_file));
+	jsonout_string(next, "ib_core_file", or_null(node->next_core));
+}
+
+/* Adds to @root what --json prints. Returns EXIT_FAILURE if something must change. */
+static int doctor_report(struct json_object *root)
+{
+	struct findings findings = { .list = jsonout_array(root, "findings") };
+	struct node node;
+
+	node_read(&node);
+	check_modules(&node, &findings);
+	check_ports(&node, &findings);
+	check_mtus(&node, &findings);
+	check_subnets(&node, &findings);
+	check_limits(&node, &findings);
+	check_recorder(&node, &findings);
+	add_modules(root, &node);
+	node_free(&node);
+
+	jsonout_uint(root, "problems", findings.counts[LEVEL_PROBLEM]);
+	jsonout_uint(root, "warnings", findings.counts[LEVEL_WARNING]);
+	jsonout_bool(root, "ok", !findings.counts[LEVEL_PROBLEM]);
+	return findings.counts[LEVEL_PROBLEM] ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+/* Starts at column INDENT, where the cursor is. */
+static void print_wrapped(const char *text)
+{
+	for (size_t column = INDENT; *text; text += strspn(text, " ")) {
+		size_t len = strcspn(text, " ");
+
+		if (column > INDENT && column + 1 + len >= WIDTH)
+			column = printf("\n%*s", INDENT, "") - 1;
+		column += printf("%s%.*s", column > INDENT ? " " : "", (int)len, text);
+		text += len;
+	}
+	putchar('\n');
+}
+
+static const char *string_of(struct json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key));
+}
+
+static void print_finding(struct json_object *finding)
+{
+	struct json_object *commands = json_object_object_get(finding, "commands");
+	const char *level = string_of(finding, "level");
+
+	printf("%-9s%-*s", strcmp(level, "problem") ? level : "PROBLEM", INDENT - 9,
+	       string_of(finding, "check"));
+	print_wrapped(string_of(finding, "finding"));
+	if (string_of(finding, "advice")) {
+		printf("%*s", INDENT, "-> ");
+		print_wrapped(string_of(finding, "advice"));
+	}
+	for (size_t i = 0; i < json_object_array_length(commands); i++)
+		printf("    %s\n", json_object_get_string(json_object_array_get_idx(commands, i)));
+}
+
+static void print_text(struct json_object *root)
+{
+	struct json_object *findings = json_object_object_get(root, "findings");
+	int problems = json_object_get_int(json_object_object_get(root, "problems"));
+	int warnings = json_object_get_int(json_object_object_get(root, "warnings"));
+
+	for (size_t i = 0; i < json_object_array_length(findings); i++)
+		print_finding(json_object_array_get_idx(findings, i));
+	printf("\n%d problem%s, %d warning%s\n", problems, problems == 1 ? "" : "s", warnings,
+	       warnings == 1 ? "" : "s");
+	json_object_put(root);
+}
+
+int doctor_main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{}
+	};
+	struct json_object *root;
+	bool json = false;
+	int status;
+
+	cli_set_name("o2ibctl doctor");
+	while (cli_next_option(argc, argv, options, help) != -1)
+		json = true;
+	if (optind < argc)
+		cli_usage_error("unexpected argument '%s'", argv[optind]);
+
+	root = jsonout_new();
+	status = doctor_report(root);
+	(json ? jsonout_print : print_text)(root);
+	return cli_flush() ?: status;
+}

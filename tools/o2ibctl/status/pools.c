@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/* o2ibctl pools: region pools, what is used of each device, and memory. */
+#include <json-c/json.h>
+#include <stdio.h>
+
+#include "common/cli.h"
+#include "common/format.h"
+#include "common/jsonout.h"
+#include "common/recorder/event.h"
+#include "listing.h"
+#include "o2ibctl/commands.h"
+
+#define CLIENTS_MAX 10000000
+
+static const char help[] =
+	"Usage: o2ibctl pools [--clients N] [--json]\n"
+	"\n"
+	"Shows each pool of memory regions, what is used of each device's limits, and\n"
+	"the memory that connections take.\n"
+	"\n"
+	"  --clients N   work out the memory for N connections like these (default 10000)\n"
+	"  --json        print one JSON object\n"
+	"\n"
+	"Examples:\n"
+	"  o2ibctl pools --clients 20000\n"
+	"  o2ibctl pools --json | jq '.pools[].growth_failures'\n";
+
+static const struct column pool_columns[] = {
+	{ "POOL", "device", SHOW_TEXT },
+	{ "CPT", "partition", SHOW_NUMBER },
+	{ "SIZE", "regions", SHOW_NUMBER },
+	{ "IN USE", "regions_in_use", SHOW_NUMBER },
+	{ "PEAK", "peak_in_use", SHOW_NUMBER },
+	{ "WAITS", "waits", SHOW_NUMBER },
+	{ "WAITING", "waiting_connections", SHOW_NUMBER },
+	{ "GROWN", "regions_added", SHOW_NUMBER },
+	{ "SHRUNK", "regions_removed", SHOW_NUMBER },
+	{ "FAILED", "growth_failures", SHOW_NUMBER },
+	{ "MEMORY", "memory_bytes_estimate", SHOW_BYTES },
+	{}
+};
+
+static const struct column device_columns[] = {
+	{ "DEVICE", "device", SHOW_TEXT },
+	{ "QPS", "connections", SHOW_NUMBER },
+	{ "OF", "max_qps", SHOW_NUMBER },
+	{ "CQS", "connections", SHOW_NUMBER },
+	{ "OF", "max_cqs", SHOW_NUMBER },
+	{ "REGIONS", "regions", SHOW_NUMBER },
+	{ "OF", "max_regions", SHOW_NUMBER },
+	{ "MAX DEPTH", "max_depth", SHOW_NUMBER },
+	{}
+};
+
+static const struct column memory_columns[] = {
+	{ "MEMORY OF", "connections", SHOW_NUMBER },
+	{ "DRIVER", "driver_bytes", SHOW_BYTES },
+	{ "QUEUES (ESTIMATE)", "queue_bytes_estimate", SHOW_BYTES },
+	{ "TOTAL", "total_bytes", SHOW_BYTES },
+	{ "", "what", SHOW_TEXT },
+	{}
+};
+
+struct usage {
+	__u64 conns;
+	__u64 driver;
+	__u64 queues;
+};
+
+static void add_memory(struct json_object *rows, const char *what, const struct usage *now,
+		       __u64 conns)
+{
+	struct json_object *row = jsonout_append(rows);
+	double scale = (double)conns / (double)now->conns;
+
+	jsonout_string(row, "what", what);
+	jsonout_uint(row, "connections", conns);
+	jsonout_uint(row, "driver_bytes", (__u64)((double)now->driver * scale));
+	jsonout_uint(row, "queue_bytes_estimate", (__u64)((double)now->queues * scale));
+	jsonout_uint(row, "total_bytes", (__u64)((double)(now->driver + now->queues) * scale));
+}
+
+static struct json_object *reckon_memory(struct json_object *root, __u64 clients)
+{
+	struct json_object *scratch = jsonout_new(), *rows = jsonout_array(root, "memory");
+	struct json_object *conns = listing_read(scratch, "conns", O2IB_CMD_CONNS, NULL);
+	struct usage now = {};
+
+	for (size_t i = 0; i < json_object_array_length(conns); i++) {
+		struct json_object *conn = json_object_array_get_idx(conns, i);
+
+		now.conns += event_number(conn, "memory_bytes") != 0;
+		now.driver += event_number(conn, "memory_bytes");
+		now.queues += event_number(conn, "queue_bytes_estimate");
+	}
+	json_object_put(scratch);
+	if (now.conns) {
+		add_memory(rows, "mean", &now, 1);
+		add_memory(rows, "now", &now, now.conns);
+		add_memory(rows, "projected", &now, clients);
+	}
+	return rows;
+}
+
+static void print_part(struct json_object *rows, const struct column *columns, const char *none)
+{
+	if (json_object_array_length(rows))
+		table_print(rows, columns);
+	else
+		puts(none);
+}
+
+int pools_main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "clients", required_argument, NULL, 'c' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{}
+	};
+	struct json_object *root = jsonout_new(), *pools, *devices, *memory;
+	__u64 clients = 10000;
+	bool json = false;
+	int option;
+
+	cli_set_name("o2ibctl pools");
+	while ((option = cli_next_option(argc, argv, options, help)) != -1) {
+		if (option == 'j')
+			json = true;
+		else
+			clients = cli_number("--clients", optarg, 1, CLIENTS_MAX);
+	}
+	if (optind < argc)
+		cli_usage_error("unexpected argument '%s'", argv[optind]);
+
+	pools = listing_read(root, "pools", O2IB_CMD_POOLS, NULL);
+	devices = listing_read(root, "devices", O2IB_CMD_DEVICES, NULL);
+	memory = reckon_memory(root, clients);
+	if (json) {
+		jsonout_print(root);
+		return cli_flush();
+	}
+	print_part(pools, pool_columns, "no pools; the first connection makes one");
+	putchar('\n');
+	print_part(devices, device_columns, "no usable RDMA device; see 'o2ibctl doctor'");
+	putchar('\n');
+	print_part(memory, memory_columns, "no open connection, to reckon memory from");
+	json_object_put(root);
+	return cli_flush();
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What dmesg, syslog, journalctl, lctl dk and the tools that gather them put around a message. */
+#ifndef POSTMORTEM_ENVELOPE_H
+#define POSTMORTEM_ENVELOPE_H
+
+#include "postmortem/stamp.h"
+
+#define HOST_SIZE	128
+
+enum author {
+	AUTHOR_STOCK,		/* a function of stock ko2iblnd */
+	AUTHOR_LUSTRE,		/* the rest of it, or a line that names no function */
+	AUTHOR_DRIVER,		/* this driver */
+	AUTHOR_KERNEL,
+};
+
+struct envelope {
+	struct stamp stamp;
+	char host[HOST_SIZE];	/* or "" */
+	enum author author;
+	bool debugging;		/* of a class that is logged only on request */
+	__u32 pid;
+	__u64 site;		/* a hash of the place in the source, or 0 */
+	const char *message;	/* points into the line */
+};
+
+/* Returns false for a line that is not from Lustre or the driver, and no panic. */
+bool envelope_open(const char *line, struct calendar *calendar, struct envelope *envelope);
+
+#endif

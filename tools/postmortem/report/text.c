@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The report for a terminal. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "postmortem/analysis/steps.h"
+#include "postmortem/analysis/timeline.h"
+#include "report.h"
+#include "wording.h"
+
+#define WIDTH		100
+#define INDENT		16
+/* More of these would bury the incidents. The JSON has them all. */
+#define ROWS_SHOWN	12
+
+/* Prints @text from column @indent, folded at spaces, and frees it. */
+static void put_folded(FILE *to, int indent, char *text)
+{
+	for (const char *at = text; *at;) {
+		size_t length = strcspn(at, "\n"), room = WIDTH - indent;
+		const char *space = length > room ? memrchr(at, ' ', room + 1) : NULL;
+
+		length = space && space > at ? (size_t)(space - at) : length;
+		fprintf(to, "%*s%.*s\n", at == text ? 0 : indent, "", (int)length, at);
+		at += length + !!at[length];
+	}
+	free(text);
+}
+
+static void put_field(FILE *to, const char *label, char *text)
+{
+	fprintf(to, "  %-*s", INDENT - 2, label);
+	put_folded(to, INDENT, text);
+}
+
+static void put_first(FILE *to, const struct entry *first)
+{
+	put_field(to, "First error",
+		  string_of("%s  %s: %s", timeline_time(first).s, entry_who(first).s,
+			    kind_text(first->clue.kind).s));
+	put_field(to, "", string_of("\"%s\"", first->clue.text));
+	put_field(to, "",
+		  string_of("%s, %s %llu%s", first->stream->input->path,
+			    first->stream->kind == STAMP_RECORDER ? "event" : "line", first->line,
+			    first->inferred ? "; the peer is from a neighbouring line" : ""));
+}
+
+static void put_course(FILE *to, const struct incident *incident)
+{
+	struct step steps[CLUE_KIND_COUNT];
+	size_t count = steps_of(incident, steps);
+
+	for (size_t i = 0; count > 1 && i < count; i++) {
+		const struct entry *entry = steps[i].first;
+		struct text when = timeline_time(entry);
+
+		if (timeline_number(entry) == timeline_number(incident->start) &&
+		    entry->stream->kind != STAMP_NONE)
+			when = format_text("%+.3f s",
+					   entry->clue.time - incident->lead->first->clue.time);
+		fprintf(to, "  %-*s%11s  %s%s, %son %s\n", INDENT - 2, i ? "" : "Course", when.s,
+			kind_text(entry->clue.kind).s,
+			steps[i].count > 1 ? format_text(" (%llu times)", steps[i].count).s : "",
+			steps[i].count > 1 ? "first " : "", entry->stream->node->name);
+	}
+}
+
+static void put_incident(FILE *to, const struct incident *incident)
+{
+	int indent = fprintf(to, "Incident %zu%s: ", incident->number,
+			     incident->harmless ? " (harmless)" : "");
+
+	put_folded(to, indent > 0 && indent < WIDTH / 2 ? indent : 0, incident_title(incident));
+	put_field(to, "Cause", incident_cause(incident));
+	put_first(to, incident->lead->first);
+	put_course(to, incident);
+	put_field(to, "Consequences", incident_consequences(incident));
+	put_field(to, "Affected", incident_affected(incident));
+	put_field(to, "Outcome", incident_outcome(incident));
+	put_field(to, "Next step", incident_next_step(incident));
+	fputc('\n', to);
+}
+
+static void put_entry(FILE *to, const struct entry *entry)
+{
+	fprintf(to, "  %s %-3s %s: %s", timeline_time(entry).s,
+		entry->episode ? format_text("#%zu", entry->episode->incident->number).s : "",
+		entry_who(entry).s, entry->clue.text);
+	if (entry->skipped)
+		fprintf(to, " (and %u like it before)", entry->skipped);
+	if (entry->twin)
+		fprintf(to, " (also on %s)", entry->twin->stream->node->name);
+	fputc('\n', to);
+}
+
+static void put_timeline(FILE *to, const struct report *report)
+{
+	const struct entry *entry, *before = NULL;
+
+	if (!report->timeline.count)
+		fputs(report->filter.before_eviction ? "No eviction was found.\n\n" :
+						       "The timeline is empty.\n\n", to);
+	for_each(entry, &report->timeline) {
+		const struct stream *head = entry->stream->timeline;
+
+		if (!before || timeline_number(before) != timeline_number(entry))
+			fprintf(to, "%sTimeline%s%s\n", before ? "\n" : "",
+				head ? " by the clock of " : "", head ? head->node->name : "");
+		/* One line of this driver's may give several clues. */
+		if (!before || before->stream != entry->stream || before->line != entry->line ||
+		    strcmp(before->clue.text, entry->clue.text))
+			put_entry(to, entry);
+		before = entry;
+	}
+	if (before)
+		fputc('\n', to);
+}
+
+/* Among many nodes, only a clock that had to be moved far is news. */
+static bool is_worth_a_row(const struct evidence *evidence, const struct stream *stream)
+{
+	return stream->entries.count &&
+	       (evidence->streams.count <= ROWS_SHOWN ||
+		(stamp_is_of_day(stream->kind) && (stream->offset > 1 || stream->offset < -1)));
+}
+
+static void put_clocks(FILE *to, const struct evidence *evidence)
+{
+	static const char *const fits[] = {
+		[FIT_REFERENCE] = "used as a reference",
+		[FIT_MEASURED] = "measured from several shared events",
+		[FIT_ESTIMATED] = "estimated from too few shared events to be sure",
+		[FIT_ASSUMED] = "taken as written, with nothing to check against",
+		[FIT_UNRELATED] = "tied to no other node's",
+	};
+	size_t rest[ARRAY_SIZE(fits)] = {}, rows = 0;
+	const struct stream *stream;
+	const struct node *node;
+
+	if (evidence->timeline.count)
+		fputs("Clocks\n", to);
+	for_each(node, &evidence->nodes) {
+		for_each(stream, &node->streams) {
+			char *clock;
+
+			if (!is_worth_a_row(evidence, stream) || rows++ >= ROWS_SHOWN) {
+				rest[stream->fit] += stream->entries.count > 0;
+				continue;
+			}
+			clock = stream_clock(stream);
+			fputs("  ", to);
+			put_folded(to, 4,
+				   string_of("%s in %s: %s", node->name, stream->input->path,
+					     clock));
+			free(clock);
+		}
+	}
+	for (size_t fit = 0; fit < ARRAY_SIZE(rest); fit++)
+		if (rest[fit])
+			fprintf(to, "  %zu%s %s\n", rest[fit], rows ? " more" : "", fits[fit]);
+}
+
+static void put_unrecognised(FILE *to, const struct evidence *evidence)
+{
+	const struct input *input;
+	const struct entry *entry;
+	size_t rows = 0;
+
+	for_each(input, &evidence->inputs) {
+		for_each(entry, &input->samples) {
+			if (!rows)
+				fputs("Lines of the driver's that were not understood (--timeline has all)\n",
+				      to);
+			if (rows++ < ROWS_SHOWN)
+				fprintf(to, "  %s:%llu: %s\n", input->path, entry->line,
+					entry->clue.text);
+		}
+	}
+}
+
+static void put_evidence(FILE *to, const struct evidence *evidence)
+{
+	struct input sum = {}, *input;
+	struct list caveats = {};
+	char *caveat;
+
+	for_each(input, &evidence->inputs) {
+		sum.lines += input->lines;
+		sum.understood += input->understood;
+		sum.unrecognised += input->unrecognised;
+		sum.lustre_lines += input->lustre_lines;
+	}
+	fprintf(to, "Evidence\n  %zu event%s from %zu node%s", evidence->timeline.count,
+		evidence->timeline.count == 1 ? "" : "s", evidence->nodes.count,
+		evidence->nodes.count == 1 ? "" : "s");
+	if (evidence->duplicates)
+		fprintf(to, ", not counting %zu that were there twice", evidence->duplicates);
+	fputs(".\n", to);
+	if (sum.lines) {
+		fputs("  ", to);
+		put_folded(to, 2,
+			   string_of("Lines of log: %llu understood, %llu of the driver's not understood, %llu from the rest of Lustre, %llu other.",
+				     sum.understood, sum.unrecognised, sum.lustre_lines,
+				     sum.lines - sum.understood - sum.unrecognised - sum.lustre_lines));
+	}
+	evidence_caveats(evidence, &caveats);
+	for_each(caveat, &caveats) {
+		fputs("  ", to);
+		put_folded(to, 2, caveat);
+	}
+	list_clear(&caveats);
+}
+
+void report_text(const struct report *report, FILE *to)
+{
+	size_t hidden = report->incidents_found - report->incidents.count;
+	const struct incident *incident;
+
+	for_each(incident, &report->incidents)
+		put_incident(to, incident);
+	if (hidden)
+		fprintf(to, "The filters leave out %zu incident%s.\n\n", hidden,
+			hidden == 1 ? "" : "s");
+	else if (!report->incidents.count)
+		fputs("No incident was found.\n\n", to);
+	if (report->with_timeline)
+		put_timeline(to, report);
+	put_evidence(to, report->evidence);
+	put_clocks(to, report->evidence);
+	put_unrecognised(to, report->evidence);
+}

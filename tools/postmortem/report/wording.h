@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The findings in words, for every form of the report. The caller frees each string. */
+#ifndef POSTMORTEM_WORDING_H
+#define POSTMORTEM_WORDING_H
+
+#include "postmortem/analysis/incidents.h"
+
+/* "oss1 with 192.0.2.2@o2ib": who saw it, and of whom. */
+struct text entry_who(const struct entry *entry);
+/* "retries exceeded" */
+struct text kind_text(enum clue_kind kind);
+
+char *incident_title(const struct incident *incident);
+char *incident_cause(const struct incident *incident);
+char *incident_consequences(const struct incident *incident);
+char *incident_affected(const struct incident *incident);
+char *incident_outcome(const struct incident *incident);
+char *incident_next_step(const struct incident *incident);
+
+char *stream_clock(const struct stream *stream);
+
+/* Adds a sentence for each thing that was taken for granted, or that the evidence lacks. */
+void evidence_caveats(const struct evidence *evidence, struct list *sentences);
+
+#endif
