@@ -5,20 +5,21 @@
 #include "engine/engine.h"
 #include "lnet/binding.h"
 #include "params.h"
+#include "proto/negotiate.h"
 
 #define DAY	(24 * 3600)
 
 struct o2ib_params o2ib_params __read_mostly = {
-	.service = 987,
+	.service = O2IB_DEFAULT_SERVICE,
 	.timeout = O2IB_LNET_SETS_TIMEOUT ? 0 : O2IB_DEFAULT_TIMEOUT,
 	.conns_per_peer = 1,
 	.ntx = 512,
-	.credits = 256,
-	.peer_credits = 8,
+	.credits = O2IB_DEFAULT_CREDITS,
+	.peer_credits = O2IB_DEFAULT_PEER_CREDITS,
 	.peer_timeout = 180,
 	.ipif_name = "ib0",
-	.retry_count = 5,
-	.rnr_retry_count = 6,
+	.retry_count = O2IB_DEFAULT_RETRY_COUNT,
+	.rnr_retry_count = O2IB_DEFAULT_RNR_RETRY_COUNT,
 	.keepalive = 100,
 	.map_on_demand = 1,
 	.fmr_pool_size = 512,
@@ -85,7 +86,8 @@ static int set_mtu(const char *text, const struct kernel_param *param)
 {
 	int mtu;
 
-	if (kstrtoint(text, 0, &mtu) || (mtu && (mtu < 256 || mtu > 4096 || !is_power_of_2(mtu)))) {
+	if (kstrtoint(text, 0, &mtu) ||
+	    (mtu && (mtu < O2IB_MTU_MIN || mtu > O2IB_MTU_MAX || !is_power_of_2(mtu)))) {
 		pr_err("ib_mtu is outside its range: 256, 512, 1024, 2048, 4096, or 0 for the path's\n");
 		return -ERANGE;
 	}
@@ -148,9 +150,9 @@ RANGED_PARAM(timeout, int, 0644, 0, DAY, CLAMP, "Seconds that a message is given
 RANGED_PARAM(conns_per_peer, uint, 0444, 1, O2IB_CONNS_PER_PEER_MAX, CLAMP,
 	     "Connections opened to each peer");
 RANGED_PARAM(credits, int, 0444, 1, INT_MAX, REFUSE, "Concurrent sends on an interface");
-RANGED_PARAM(peer_credits, int, 0444, O2IB_PEER_CREDITS_MIN, 255, CLAMP,
+RANGED_PARAM(peer_credits, int, 0444, O2IB_PEER_CREDITS_MIN, O2IB_DEPTH_MAX, CLAMP,
 	     "Concurrent sends to a peer, and the queue depth");
-RANGED_PARAM(peer_credits_hiw, int, 0444, 0, 254, CLAMP,
+RANGED_PARAM(peer_credits_hiw, int, 0444, 0, O2IB_DEPTH_MAX - 1, CLAMP,
 	     "Owed credits that prompt a NOOP; 0 for half the depth");
 RANGED_PARAM(peer_buffer_credits, int, 0444, 0, INT_MAX, CLAMP, "Router buffers for each peer");
 RANGED_PARAM(peer_timeout, int, 0444, 0, INT_MAX, CLAMP,
@@ -160,7 +162,7 @@ RANGED_PARAM(retry_count, int, 0644, 0, 7, CLAMP, "Transport retries");
 RANGED_PARAM(rnr_retry_count, int, 0644, 0, 7, CLAMP, "Receiver-not-ready retries; 7 for no limit");
 RANGED_PARAM(keepalive, int, 0644, INT_MIN, DAY, CLAMP,
 	     "Idle seconds before a NOOP; 0 or less for none");
-RANGED_PARAM(concurrent_sends, int, 0444, 0, 510, CLAMP,
+RANGED_PARAM(concurrent_sends, int, 0444, 0, 2 * O2IB_DEPTH_MAX, CLAMP,
 	     "Messages posted at once on a connection; 0 for peer_credits");
 PLAIN(require_privileged_port, int, 0644, "Non-zero to refuse source ports from 1024 up");
 PLAIN(use_privileged_port, int, 0644, "Non-zero to connect from a port under 1024");

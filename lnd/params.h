@@ -3,8 +3,9 @@
 #ifndef O2IB_PARAMS_H
 #define O2IB_PARAMS_H
 
+#include "proto/defaults.h"
+
 #define O2IB_CONNS_PER_PEER_MAX	127
-#define O2IB_PEER_CREDITS_MIN	8
 #define O2IB_DEFAULT_TIMEOUT	50
 
 enum o2ib_writer_choice { O2IB_WRITER_RW, O2IB_WRITER_DIRECT };

@@ -64,7 +64,7 @@ def answer(short=(), long=(), order=LITTLE, features=0x1f):
 @pytest.fixture(scope="module")
 def decode(tmp_path_factory):
     program = tmp_path_factory.mktemp("ping") / "decode"
-    host.call("gcc", "-D_GNU_SOURCE", "-Itools", "-o", program,
+    host.call("gcc", "-D_GNU_SOURCE", "-I.", "-Itools", "-o", program,
               "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
               "tests/doubles/ping_info_main.c", "tools/o2ibctl/ping/info.c",
               "tools/common/format.c")

@@ -158,8 +158,8 @@ def split(tmp_path_factory):
                 dict(zip(PLACES, result.shares)))
 
     path = tmp_path_factory.mktemp("stages") / "stages.so"
-    host.call("cc", "-shared", "-fPIC", "-Itools", "-Ibpf", "-Itrace", "-o",
-              path, "tools/o2ibtop/data/stages.c", "-lm")
+    host.call("cc", "-shared", "-fPIC", "-I.", "-Itools", "-Ibpf", "-Itrace",
+              "-o", path, "tools/o2ibtop/data/stages.c", "-lm")
     library = ctypes.CDLL(path)
     library.split_time.restype = Split
     library.place_name.restype = ctypes.c_char_p

@@ -22,10 +22,11 @@
 #define O2IB_FRAG_SIZE		12
 
 #define O2IB_NID_ANY		(~0ULL)
+#define O2IB_NID_TYPE		5		/* LNet's number for o2ib */
 
 static inline u64 o2ib_nid(u16 net, u32 addr)
 {
-	return 5ULL << 48 | (u64)net << 32 | addr;
+	return (u64)O2IB_NID_TYPE << 48 | (u64)net << 32 | addr;
 }
 
 static inline u32 o2ib_nid_addr(u64 nid)
@@ -36,6 +37,11 @@ static inline u32 o2ib_nid_addr(u64 nid)
 static inline u16 o2ib_nid_net(u64 nid)
 {
 	return (u16)(nid >> 32);
+}
+
+static inline u16 o2ib_nid_type(u64 nid)
+{
+	return nid >> 48;
 }
 
 enum o2ib_lnet_type {

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The few kernel idioms that the tools use. */
+/* What every part of the tools uses: the protocol's constants, and a few idioms. */
 #ifndef TOOLS_BASE_H
 #define TOOLS_BASE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <linux/types.h>
+#include "lnd/proto/defaults.h"
+#include "lnd/proto/wire.h"
 
-#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define NSEC_PER_SEC		1000000000ULL
 
-#define ATTRIBUTE(attribute)	__attribute__((attribute))
 #define PRINTF_LIKE(text, args)	ATTRIBUTE(format(printf, text, args))
+
+/* A constant's value, as a string literal. */
+#define TEXT_OF(constant)	QUOTED(constant)
+#define QUOTED(tokens)		#tokens
 
 #endif

@@ -8,8 +8,6 @@
 
 #include "format.h"
 
-#define NID_TYPE_O2IB 5ULL
-
 struct text format_text(const char *format, ...)
 {
 	struct text text;
@@ -23,7 +21,7 @@ struct text format_text(const char *format, ...)
 
 __u64 make_nid(__be32 addr, __u16 net)
 {
-	return NID_TYPE_O2IB << 48 | (__u64)net << 32 | ntohl(addr);
+	return o2ib_nid(net, ntohl(addr));
 }
 
 __u64 parse_nid(const char *text)
@@ -41,12 +39,12 @@ __u64 parse_nid(const char *text)
 
 struct text format_nid(__u64 nid)
 {
-	unsigned int type = nid >> 48, net = (__u16)(nid >> 32), addr = (__u32)nid;
+	unsigned int type = o2ib_nid_type(nid), net = o2ib_nid_net(nid), addr = o2ib_nid_addr(nid);
 
 	/* A peer that is refused may have claimed any NID, or none. */
 	if (!nid)
 		return format_text("unknown");
-	if (type != NID_TYPE_O2IB)
+	if (type != O2IB_NID_TYPE)
 		return format_text("%x@<%u:%u>", addr, type, net);
 	/* With a precision of 0, network 0 prints as nothing. */
 	return format_text("%u.%u.%u.%u@o2ib%.0u", addr >> 24, (addr >> 16) & 255,

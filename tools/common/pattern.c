@@ -83,7 +83,7 @@ bool pattern_matches(const char *pattern, __u64 nid)
 	text = format_nid(nid);
 	if (!strchr(pattern, '@'))
 		text.s[strcspn(text.s, "@")] = '\0';
-	else if (!(__u16)(nid >> 32) && matches(pattern, format_text("%s0", text.s).s))
+	else if (!o2ib_nid_net(nid) && matches(pattern, format_text("%s0", text.s).s))
 		return true;
 	return matches(pattern, text.s);
 }

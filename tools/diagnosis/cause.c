@@ -39,7 +39,8 @@ const struct cause all_causes[CAUSE_COUNT] = {
 		false },
 	[CAUSE_NO_LISTENER] = {
 		"no_listener", "The peer is reachable, but nothing listens on the service port.",
-		"Bring its net up ('lnetctl net show' there), and check that both ends have the same 'service' port, 987 by default.",
+		"Bring its net up ('lnetctl net show' there), and check that both ends have the same 'service' port, "
+		TEXT_OF(O2IB_DEFAULT_SERVICE) " by default.",
 		false },
 	[CAUSE_PEER_STARTING] = {
 		"peer_starting", "The peer listens, but its net is not ready for connections yet.",

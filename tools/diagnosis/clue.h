@@ -126,7 +126,7 @@ enum clue_kind clue_kind_of_reject(const char *reason);
 enum clue_kind clue_kind_of_stage(const char *stage);
 
 /*
- * Reads an event of common/event.h, timed by its "unix_ns". Returns how many
+ * Reads an event of common/recorder/event.h, timed by its "unix_ns". Returns how many
  * clues it gave: a close also gives its flushes and the messages that it failed.
  */
 #define CLUES_PER_EVENT 3

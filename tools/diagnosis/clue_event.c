@@ -7,9 +7,6 @@
 #include "common/format.h"
 #include "common/recorder/event.h"
 
-/* What an IMMEDIATE carries besides its payload. */
-#define IMMEDIATE_HEAD 120
-
 /* A table ends with a NULL name, and the kind for all other names. */
 struct meaning {
 	const char *name;
@@ -154,7 +151,7 @@ static void read_timeout(struct json_object *event, struct clue *clue)
 	clue->silent = seconds(event, "silent_ns");
 	/* Of a bulk transfer, it may be the small request or the data that is stuck. */
 	if (is(event, "stage", "wire") && is(event, "msg_type", "IMMEDIATE"))
-		clue->bytes = event_number(event, "bytes") + IMMEDIATE_HEAD;
+		clue->bytes = event_number(event, "bytes") + O2IB_PAYLOAD_AT;
 }
 
 /* A sink sends only its request, so it shows nothing of what this end can send. */
@@ -163,7 +160,7 @@ static void read_done(struct json_object *event, struct clue *clue)
 	clue->kind = CLUE_DELIVERED;
 	clue->seconds = seconds(event, "wire_ns");
 	if (is(event, "msg_type", "IMMEDIATE"))
-		clue->bytes = event_number(event, "bytes") + IMMEDIATE_HEAD;
+		clue->bytes = event_number(event, "bytes") + O2IB_PAYLOAD_AT;
 	else if (is(event, "msg_type", "PUT_REQ") || is(event, "msg_type", "GET_DONE"))
 		clue->bytes = event_number(event, "bytes");
 }

@@ -10,9 +10,6 @@
 #include "address.h"
 #include "common/cli.h"
 
-/* Any port will do for a route lookup. This is the one that o2ib uses. */
-#define O2IB_PORT 987
-
 static bool find_address(const struct ifaddrs *entry, const char *name, __be32 *addr)
 {
 	for (; entry; entry = entry->ifa_next) {
@@ -46,7 +43,7 @@ int address_towards(__be32 peer, __be32 *addr)
 {
 	struct sockaddr_in remote = {
 		.sin_family = AF_INET,
-		.sin_port = htons(O2IB_PORT),
+		.sin_port = htons(O2IB_DEFAULT_SERVICE),
 		.sin_addr.s_addr = peer,
 	};
 	struct sockaddr_in local = {};

@@ -131,11 +131,6 @@ static inline bool clue_is_reject(const struct clue *clue)
 	return clue->kind >= CLUE_NO_LISTENER && clue->kind <= CLUE_REJECT_OTHER;
 }
 
-static inline __u16 nid_net(__u64 nid)
-{
-	return nid >> 32;
-}
-
 /* Whether it is about the node itself. */
 static inline bool clue_is_of_node(const struct clue *clue)
 {

@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include "checks.h"
+#include "lnd/proto/negotiate.h"
 #include "lnd/proto/plan.h"
-
-#define DEFAULT_DEPTH	8
-#define DEFAULT_CREDITS	256
 
 /* Stock's send queue has this many entries for each of the depth. */
 #define STOCK_ENTRIES	(O2IB_FRAGS_MAX + 3)
@@ -20,6 +18,11 @@ static const struct driver_row *row_of(const struct node *node, const struct rdm
 	return NULL;
 }
 
+static long peer_credits(const struct node *node)
+{
+	return node_parameter(node, "peer_credits", O2IB_DEFAULT_PEER_CREDITS);
+}
+
 /* lnetctl can give an interface a depth of its own. */
 static long wanted_depth(const struct node *node, const struct rdma_port *port)
 {
@@ -28,15 +31,15 @@ static long wanted_depth(const struct node *node, const struct rdma_port *port)
 	for (size_t i = 0; i < node->ifaces.count; i++)
 		if (!strcmp(node->ifaces.rows[i].device, port->device.s))
 			depth = max_t(long, depth, node->ifaces.rows[i].depth);
-	return depth ?: min(node_parameter(node, "peer_credits", DEFAULT_DEPTH), 255);
+	return depth ?: min(peer_credits(node), O2IB_DEPTH_MAX);
 }
 
 /* It shrinks a send queue to fit the device, but not the completion queue that holds both. */
 static long stock_depth(const struct rdma_port *port)
 {
-	long depth = min(port->max_queue / STOCK_ENTRIES, 255);
+	long depth = min(port->max_queue / STOCK_ENTRIES, O2IB_DEPTH_MAX);
 
-	return depth * (STOCK_ENTRIES + 2) + 2 <= port->max_cq ? 255 :
+	return depth * (STOCK_ENTRIES + 2) + 2 <= port->max_cq ? O2IB_DEPTH_MAX :
 	       ((long)port->max_cq - 2) / (STOCK_ENTRIES + 2);
 }
 
@@ -136,8 +139,8 @@ static bool stands_for_device(const struct node *node, const struct address *rai
 
 void check_limits(const struct node *node, struct findings *findings)
 {
-	long depth = node_parameter(node, "peer_credits", DEFAULT_DEPTH);
-	long credits = node_parameter(node, "credits", DEFAULT_CREDITS);
+	long depth = peer_credits(node);
+	long credits = node_parameter(node, "credits", O2IB_DEFAULT_CREDITS);
 
 	for_each_address(rail, node)
 		if (rail->used && stands_for_device(node, rail))

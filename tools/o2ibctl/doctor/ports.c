@@ -7,8 +7,6 @@
 
 /* What the kernel leaves for RoCE's headers when it picks a path's MTU. */
 #define ROCE_HEADERS	96
-#define MTU_MIN		256
-#define MTU_MAX		4096
 
 /* Its first rail that is in use, or else its first. */
 static const struct address *rail_of(const struct node *node, const struct rdma_port *port)
@@ -110,11 +108,11 @@ static bool is_roce(const struct address *rail)
 /* RoCE takes it from the interface, which may be a VLAN with less than the port. */
 static unsigned int path_mtu(const struct address *rail)
 {
-	unsigned int mtu = MTU_MAX;
+	unsigned int mtu = O2IB_MTU_MAX;
 
 	if (!is_roce(rail))
 		return rail->port->mtu;
-	while (mtu > MTU_MIN && mtu + ROCE_HEADERS > rail->mtu)
+	while (mtu > O2IB_MTU_MIN && mtu + ROCE_HEADERS > rail->mtu)
 		mtu /= 2;
 	return mtu;
 }

@@ -143,8 +143,8 @@ static bool call_peer(struct ping *ping, struct link *link, const struct o2ib_of
 		.private_data = bytes,
 		.private_data_len = o2ib_encode(&hello, bytes),
 		.flow_control = 1,
-		.retry_count = 5,
-		.rnr_retry_count = 6,
+		.retry_count = O2IB_DEFAULT_RETRY_COUNT,
+		.rnr_retry_count = O2IB_DEFAULT_RNR_RETRY_COUNT,
 	};
 	double start;
 

@@ -52,7 +52,7 @@ static const struct network {
 	const char *name;
 	bool ip;
 } networks[256] = {
-	[2] = { "tcp", true }, [5] = { "o2ib", true }, [9] = { "lo", false },
+	[2] = { "tcp", true }, [O2IB_NID_TYPE] = { "o2ib", true }, [9] = { "lo", false },
 	[13] = { "gni", false }, [14] = { "gip", true }, [15] = { "ptlf", false },
 	[16] = { "kfi", false },
 };
@@ -97,9 +97,9 @@ static bool read_short(const struct reader *from, size_t entries, struct ping_in
 		if (at + ENTRY_SIZE > from->len || info->count == PING_NIDS_MAX)
 			return false;
 		nid = get64(from, at);
-		addr = htonl((__u32)nid);
-		add(info, name_nid(nid >> 48, nid >> 32, (const __u8 *)&addr, sizeof(addr)),
-		    get32(from, at + 8));
+		addr = htonl(o2ib_nid_addr(nid));
+		add(info, name_nid(o2ib_nid_type(nid), o2ib_nid_net(nid), (const __u8 *)&addr,
+				   sizeof(addr)), get32(from, at + 8));
 	}
 	return true;
 }

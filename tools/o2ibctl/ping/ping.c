@@ -16,9 +16,11 @@ static const char help[] =
 	"peer's NIDs, or the reject, or the step that failed.\n"
 	"\n"
 	"  --source ADDRESS   the local address; default: the routing table's choice\n"
-	"  --port N           the peer's port; default: the driver's 'service', or 987\n"
-	"  --depth N          the queue depth to offer, 4 to 255; default: the driver's\n"
-	"                     'peer_credits', or 8\n"
+	"  --port N           the peer's port; default: the driver's 'service', or "
+	TEXT_OF(O2IB_DEFAULT_SERVICE) "\n"
+	"  --depth N          the queue depth to offer, " TEXT_OF(O2IB_DEPTH_MIN) " to "
+	TEXT_OF(O2IB_DEPTH_MAX) "; default: the driver's\n"
+	"                     'peer_credits', or " TEXT_OF(O2IB_DEFAULT_PEER_CREDITS) "\n"
 	"  --timeout SECONDS  for each step, 1 to 600; default: 5\n"
 	"  --json             print one JSON object\n"
 	"\n"
@@ -91,8 +93,9 @@ int ping_main(int argc, char **argv)
 	struct link link = {};
 
 	cli_set_name("o2ibctl ping");
-	ping.service = parameter_or("service", 1, UINT16_MAX, 987);
-	ping.depth = parameter_or("peer_credits", 8, O2IB_DEPTH_MAX, 8);
+	ping.service = parameter_or("service", 1, UINT16_MAX, O2IB_DEFAULT_SERVICE);
+	ping.depth = parameter_or("peer_credits", O2IB_PEER_CREDITS_MIN, O2IB_DEPTH_MAX,
+				  O2IB_DEFAULT_PEER_CREDITS);
 	ping.timeout = 5;
 	parse_options(argc, argv, &ping);
 

@@ -69,14 +69,14 @@ struct exhibit {
 	double last;
 };
 
-/* why_facts.c */
+/* facts.c */
 struct fact *why_add(struct inquiry *inquiry, struct clue clue, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 void why_read_recording(struct inquiry *inquiry);
 void why_sort(struct inquiry *inquiry);
 bool why_has_peer_facts(const struct inquiry *inquiry);
 
-/* why_live.c */
+/* live.c */
 void why_sample(struct inquiry *inquiry);
 void why_read_samples(struct inquiry *inquiry);
 /* The sum of a counter over this node's interfaces, for the peer. */
@@ -85,19 +85,19 @@ __u64 why_counter(const struct inquiry *inquiry, enum o2ib_counter counter);
 const struct driver_row *why_next_row(const struct driver_table *table, __u64 peer,
 				      const struct driver_row *row);
 
-/* why_counters.c */
+/* counters.c */
 void why_read_counters(struct inquiry *inquiry);
 
-/* why_judge.c */
+/* judge.c */
 struct answer why_judge(struct inquiry *inquiry);
 
-/* why_evidence.c. The caller frees the list. */
+/* evidence.c. The caller frees the list. */
 struct exhibit *why_evidence(const struct inquiry *inquiry, const struct answer *answer,
 			     size_t *count);
 /* What could not be read, as a sentence; NULL if all could. */
 const char *why_limits(const struct inquiry *inquiry);
 
-/* why_text.c and why_json.c */
+/* text.c and json.c */
 void why_print_text(const struct inquiry *inquiry, const struct answer *answer);
 void why_print_json(const struct inquiry *inquiry, const struct answer *answer);
 

@@ -181,7 +181,7 @@ static void describe(const struct search *search, struct node *node)
 __u64 node_nid_towards(const struct node *node, __u64 other)
 {
 	for (size_t i = 0; i < node->nid_count; i++)
-		if (other && nid_net(node->nids[i]) == nid_net(other))
+		if (other && o2ib_nid_net(node->nids[i]) == o2ib_nid_net(other))
 			return node->nids[i];
 	return node->nid_count ? node->nids[0] : 0;
 }
@@ -192,9 +192,10 @@ static void complete(const struct node *node, struct clue *clue)
 
 	/* Of an unprivileged port, stock gives the address and no network. */
 	if (clue->stock && clue->kind == CLUE_REJECT_PORT && clue->peer)
-		clue->peer |= (__u64)nid_net(node_nid_towards(node, clue->peer)) << 32;
+		clue->peer |= (__u64)o2ib_nid_net(node_nid_towards(node, clue->peer)) << 32;
 	for (size_t i = 0; i < node->nid_count; i++)
-		candidates += clue->peer && nid_net(node->nids[i]) == nid_net(clue->peer);
+		candidates += clue->peer &&
+			      o2ib_nid_net(node->nids[i]) == o2ib_nid_net(clue->peer);
 	if (!clue->local && (candidates == 1 || node->nid_count == 1))
 		clue->local = node_nid_towards(node, clue->peer);
 }
