@@ -11,39 +11,29 @@
 #define DAY		86400
 #define SECONDS_MAX	1e10
 
-/* These pass NULL on, so that they chain. */
-static const char *number(const char *text, int least, int most, int *value)
+/* strptime(), but it skips no blank at the start, and passes NULL on so that calls chain. */
+static const char *scan(const char *text, const char *format, struct tm *date)
 {
-	int digits = 0;
-
-	for (*value = 0; text && digits < most && isdigit((unsigned char)*text); digits++)
-		*value = *value * 10 + *text++ - '0';
-	return digits >= least ? text : NULL;
+	return text && *text != ' ' ? strptime(text, format, date) : NULL;
 }
 
-static const char *one_of(const char *text, const char *characters)
+/* The same, of a word that blanks must follow. So a host named "mar1" is no date. */
+static const char *scan_word(const char *text, const char *format, struct tm *date)
 {
-	return text && *text && strchr(characters, *text) ? text + 1 : NULL;
+	text = scan(text, format, date);
+	return text && *text == ' ' ? text + strspn(text, " ") : NULL;
 }
 
-static const char *blanks(const char *text)
+static bool has_likely_year(const struct tm *date)
 {
-	return text ? text + strspn(text, " ") : NULL;
-}
-
-static const char *name(const char *text, const char *names, int *index)
-{
-	for (*index = 0; text && *names; names += 3, ++*index)
-		if (!strncasecmp(text, names, 3) && text[3] == ' ')
-			return blanks(text + 3);
-	return NULL;
+	return date->tm_year + 1900 >= 1970 && date->tm_year + 1900 <= 2200;
 }
 
 static const char *fraction(const char *text, struct stamp *stamp)
 {
 	double value = 0, scale = 1;
 
-	stamp->coarse = !one_of(text, ".,") || !isdigit((unsigned char)text[1]);
+	stamp->coarse = (*text != '.' && *text != ',') || !isdigit((unsigned char)text[1]);
 	if (stamp->coarse)
 		return text;
 	for (text++; isdigit((unsigned char)*text); text++) {
@@ -58,28 +48,19 @@ static const char *fraction(const char *text, struct stamp *stamp)
 
 static const char *time_of_day(const char *text, struct tm *date, struct stamp *stamp)
 {
-	text = number(one_of(number(text, 1, 2, &date->tm_hour), ":"), 2, 2, &date->tm_min);
-	if (one_of(text, ":"))
-		text = number(text + 1, 2, 2, &date->tm_sec);
-	if (date->tm_hour > 23 || date->tm_min > 59 || date->tm_sec > 60 || date->tm_mday < 1 ||
-	    date->tm_mday > 31)
-		return NULL;
-	return fraction(text, stamp);
+	text = scan(text, "%H:%M", date);
+	if (text && *text == ':')
+		text = scan(text + 1, "%S", date);
+	return text ? fraction(text, stamp) : NULL;
 }
 
 static const char *zone_offset(const char *text, int *seconds)
 {
-	int hours, minutes = 0;
-	const char *rest = number(one_of(text, "+-"), 2, 2, &hours);
+	struct tm zone = {};
 
-	*seconds = 0;
-	if (*text == 'Z' || !strncmp(text, " UTC", 4))
-		return text + (*text == 'Z' ? 1 : 4);
-	if (!rest || hours > 14)
-		return NULL;
-	rest = number(one_of(rest, ":") ?: rest, 2, 2, &minutes) ?: rest;
-	*seconds = (*text == '-' ? -60 : 60) * (hours * 60 + minutes);
-	return rest;
+	text = strncmp(text, " UTC", 4) ? scan(text, "%z", &zone) : text + 4;
+	*seconds = (int)zone.tm_gmtoff;
+	return abs(*seconds) < 15 * 3600 ? text : NULL;
 }
 
 /* mktime() is slow, and neighbouring lines share their hour. */
@@ -105,14 +86,12 @@ static const char *read_iso(const char *text, struct stamp *stamp)
 	const char *zoned;
 	int offset;
 
-	text = one_of(number(text, 4, 4, &date.tm_year), "-/");
-	text = number(one_of(number(text, 2, 2, &date.tm_mon), "-/"), 2, 2, &date.tm_mday);
-	text = time_of_day(one_of(text, "T "), &date, stamp);
-	if (!text || date.tm_mon < 1 || date.tm_mon > 12 || date.tm_year < 1970 ||
-	    date.tm_year > 2200)
+	text = scan(text, "%Y-%m-%d", &date) ?: scan(text, "%Y/%m/%d", &date);
+	if (!text || !has_likely_year(&date) || (*text != 'T' && *text != ' '))
 		return NULL;
-	date.tm_year -= 1900;
-	date.tm_mon--;
+	text = time_of_day(text + 1, &date, stamp);
+	if (!text)
+		return NULL;
 	zoned = zone_offset(text, &offset);
 	stamp->kind = zoned ? STAMP_ZONED : STAMP_ZONELESS;
 	stamp->seconds += zoned ? (double)(timegm(&date) - offset) : local_seconds(date);
@@ -142,13 +121,11 @@ static const char *read_month_first(const char *text, struct calendar *calendar,
 	struct tm date = {};
 	const char *dated;
 
-	text = name(text, "JanFebMarAprMayJunJulAugSepOctNovDec", &date.tm_mon);
-	text = time_of_day(blanks(number(text, 1, 2, &date.tm_mday)), &date, stamp);
+	text = time_of_day(scan_word(scan_word(text, "%b", &date), "%d", &date), &date, stamp);
 	if (!text)
 		return NULL;
-	dated = number(one_of(text, " "), 4, 4, &date.tm_year);
-	if (dated && strchr("] ", *dated) && date.tm_year >= 1970 && date.tm_year <= 2200) {
-		date.tm_year -= 1900;
+	dated = *text == ' ' ? scan(text + 1, "%Y", &date) : NULL;
+	if (dated && strchr("] ", *dated) && has_likely_year(&date)) {
 		stamp->kind = STAMP_CTIME;
 		stamp->seconds += local_seconds(date);
 		return dated;
@@ -172,11 +149,10 @@ static const char *read_seconds(const char *text, struct stamp *stamp)
 const char *stamp_read(const char *text, struct calendar *calendar, struct stamp *stamp)
 {
 	const char *rest;
-	int weekday;
 
 	*stamp = (struct stamp) {};
 	if (isalpha((unsigned char)*text))
-		text = name(text, "SunMonTueWedThuFriSat", &weekday) ?: text;
+		text = scan_word(text, "%a", &(struct tm) {}) ?: text;
 	if (isalpha((unsigned char)*text))
 		return read_month_first(text, calendar, stamp);
 	rest = read_iso(text, stamp);
