@@ -121,3 +121,22 @@ char *make_printable(char *string)
 			*c = '?';
 	return string;
 }
+
+void print_folded(FILE *to, const char *label, int indent, int width, const char *text)
+{
+	size_t room = width - indent;
+
+	fputs(label, to);
+	for (int margin = 0; *text; margin = indent) {
+		size_t length = strcspn(text, "\n");
+
+		if (length > room) {
+			const char *space = memrchr(text, ' ', room + 1);
+
+			length = space ? (size_t)(space - text) : strcspn(text, " \n");
+		}
+		fprintf(to, "%*s%.*s\n", margin, "", (int)length, text);
+		text += length + strspn(text + length, " ");
+		text += *text == '\n';
+	}
+}

@@ -3,6 +3,8 @@
 #ifndef TOOLS_FORMAT_H
 #define TOOLS_FORMAT_H
 
+#include <stdio.h>
+
 #include "base.h"
 
 /* Returned by value, so that a caller needs no buffer and frees nothing. */
@@ -21,6 +23,12 @@ struct text format_time(__u64 unix_ns);		/* 2026-01-31 23:59:59.123456, local */
 
 /* Replaces all but printable ASCII with '?', in place. Returns @string. */
 char *make_printable(char *string);
+
+/*
+ * Prints @label and then @text, folded at spaces and newlines to fit between the
+ * columns @indent and @width. Later lines start at @indent. A longer word stays whole.
+ */
+void print_folded(FILE *to, const char *label, int indent, int width, const char *text);
 
 __u64 make_nid(__be32 addr, __u16 net);
 /* Reads all of @text as 192.0.2.1@o2ib or 192.0.2.1@o2ib3. Returns 0 if it is neither. */

@@ -10,7 +10,7 @@
 #include "common/jsonout.h"
 #include "o2ibctl/commands.h"
 
-#define WIDTH	80
+#define WIDTH	79
 #define INDENT	19
 
 static const char help[] =
@@ -76,20 +76,6 @@ static int doctor_report(struct json_object *root)
 	return findings.counts[LEVEL_PROBLEM] ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* Starts at column INDENT, where the cursor is. */
-static void print_wrapped(const char *text)
-{
-	for (size_t column = INDENT; *text; text += strspn(text, " ")) {
-		size_t len = strcspn(text, " ");
-
-		if (column > INDENT && column + 1 + len >= WIDTH)
-			column = printf("\n%*s", INDENT, "") - 1;
-		column += printf("%s%.*s", column > INDENT ? " " : "", (int)len, text);
-		text += len;
-	}
-	putchar('\n');
-}
-
 static const char *string_of(struct json_object *object, const char *key)
 {
 	return json_object_get_string(json_object_object_get(object, key));
@@ -99,14 +85,13 @@ static void print_finding(struct json_object *finding)
 {
 	struct json_object *commands = json_object_object_get(finding, "commands");
 	const char *level = string_of(finding, "level");
+	struct text label = format_text("%-9s%-*s", strcmp(level, "problem") ? level : "PROBLEM",
+					INDENT - 9, string_of(finding, "check"));
 
-	printf("%-9s%-*s", strcmp(level, "problem") ? level : "PROBLEM", INDENT - 9,
-	       string_of(finding, "check"));
-	print_wrapped(string_of(finding, "finding"));
-	if (string_of(finding, "advice")) {
-		printf("%*s", INDENT, "-> ");
-		print_wrapped(string_of(finding, "advice"));
-	}
+	print_folded(stdout, label.s, INDENT, WIDTH, string_of(finding, "finding"));
+	if (string_of(finding, "advice"))
+		print_folded(stdout, format_text("%*s", INDENT, "-> ").s, INDENT, WIDTH,
+			     string_of(finding, "advice"));
 	for (size_t i = 0; i < json_object_array_length(commands); i++)
 		printf("    %s\n", json_object_get_string(json_object_array_get_idx(commands, i)));
 }

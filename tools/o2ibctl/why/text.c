@@ -22,18 +22,7 @@ static void say(const char *label, const char *format, ...)
 	if (vasprintf(&text, format, args) < 0)
 		cli_need(NULL);
 	va_end(args);
-
-	for (const char *line = text; *line; label = "") {
-		size_t length = strlen(line);
-
-		if (length > WIDTH - MARGIN) {
-			const char *space = memrchr(line, ' ', WIDTH - MARGIN + 1);
-
-			length = space ? (size_t)(space - line) : strcspn(line, " ");
-		}
-		printf("%-*s%.*s\n", MARGIN, label, (int)length, line);
-		line += length + strspn(line + length, " ");
-	}
+	print_folded(stdout, format_text("%-*s", MARGIN, label).s, MARGIN, WIDTH, text);
 	free(text);
 }
 

@@ -13,24 +13,16 @@
 /* More of these would bury the incidents. The JSON has them all. */
 #define ROWS_SHOWN	12
 
-/* Prints @text from column @indent, folded at spaces, and frees it. */
-static void put_folded(FILE *to, int indent, char *text)
+/* These free @text. */
+static void put_folded(FILE *to, const char *label, int indent, char *text)
 {
-	for (const char *at = text; *at;) {
-		size_t length = strcspn(at, "\n"), room = WIDTH - indent;
-		const char *space = length > room ? memrchr(at, ' ', room + 1) : NULL;
-
-		length = space && space > at ? (size_t)(space - at) : length;
-		fprintf(to, "%*s%.*s\n", at == text ? 0 : indent, "", (int)length, at);
-		at += length + !!at[length];
-	}
+	print_folded(to, label, indent, WIDTH, text);
 	free(text);
 }
 
 static void put_field(FILE *to, const char *label, char *text)
 {
-	fprintf(to, "  %-*s", INDENT - 2, label);
-	put_folded(to, INDENT, text);
+	put_folded(to, format_text("  %-*s", INDENT - 2, label).s, INDENT, text);
 }
 
 static void put_first(FILE *to, const struct entry *first)
@@ -67,10 +59,10 @@ static void put_course(FILE *to, const struct incident *incident)
 
 static void put_incident(FILE *to, const struct incident *incident)
 {
-	int indent = fprintf(to, "Incident %zu%s: ", incident->number,
-			     incident->harmless ? " (harmless)" : "");
+	struct text label = format_text("Incident %zu%s: ", incident->number,
+					incident->harmless ? " (harmless)" : "");
 
-	put_folded(to, indent > 0 && indent < WIDTH / 2 ? indent : 0, incident_title(incident));
+	put_folded(to, label.s, (int)strlen(label.s), incident_title(incident));
 	put_field(to, "Cause", incident_cause(incident));
 	put_first(to, incident->lead->first);
 	put_course(to, incident);
@@ -148,10 +140,8 @@ static void put_clocks(FILE *to, const struct evidence *evidence)
 				continue;
 			}
 			clock = stream_clock(stream);
-			fputs("  ", to);
-			put_folded(to, 4,
-				   string_of("%s in %s: %s", node->name, stream->input->path,
-					     clock));
+			put_folded(to, "  ", 4,
+				   string_of("%s in %s: %s", node->name, stream->input->path, clock));
 			free(clock);
 		}
 	}
@@ -196,18 +186,14 @@ static void put_evidence(FILE *to, const struct evidence *evidence)
 	if (evidence->duplicates)
 		fprintf(to, ", not counting %zu that were there twice", evidence->duplicates);
 	fputs(".\n", to);
-	if (sum.lines) {
-		fputs("  ", to);
-		put_folded(to, 2,
+	if (sum.lines)
+		put_folded(to, "  ", 2,
 			   string_of("Lines of log: %llu understood, %llu of the driver's not understood, %llu from the rest of Lustre, %llu other.",
 				     sum.understood, sum.unrecognised, sum.lustre_lines,
 				     sum.lines - sum.understood - sum.unrecognised - sum.lustre_lines));
-	}
 	evidence_caveats(evidence, &caveats);
-	for_each(caveat, &caveats) {
-		fputs("  ", to);
-		put_folded(to, 2, caveat);
-	}
+	for_each(caveat, &caveats)
+		put_folded(to, "  ", 2, caveat);
 	list_clear(&caveats);
 }
 
