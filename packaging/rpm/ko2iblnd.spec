@@ -27,7 +27,7 @@ done
 %if %{defined with_tools}
 %package tools
 Summary: %{summary_of tools}
-Recommends: kmod libarchive libkdumpfile libmicrohttpd
+Recommends: kmod libarchive libkdumpfile libmicrohttpd (kmod-libs or libkmod2)
 Suggests: bpftrace
 
 %description tools

@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads which ko2iblnd is loaded, and asks kmod which it would load. */
+/* Reads which ko2iblnd is loaded, and asks libkmod which it would load. */
+#include <dlfcn.h>
 #include <errno.h>
+#include <libkmod.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/library.h"
 #include "common/sysfs.h"
 #include "node.h"
 
-/* An ordinary user's path lacks sbin. */
-#define KMOD(command)	"PATH=/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C " command " 2>/dev/null"
-#define NOT_FOUND	127
+#define KMOD(function)	LIBRARY_CALL(library, kmod_##function)
 
 /* A parameter that stock does not have. */
 #define OUR_MARK	"pool_idle"
+
+static void *library;
 
 static void read_loaded(struct node *node)
 {
@@ -33,62 +34,49 @@ static void read_loaded(struct node *node)
 	}
 }
 
-/* What follows @key and any spaces at the start of @line; NULL if it starts otherwise. */
-static const char *after(const char *line, const char *key)
+static void keep(char *to, size_t size, const char *text)
 {
-	size_t len = strlen(key);
-
-	return strncmp(line, key, len) ? NULL : line + len + strspn(line + len, " ");
+	snprintf(to, size, "%s", text ?: "");
+	make_printable(to);
 }
 
-/* "insmod FILE OPTIONS", for each module that it needs and last for itself. */
-static void take_insmod(struct node *node, const char *line)
+static void read_info(struct node *node, struct kmod_module *module)
 {
-	const char *file = after(line, "insmod ");
-	int len = file ? (int)strcspn(file, " ") : 0;
+	struct kmod_list *info = NULL;
 
-	if (!file)
-		return;
-	if (strstr(file, "/ib_core.ko"))
-		snprintf(node->next_core, sizeof(node->next_core), "%.*s", len, file);
-	snprintf(node->next_file, sizeof(node->next_file), "%.*s", len, file);
-	snprintf(node->next_options, sizeof(node->next_options), "%s", file + len);
-}
-
-static void take_modinfo(struct node *node, const char *line)
-{
-	if (after(line, "filename:")) {
-		snprintf(node->next_file, sizeof(node->next_file), "%s", after(line, "filename:"));
+	if (KMOD(module_get_info)(module, &info) >= 0)
 		node->next.kind = MODULE_STOCK;
-	} else if (after(line, "version:")) {
-		node->next.version = format_text("%s", after(line, "version:"));
-	} else if (after(line, "srcversion:")) {
-		node->next.srcversion = format_text("%s", after(line, "srcversion:"));
-	} else if (after(line, "depends:")) {
-		node->next_needs_mofed = strstr(line, "mlx_compat");
-	} else if (after(line, "parm:") && after(after(line, "parm:"), OUR_MARK ":")) {
-		node->next.kind = MODULE_OURS;
+	for (struct kmod_list *entry = info; entry; entry = KMOD(list_next)(info, entry)) {
+		const char *key = KMOD(module_info_get_key)(entry);
+		const char *value = KMOD(module_info_get_value)(entry);
+
+		if (!strcmp(key, "version"))
+			keep(node->next.version.s, sizeof(struct text), value);
+		else if (!strcmp(key, "srcversion"))
+			keep(node->next.srcversion.s, sizeof(struct text), value);
+		else if (!strcmp(key, "depends"))
+			node->next_needs_mofed = strstr(value, "mlx_compat");
+		else if (!strcmp(key, "parm") && !strncmp(value, OUR_MARK ":", strlen(OUR_MARK ":")))
+			node->next.kind = MODULE_OURS;
 	}
+	KMOD(module_info_free_list)(info);
 }
 
-/* Returns whether the program is there. */
-static bool ask(struct node *node, const char *command,
-		void (*take)(struct node *node, const char *line))
+static void read_next(struct node *node, struct kmod_ctx *kmod, struct kmod_module *module)
 {
-	FILE *from = popen(command, "re");
-	char *line = NULL;
-	size_t size = 0;
-	int status;
+	struct kmod_module *core;
 
-	if (!from)
-		return false;
-	while (getline(&line, &size, from) > 0) {
-		line[strcspn(line, "\n")] = '\0';
-		take(node, make_printable(line));
+	keep(node->next_file, sizeof(node->next_file), KMOD(module_get_path)(module));
+	if (node->next_file[0] && !KMOD(module_new_from_name)(kmod, "ib_core", &core)) {
+		keep(node->next_core, sizeof(node->next_core), KMOD(module_get_path)(core));
+		KMOD(module_unref)(core);
 	}
-	free(line);
-	status = pclose(from);
-	return WIFEXITED(status) && WEXITSTATUS(status) != NOT_FOUND;
+	/* A space comes before every option, the first too. */
+	node->next_options[0] = ' ';
+	keep(node->next_options + 1, sizeof(node->next_options) - 1,
+	     KMOD(module_get_options)(module));
+	read_info(node, module);
+	KMOD(module_unref)(module);
 }
 
 static bool is_forbidden(const char *path)
@@ -98,14 +86,23 @@ static bool is_forbidden(const char *path)
 
 void node_read_modules(struct node *node)
 {
-	struct text index = format_text("/lib/modules/%s/modules.dep.bin",
-					sysfs_read("/proc/sys/kernel/osrelease").s);
+	struct kmod_list *found = NULL;
+	struct kmod_ctx *kmod;
 
 	read_loaded(node);
-	node->next_known =
-		ask(node, KMOD("modprobe --show-depends --ignore-install ko2iblnd"), take_insmod) &&
-		ask(node, KMOD("modinfo ko2iblnd"), take_modinfo) &&
-		!is_forbidden(index.s) && !is_forbidden(node->next_file);
+	/* Its complaints about modprobe.d would end up inside a bundle's JSON. */
+	setenv("KMOD_LOG", "0", 1);
+	library = dlopen("libkmod.so.2", RTLD_LAZY);
+	kmod = library ? KMOD(new)(NULL, NULL) : NULL;
+	if (!kmod)
+		return;
+	KMOD(module_new_from_lookup)(kmod, "ko2iblnd", &found);
+	if (found)
+		read_next(node, kmod, KMOD(module_get_module)(found));
+	node->next_known = !is_forbidden(node->next_file) &&
+		!is_forbidden(format_text("%s/modules.dep.bin", KMOD(get_dirname)(kmod)).s);
+	KMOD(module_unref_list)(found);
+	KMOD(unref)(kmod);
 }
 
 long node_parameter(const struct node *node, const char *name, long otherwise)

@@ -217,7 +217,8 @@ int conns_main(int argc, char **argv)
 	for (size_t i = 0; i < json_object_array_length(rows); i++)
 		add_means(json_object_array_get_idx(rows, i));
 	if (sampled && !listing.json) {
-		table_print(json_object_object_get(root, "port_counters"), port_columns);
+		table_print(json_object_object_get(root, "port_counters"), port_columns,
+			    "no port counters");
 		putchar('\n');
 	}
 	return listing_print(&listing, root, rows, "connections");

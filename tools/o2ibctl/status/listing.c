@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/cli.h"
+#include "common/format.h"
 #include "common/jsonout.h"
 #include "common/pattern.h"
 #include "listing.h"
@@ -66,10 +67,8 @@ int listing_print(const struct listing *listing, struct json_object *root,
 		jsonout_print(root);
 		return cli_flush();
 	}
-	if (json_object_array_length(rows))
-		table_print(rows, listing->view->columns);
-	else
-		printf("no %s%s\n", what, listing->pattern ? " match" : "");
+	table_print(rows, listing->view->columns,
+		    format_text("no %s%s", what, listing->pattern ? " match" : "").s);
 	json_object_put(root);
 	return cli_flush();
 }

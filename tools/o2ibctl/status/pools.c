@@ -102,14 +102,6 @@ static struct json_object *reckon_memory(struct json_object *root, __u64 clients
 	return rows;
 }
 
-static void print_part(struct json_object *rows, const struct column *columns, const char *none)
-{
-	if (json_object_array_length(rows))
-		table_print(rows, columns);
-	else
-		puts(none);
-}
-
 int pools_main(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -140,11 +132,11 @@ int pools_main(int argc, char **argv)
 		jsonout_print(root);
 		return cli_flush();
 	}
-	print_part(pools, pool_columns, "no pools; the first connection makes one");
+	table_print(pools, pool_columns, "no pools; the first connection makes one");
 	putchar('\n');
-	print_part(devices, device_columns, "no usable RDMA device; see 'o2ibctl doctor'");
+	table_print(devices, device_columns, "no usable RDMA device; see 'o2ibctl doctor'");
 	putchar('\n');
-	print_part(memory, memory_columns, "no open connection, to reckon memory from");
+	table_print(memory, memory_columns, "no open connection, to reckon memory from");
 	json_object_put(root);
 	return cli_flush();
 }

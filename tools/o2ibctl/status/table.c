@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <json-c/json.h>
+#include <libsmartcols/libsmartcols.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "common/cli.h"
 #include "common/format.h"
 #include "table.h"
-
-#define COLUMNS_MAX 16
 
 static struct text seconds_text(double seconds)
 {
@@ -45,32 +45,26 @@ static struct text cell(struct json_object *row, const struct column *column)
 	}
 }
 
-static void print_cell(const struct column *column, int width, const char *text)
+void table_print(struct json_object *rows, const struct column *columns, const char *none)
 {
-	bool last = !column[1].title;
+	struct libscols_table *table = cli_need(scols_new_table());
 
-	if (column->show == SHOW_TEXT)
-		width = last ? 0 : -width;
-	printf("%*s%s", width, text, last ? "\n" : "  ");
-}
+	scols_table_set_column_separator(table, "  ");
+	/* A terminal gets what a pipe does. */
+	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+	for (int i = 0; columns[i].title; i++)
+		cli_need(scols_table_new_column(table, columns[i].title, 0,
+						columns[i].show == SHOW_TEXT ? 0 : SCOLS_FL_RIGHT));
+	for (size_t n = 0; n < json_object_array_length(rows); n++) {
+		struct json_object *row = json_object_array_get_idx(rows, n);
+		struct libscols_line *line = cli_need(scols_table_new_line(table, NULL));
 
-void table_print(struct json_object *rows, const struct column *columns)
-{
-	size_t count = json_object_array_length(rows);
-	int widths[COLUMNS_MAX] = {};
-
-	for (int i = 0; columns[i].title; i++) {
-		widths[i] = (int)strlen(columns[i].title);
-		for (size_t n = 0; n < count; n++) {
-			struct text text = cell(json_object_array_get_idx(rows, n), &columns[i]);
-
-			if ((int)strlen(text.s) > widths[i])
-				widths[i] = (int)strlen(text.s);
-		}
-		print_cell(&columns[i], widths[i], columns[i].title);
-	}
-	for (size_t n = 0; n < count; n++)
 		for (int i = 0; columns[i].title; i++)
-			print_cell(&columns[i], widths[i],
-				   cell(json_object_array_get_idx(rows, n), &columns[i]).s);
+			scols_line_refer_data(line, i, cli_need(strdup(cell(row, &columns[i]).s)));
+	}
+	if (json_object_array_length(rows))
+		scols_print_table(table);
+	else
+		puts(none);
+	scols_unref_table(table);
 }

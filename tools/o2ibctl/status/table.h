@@ -16,6 +16,7 @@ struct column {
 	enum show show;
 };
 
-void table_print(struct json_object *rows, const struct column *columns);
+/* Prints the line @none in place of a table without rows. */
+void table_print(struct json_object *rows, const struct column *columns, const char *none);
 
 #endif
