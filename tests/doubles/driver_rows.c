@@ -55,5 +55,6 @@ int driver_complain(int error)
 
 int main(int argc, char **argv)
 {
+	cli_set_name("o2ibctl export");
 	return export_main(argc, argv);
 }

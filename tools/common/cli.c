@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,11 +18,8 @@ void cli_set_name(const char *name)
 int cli_fail(const char *format, ...)
 {
 	char message[512];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(message, format);
 	fprintf(stderr, "%s: %s\n", command, make_printable(message));
 	return EXIT_FAILURE;
 }
@@ -31,11 +27,8 @@ int cli_fail(const char *format, ...)
 void cli_usage_error(const char *format, ...)
 {
 	char message[256];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(message, format);
 	cli_fail("%s; try '%s --help'", message, command);
 	exit(EXIT_USAGE);
 }
@@ -58,6 +51,27 @@ int cli_next_option(int argc, char **argv, const struct option *options, const c
 	default:
 		return option;
 	}
+}
+
+void cli_no_more(char **rest)
+{
+	if (*rest)
+		cli_usage_error("unexpected argument '%s'", *rest);
+}
+
+bool cli_only_json(int argc, char **argv, const char *help)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{}
+	};
+	bool json = false;
+
+	while (cli_next_option(argc, argv, options, help) != -1)
+		json = true;
+	cli_no_more(argv + optind);
+	return json;
 }
 
 /* Returns what follows the digits, or NULL. Unlike strtoull(), takes no sign. */
@@ -117,4 +131,33 @@ void *cli_need(void *allocation)
 	if (!allocation)
 		exit(cli_fail("out of memory"));
 	return allocation;
+}
+
+char *string_of_list(const char *format, va_list args)
+{
+	char *string;
+
+	return make_printable(cli_need(vasprintf(&string, format, args) < 0 ? NULL : string));
+}
+
+char *string_of(const char *format, ...)
+{
+	va_list args;
+	char *string;
+
+	va_start(args, format);
+	string = string_of_list(format, args);
+	va_end(args);
+	return string;
+}
+
+FILE *memory_open(struct memory *memory)
+{
+	memory->to = cli_need(open_memstream(&memory->bytes, &memory->size));
+	return memory->to;
+}
+
+char *memory_close(struct memory *memory)
+{
+	return cli_need(fclose(memory->to) ? NULL : memory->bytes);
 }

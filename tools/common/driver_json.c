@@ -18,7 +18,6 @@ struct value {
 };
 
 #define AS_VALUE(symbol, key, kind) { key, kind },
-#define AS_NAME(symbol, name) name,
 
 static const struct value *const lists[] = {
 	[O2IB_CMD_IFACES] = (const struct value[]) { O2IB_IFACE_VALUES(AS_VALUE) {} },

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <arpa/inet.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +10,8 @@
 struct text format_text(const char *format, ...)
 {
 	struct text text;
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(text.s, sizeof(text.s), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(text.s, format);
 	return text;
 }
 

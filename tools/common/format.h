@@ -3,8 +3,6 @@
 #ifndef TOOLS_FORMAT_H
 #define TOOLS_FORMAT_H
 
-#include <stdio.h>
-
 #include "base.h"
 
 /* Returned by value, so that a caller needs no buffer and frees nothing. */

@@ -42,6 +42,11 @@ void jsonout_push(struct json_object *array, struct json_object *value)
 		cli_need(NULL);
 }
 
+void jsonout_push_string(struct json_object *array, const char *value)
+{
+	jsonout_push(array, json_object_new_string(value));
+}
+
 struct json_object *jsonout_append(struct json_object *array)
 {
 	struct json_object *element = jsonout_new();

@@ -17,6 +17,7 @@ struct json_object *jsonout_array(struct json_object *parent, const char *key);
 struct json_object *jsonout_append(struct json_object *array);
 /* Takes @value over. */
 void jsonout_push(struct json_object *array, struct json_object *value);
+void jsonout_push_string(struct json_object *array, const char *value);
 
 void jsonout_bool(struct json_object *parent, const char *key, bool value);
 void jsonout_int(struct json_object *parent, const char *key, __s64 value);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,12 +9,9 @@ struct text sysfs_read(const char *format, ...)
 {
 	struct text text = {};
 	char path[PATH_MAX];
-	va_list args;
 	FILE *file;
 
-	va_start(args, format);
-	vsnprintf(path, sizeof(path), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(path, format);
 	file = fopen(path, "re");
 	if (!file)
 		return text;

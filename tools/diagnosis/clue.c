@@ -6,8 +6,6 @@
 #define SLOW_WIRE	0.4
 #define SLOW_PER_BYTE	1e-6
 
-#define AS_NAME(symbol, name) name,
-
 static const enum clue_weight weights[CLUE_KIND_COUNT] = {
 	[CLUE_STOPPED]		= WEIGHT_ORDERLY,
 	[CLUE_CLOSED_HERE]	= WEIGHT_ORDERLY,

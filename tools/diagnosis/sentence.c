@@ -108,9 +108,8 @@ static bool worth_saying(struct json_object *event, const char *at)
 
 static char *fill(const char *words, struct json_object *event)
 {
-	char *text;
-	size_t size;
-	FILE *to = cli_need(open_memstream(&text, &size));
+	struct memory text;
+	FILE *to = memory_open(&text);
 
 	for (const char *at = words; *at; at++) {
 		if (*at == '{') {
@@ -122,7 +121,7 @@ static char *fill(const char *words, struct json_object *event)
 			fputc(*at, to);
 		}
 	}
-	return make_printable(cli_need(fclose(to) ? NULL : text));
+	return make_printable(memory_close(&text));
 }
 
 char *event_sentence(struct json_object *event)

@@ -39,25 +39,25 @@ int address_of_interface(const char *name, __be32 *addr)
 	return cli_fail("%s has no IPv4 address; give it one with 'ip address add'", name);
 }
 
-int address_towards(__be32 peer, __be32 *addr)
+/* Connecting a datagram socket asks the routing table, and sends nothing. */
+bool address_towards(__be32 peer, __u16 port, __be32 *addr, struct text *problem)
 {
 	struct sockaddr_in remote = {
 		.sin_family = AF_INET,
-		.sin_port = htons(O2IB_DEFAULT_SERVICE),
+		.sin_port = htons(port),
 		.sin_addr.s_addr = peer,
 	};
 	struct sockaddr_in local = {};
 	socklen_t size = sizeof(local);
 	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	int status = EXIT_SUCCESS;
+	bool found = fd >= 0 && !connect(fd, (struct sockaddr *)&remote, sizeof(remote)) &&
+		     !getsockname(fd, (struct sockaddr *)&local, &size);
 
-	if (fd < 0)
-		return cli_fail("cannot make a socket: %s", strerror(errno));
-	if (connect(fd, (struct sockaddr *)&remote, sizeof(remote)) ||
-	    getsockname(fd, (struct sockaddr *)&local, &size))
-		status = cli_fail("no route to %s (%s); check the address, and 'ip route'",
-				  inet_ntoa(remote.sin_addr), strerror(errno));
-	close(fd);
+	if (!found)
+		*problem = format_text("no route to %s (%m); check the address, and 'ip route'",
+				       inet_ntoa(remote.sin_addr));
+	if (fd >= 0)
+		close(fd);
 	*addr = local.sin_addr.s_addr;
-	return status;
+	return found;
 }

@@ -70,7 +70,6 @@ int dump_main(int argc, char **argv)
 	bool json = false;
 	FILE *file;
 
-	cli_set_name("o2ibctl dump");
 	while ((option = cli_next_option(argc, argv, options, help)) != -1) {
 		if (option == 'j')
 			json = true;

@@ -42,8 +42,11 @@ int main(int argc, char **argv)
 		cli_usage_error("no command given");
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
 		return print_help();
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(argv[1], commands[i].name))
-			return commands[i].run(argc - 1, argv + 1);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strcmp(argv[1], commands[i].name))
+			continue;
+		cli_set_name(string_of("o2ibctl %s", commands[i].name));
+		return commands[i].run(argc - 1, argv + 1);
+	}
 	cli_usage_error("unknown command '%s'", argv[1]);
 }

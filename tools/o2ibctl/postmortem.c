@@ -238,7 +238,6 @@ int postmortem_main(int argc, char **argv)
 	struct report *report = &options.report;
 	int status = EXIT_SUCCESS;
 
-	cli_set_name("o2ibctl postmortem");
 	parse_options(&options, argc, argv);
 	refuse_to_replace("--html", options.html, "<!DOCTYPE html");
 	refuse_to_replace("--perfetto", options.perfetto, "{\"displayTimeUnit\"");

@@ -82,7 +82,7 @@ static bool wait_until(struct top *top, __u64 deadline)
 /* Updates keep to a fixed beat, and skip the beats that a stall has cost. */
 static __u64 next_beat(const struct top *top)
 {
-	__u64 now = timer_now(), interval = top->options.interval_ns;
+	__u64 now = clock_ns(CLOCK_MONOTONIC), interval = top->options.interval_ns;
 
 	return now + interval - (now - top->source.start_ns) % interval;
 }

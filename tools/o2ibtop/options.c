@@ -158,7 +158,6 @@ void options_parse(int argc, char **argv, struct options *options)
 		else
 			options->count = cli_number("--count", optarg, 1, INT64_MAX);
 	}
-	if (optind < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind]);
+	cli_no_more(argv + optind);
 	choose_table(&options->choice, &given);
 }

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "common/cli.h"
-#include "o2ibtop/data/timer.h"
 #include "o2ibtop/views/view.h"
 #include "source.h"
 
@@ -70,7 +69,7 @@ int source_start(struct source *source, const struct options *options)
 {
 	if (connect_to_driver(source, options))
 		return EXIT_FAILURE;
-	source->start_ns = timer_now();
+	source->start_ns = clock_ns(CLOCK_MONOTONIC);
 	for (size_t i = 0; i < ARRAY_SIZE(source->snapshots); i++) {
 		snapshot_init(&source->snapshots[i], options->max_peers);
 		source->snapshots[i].time_ns = source->start_ns;
@@ -92,7 +91,7 @@ int source_update(struct source *source, const struct choice *choice)
 	struct snapshot *spare = source->before;
 	int error;
 
-	spare->time_ns = timer_now();
+	spare->time_ns = clock_ns(CLOCK_MONOTONIC);
 	if (source->probe)
 		error = probe_read(source->probe, spare);
 	else

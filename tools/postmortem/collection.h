@@ -32,8 +32,6 @@ void list_sort(struct list *list, int (*compare)(const void *a, const void *b));
 /* Neither this nor table_clear() frees the items. */
 void list_clear(struct list *list);
 
-#define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))
-
 /* Sets that merge. Item i is at first in a set of its own. */
 size_t *sets_new(size_t count);
 /* The lowest item of the set that has @item. */

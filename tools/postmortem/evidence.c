@@ -6,26 +6,6 @@
 #include "common/cli.h"
 #include "evidence.h"
 
-#define AS_NAME(symbol, name) name,
-
-static PRINTF_LIKE(1, 0) char *string_of_list(const char *format, va_list args)
-{
-	char *string;
-
-	return make_printable(cli_need(vasprintf(&string, format, args) < 0 ? NULL : string));
-}
-
-char *string_of(const char *format, ...)
-{
-	va_list args;
-	char *string;
-
-	va_start(args, format);
-	string = string_of_list(format, args);
-	va_end(args);
-	return string;
-}
-
 void input_warn(struct input *input, bool damage, const char *format, ...)
 {
 	va_list args;

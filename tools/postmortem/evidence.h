@@ -121,9 +121,6 @@ struct entry *evidence_add_entry(struct evidence *evidence, struct stream *strea
 /* @damage makes the command fail, once it has reported what it can. */
 void input_warn(struct input *input, bool damage, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* A new, printable string. */
-char *string_of(const char *format, ...) PRINTF_LIKE(1, 2);
-
 const char *fit_name(enum fit fit);
 
 static inline bool clue_is_reject(const struct clue *clue)

@@ -30,7 +30,7 @@ static void *library;
 
 struct search {
 	kdump_ctx_t *dump;
-	FILE *blocks;
+	struct memory blocks;
 	__u64 pages_left;
 	__u64 found;
 	__u64 unreadable;	/* pages */
@@ -72,7 +72,7 @@ static void search_pages(struct search *search, kdump_bmp_t *present, __u64 page
 				break;
 			}
 			if (recording_is_block(block))
-				search->found += fwrite(block, sizeof(block), 1, search->blocks);
+				search->found += fwrite(block, sizeof(block), 1, search->blocks.to);
 		}
 	}
 }
@@ -113,8 +113,6 @@ bool vmcore_read(struct recording *recording, const char *path, struct text *pro
 	static const char *const sonames[] = { "libkdumpfile.so.10", "libkdumpfile.so.12", NULL };
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct search search = {};
-	char *blocks;
-	size_t size;
 	bool found;
 
 	*recording = (struct recording) {};
@@ -125,18 +123,18 @@ bool vmcore_read(struct recording *recording, const char *path, struct text *pro
 	search.pages_left = lseek(fd, 0, SEEK_END) / DESCRIPTOR_SIZE;
 	library = library ?: library_open(sonames, "libkdumpfile");
 	search.dump = cli_need(CALL(kdump_new)());
-	search.blocks = cli_need(open_memstream(&blocks, &size));
+	memory_open(&search.blocks);
 	found = search_dump(&search, fd, problem);
 	if (!found && is_flattened(fd))
 		*problem = format_text("it is a flattened dump; run 'makedumpfile -R NEW < OLD' first");
 	CALL(kdump_free)(search.dump);
 	close(fd);
 
-	cli_need(fclose(search.blocks) ? NULL : blocks);
+	memory_close(&search.blocks);
 	if (found) {
-		recording_decode(recording, blocks, size / O2IB_BLOCK_SIZE, ALL_RINGS, 0);
+		recording_decode(recording, search.blocks.bytes, search.found, ALL_RINGS, 0);
 		recording->unreadable += search.unreadable != 0;
 	}
-	free(blocks);
+	free(search.blocks.bytes);
 	return found;
 }

@@ -169,14 +169,13 @@ char *event_text(struct json_object *event)
 {
 	const char *name = event_string(event, "event");
 	struct json_object_iter field;
-	char *text;
-	size_t size;
-	FILE *to = cli_need(open_memstream(&text, &size));
+	struct memory text;
+	FILE *to = memory_open(&text);
 
 	fputs(strncmp(name, "o2ib_", 5) ? name : name + 5, to);
 	json_object_object_foreachC(event, field)
 		if (strcmp(field.key, "event") && strcmp(field.key, "unix_ns") &&
 		    strcmp(field.key, "monotonic_ns") && strcmp(field.key, "cpu"))
 			print_field(to, field.key, field.val);
-	return make_printable(cli_need(fclose(to) ? NULL : text));
+	return make_printable(memory_close(&text));
 }

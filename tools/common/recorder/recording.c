@@ -101,7 +101,7 @@ static int oldest_first(const void *left, const void *right)
 	__u64 a = event_number(*(struct json_object *const *)left, "monotonic_ns");
 	__u64 b = event_number(*(struct json_object *const *)right, "monotonic_ns");
 
-	return (a > b) - (a < b);
+	return COMPARE(a, b);
 }
 
 struct found {
@@ -114,17 +114,12 @@ static __u64 lane_of(const struct found *found)
 	return (__u64)found->head.ring << 16 | found->head.lane;
 }
 
-static int order(__u64 a, __u64 b)
-{
-	return (a > b) - (a < b);
-}
-
 static int latest_first(const void *left, const void *right)
 {
 	const struct found *a = left, *b = right;
 
-	return order(b->head.loaded_ns, a->head.loaded_ns) ?: order(lane_of(a), lane_of(b)) ?:
-	       order(b->head.serial, a->head.serial) ?: order(b->head.used, a->head.used);
+	return COMPARE(b->head.loaded_ns, a->head.loaded_ns) ?: COMPARE(lane_of(a), lane_of(b)) ?:
+	       COMPARE(b->head.serial, a->head.serial) ?: COMPARE(b->head.used, a->head.used);
 }
 
 void recording_decode(struct recording *recording, const void *blocks, size_t count,
@@ -160,28 +155,25 @@ void recording_decode(struct recording *recording, const void *blocks, size_t co
 int recording_take(struct recording *recording, unsigned int rings, __u64 peer)
 {
 	FILE *from = fopen(PATH, "re");
-	char block[O2IB_BLOCK_SIZE], *blocks;
-	struct timespec now;
-	size_t size;
-	FILE *to;
+	char block[O2IB_BLOCK_SIZE];
+	struct memory blocks;
 	int error;
 
 	*recording = (struct recording) {};
 	if (!from)
 		return -errno;
-	to = cli_need(open_memstream(&blocks, &size));
+	memory_open(&blocks);
 	while (fread(block, sizeof(block), 1, from))
-		fwrite(block, sizeof(block), 1, to);
+		fwrite(block, sizeof(block), 1, blocks.to);
 	error = ferror(from) ? -EIO : 0;
 	fclose(from);
-	cli_need(fclose(to) ? NULL : blocks);
+	memory_close(&blocks);
 
 	if (!error) {
-		recording_decode(recording, blocks, size / O2IB_BLOCK_SIZE, rings, peer);
-		clock_gettime(CLOCK_REALTIME, &now);
-		recording->taken_ns = now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+		recording_decode(recording, blocks.bytes, blocks.size / O2IB_BLOCK_SIZE, rings, peer);
+		recording->taken_ns = clock_ns(CLOCK_REALTIME);
 	}
-	free(blocks);
+	free(blocks.bytes);
 	return error;
 }
 

@@ -72,34 +72,29 @@ struct bundle {
 
 static void add(struct bundle *bundle, const char *name, const char *text, size_t size)
 {
-	char *masked = NULL;
+	struct memory masked = {};
 
 	if (bundle->masked) {
-		size_t masked_size;
-		FILE *to = cli_need(open_memstream(&masked, &masked_size));
-
-		mask_copy(text, size, to);
-		text = cli_need(fclose(to) ? NULL : masked);
-		size = masked_size;
+		mask_copy(text, size, memory_open(&masked));
+		text = memory_close(&masked);
+		size = masked.size;
 	}
 	bundle->sound &= archive_add(bundle->tar, format_text(FOLDER "%s", name).s, text, size);
-	free(masked);
+	free(masked.bytes);
 }
 
 /* What is missing says why under another name, so that no reader takes that for it. */
 static void add_member(struct bundle *bundle, const struct member *member)
 {
-	char *text;
-	size_t size;
-	FILE *to = cli_need(open_memstream(&text, &size));
-	bool gathered = member->gather(member->words, to);
+	struct memory output;
+	bool gathered = member->gather(member->words, memory_open(&output));
+	char *text = memory_close(&output);
 
-	cli_need(fclose(to) ? NULL : text);
 	/* The doctor's status is that of the node. */
 	gathered |= !strcmp(member->name, "doctor.json") && text[0] == '{';
-	add(bundle, format_text("%s%s", member->name, gathered ? "" : ".error").s, text, size);
-	jsonout_push(json_object_object_get(bundle->report, gathered ? "members" : "missing"),
-		     json_object_new_string(member->name));
+	add(bundle, format_text("%s%s", member->name, gathered ? "" : ".error").s, text, output.size);
+	jsonout_push_string(json_object_object_get(bundle->report, gathered ? "members" : "missing"),
+			    member->name);
 	free(text);
 }
 
@@ -160,15 +155,13 @@ int bundle_main(int argc, char **argv)
 	bool json = false;
 	int option;
 
-	cli_set_name("o2ibctl bundle");
 	while ((option = cli_next_option(argc, argv, options, help)) != -1) {
 		json |= option == 'j';
 		bundle.masked |= option != 'j';
 		key = option == 'k' ? optarg : key;
 	}
 	path = optind < argc ? argv[optind++] : DEFAULT_FILE;
-	if (optind < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind]);
+	cli_no_more(argv + optind);
 	if (geteuid())
 		return cli_fail("the recorder and the kernel's log are root's; run this as root");
 	if (!strcmp(path, "-") && isatty(STDOUT_FILENO))

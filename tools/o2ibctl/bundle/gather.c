@@ -104,14 +104,6 @@ bool gather_versions(const char *const *patterns, FILE *to)
 	return gather_files(patterns, to);
 }
 
-static __u64 microseconds(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
-}
-
 /* A record of /dev/kmsg is "priority,serial,microseconds,flags;text\n". */
 static void copy_log_record(const char *record, __u64 boot, const char *host, FILE *to)
 {
@@ -132,7 +124,7 @@ static void copy_log_record(const char *record, __u64 boot, const char *host, FI
 
 bool gather_kernel_log(const char *const *unused, FILE *to)
 {
-	__u64 boot = microseconds(CLOCK_REALTIME) - microseconds(CLOCK_MONOTONIC);
+	__u64 boot = (clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC)) / 1000;
 	int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct utsname host = {};
 	char record[8192];

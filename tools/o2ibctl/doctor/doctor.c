@@ -76,7 +76,7 @@ static int doctor_report(struct json_object *root)
 	return findings.counts[LEVEL_PROBLEM] ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static const char *string_of(struct json_object *object, const char *key)
+static const char *member_text(struct json_object *object, const char *key)
 {
 	return json_object_get_string(json_object_object_get(object, key));
 }
@@ -84,14 +84,14 @@ static const char *string_of(struct json_object *object, const char *key)
 static void print_finding(struct json_object *finding)
 {
 	struct json_object *commands = json_object_object_get(finding, "commands");
-	const char *level = string_of(finding, "level");
+	const char *level = member_text(finding, "level");
 	struct text label = format_text("%-9s%-*s", strcmp(level, "problem") ? level : "PROBLEM",
-					INDENT - 9, string_of(finding, "check"));
+					INDENT - 9, member_text(finding, "check"));
 
-	print_folded(stdout, label.s, INDENT, WIDTH, string_of(finding, "finding"));
-	if (string_of(finding, "advice"))
+	print_folded(stdout, label.s, INDENT, WIDTH, member_text(finding, "finding"));
+	if (member_text(finding, "advice"))
 		print_folded(stdout, format_text("%*s", INDENT, "-> ").s, INDENT, WIDTH,
-			     string_of(finding, "advice"));
+			     member_text(finding, "advice"));
 	for (size_t i = 0; i < json_object_array_length(commands); i++)
 		printf("    %s\n", json_object_get_string(json_object_array_get_idx(commands, i)));
 }
@@ -111,23 +111,10 @@ static void print_text(struct json_object *root)
 
 int doctor_main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
-	struct json_object *root;
-	bool json = false;
-	int status;
+	bool json = cli_only_json(argc, argv, help);
+	struct json_object *root = jsonout_new();
+	int status = doctor_report(root);
 
-	cli_set_name("o2ibctl doctor");
-	while (cli_next_option(argc, argv, options, help) != -1)
-		json = true;
-	if (optind < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind]);
-
-	root = jsonout_new();
-	status = doctor_report(root);
 	(json ? jsonout_print : print_text)(root);
 	return cli_flush() ?: status;
 }

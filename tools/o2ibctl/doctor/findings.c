@@ -2,7 +2,6 @@
 /* Findings are kept as JSON, from which the text is printed too. */
 #include <ctype.h>
 #include <json-c/json.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,11 +15,8 @@ void found(struct findings *findings, enum level level, const char *check, const
 {
 	static const char *const names[LEVELS] = { "ok", "note", "warning", "problem" };
 	char text[SENTENCE_SIZE];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(text, format);
 	findings->counts[level]++;
 	findings->last = jsonout_append(findings->list);
 	jsonout_string(findings->last, "check", check);
@@ -33,24 +29,18 @@ void found(struct findings *findings, enum level level, const char *check, const
 void advise(struct findings *findings, const char *format, ...)
 {
 	char text[SENTENCE_SIZE];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(text, format);
 	jsonout_string(findings->last, "advice", make_printable(text));
 }
 
 void prescribe(struct findings *findings, const char *format, ...)
 {
 	char text[SENTENCE_SIZE];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	jsonout_push(json_object_object_get(findings->last, "commands"),
-		     json_object_new_string(make_printable(text)));
+	FORMAT_ARGUMENTS(text, format);
+	jsonout_push_string(json_object_object_get(findings->last, "commands"),
+			    make_printable(text));
 }
 
 struct text shell_word(const char *name)

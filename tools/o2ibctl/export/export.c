@@ -69,8 +69,7 @@ static struct destination parse_options(int argc, char **argv)
 		else
 			choice.pattern = cli_pattern("--match", optarg);
 	}
-	if (optind < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind]);
+	cli_no_more(argv + optind);
 	if (to.listen && to.file)
 		cli_usage_error("give --listen or --textfile, not both");
 	if (to.interval && !to.file)
@@ -122,10 +121,8 @@ static void ask_to_stop(int number)
 int export_main(int argc, char **argv)
 {
 	union http_address address;
-	struct destination to;
+	struct destination to = parse_options(argc, argv);
 
-	cli_set_name("o2ibctl export");
-	to = parse_options(argc, argv);
 	if (!http_parse_address(to.listen ?: DEFAULT_ADDRESS, &address))
 		cli_usage_error("--listen takes 9987, 192.0.2.1:9987 or [::1]:9987, not '%s'",
 				to.listen);

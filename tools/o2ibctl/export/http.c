@@ -45,10 +45,7 @@ static struct {
 
 static __u64 now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+	return clock_ns(CLOCK_MONOTONIC) / 1000000;
 }
 
 bool http_parse_address(const char *text, union http_address *address)
@@ -163,20 +160,18 @@ static struct MHD_Response *make_response(const char *text, size_t size, const c
 /* Sharing it bounds both the work that clients can cause, and the pages that they can pin. */
 static struct MHD_Response *current_page(void)
 {
-	char *text;
-	size_t size;
-	FILE *to;
+	struct memory page;
 
 	if (now_ms() < server.page_expires)
 		return server.page;
 	if (server.page)
 		MHD(destroy_response)(server.page);
-	to = cli_need(open_memstream(&text, &size));
-	server.write_page(to);
-	cli_need(fclose(to) ? NULL : text);
-	server.page = make_response(text, size, "text/plain; version=0.0.4; charset=utf-8");
+	server.write_page(memory_open(&page));
+	memory_close(&page);
+	server.page = make_response(page.bytes, page.size,
+				    "text/plain; version=0.0.4; charset=utf-8");
 	server.page_expires = now_ms() + PAGE_MS;
-	free(text);
+	free(page.bytes);
 	return server.page;
 }
 

@@ -139,16 +139,11 @@ static void write_sums(FILE *to, const struct driver_table *ifaces, const struct
 	free(sums);
 }
 
-static int compare(__u64 a, __u64 b)
-{
-	return (a > b) - (a < b);
-}
-
 static int by_nids(const void *left, const void *right)
 {
 	const struct driver_row *a = left, *b = right;
 
-	return compare(a->values[O2IB_PEER_NID], b->values[O2IB_PEER_NID]) ?: compare(a->nid, b->nid);
+	return COMPARE(a->values[O2IB_PEER_NID], b->values[O2IB_PEER_NID]) ?: COMPARE(a->nid, b->nid);
 }
 
 static bool has_faults(const struct driver_row *peer)
@@ -160,7 +155,7 @@ static bool has_faults(const struct driver_row *peer)
 /* Counters only rise, so in this order few series come and go between scrapes. */
 static int faults_first(const void *left, const void *right)
 {
-	return compare(has_faults(right), has_faults(left)) ?: by_nids(left, right);
+	return COMPARE(has_faults(right), has_faults(left)) ?: by_nids(left, right);
 }
 
 /* Cuts @peers down to those that get series. Returns how many it left out. */

@@ -95,8 +95,11 @@ static int start_listening(const char *interface, struct o2ib_load_local *local)
 
 static int run_load(struct o2ib_load_run *run, bool json)
 {
-	if (address_towards(run->peer, &run->local.addr) ||
-	    call_module(O2IB_LOAD_RUN, run, &run->local))
+	struct text problem;
+
+	if (!address_towards(run->peer, O2IB_DEFAULT_SERVICE, &run->local.addr, &problem))
+		return cli_fail("%s", problem.s);
+	if (call_module(O2IB_LOAD_RUN, run, &run->local))
 		return EXIT_FAILURE;
 	return load_report(run, json);
 }
@@ -105,7 +108,6 @@ int load_main(int argc, char **argv)
 {
 	struct load_options options;
 
-	cli_set_name("o2ibctl load");
 	load_parse_options(argc, argv, &options);
 	if (options.listen)
 		return start_listening(options.listen, &options.run.local);

@@ -161,6 +161,5 @@ void load_parse_options(int argc, char **argv, struct load_options *options)
 		refuse_options(given & ~(GIVEN(OPT_LISTEN) | GIVEN(OPT_NET)), "--listen");
 	else
 		finish_run(&options->run, given, argv[optind++]);
-	if (optind < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind]);
+	cli_no_more(argv + optind);
 }

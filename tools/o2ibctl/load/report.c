@@ -112,9 +112,9 @@ static int explain_error(const struct o2ib_load_run *run, int error)
 {
 	struct text peer = peer_nid(run);
 
-	if (error == EINVAL)
-		return cli_fail("a buffer could not be registered; 'dmesg' at its end says why");
 	switch (error) {
+	case EINVAL:
+		return cli_fail("a buffer could not be registered; 'dmesg' at its end says why");
 	case EHOSTUNREACH:
 		return cli_fail("nothing listens at %s, or there is no such host; %s", peer.s,
 				"run 'o2ibctl load --listen IFACE' there");

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lnd/proto/credits.h"
+#include "o2ibctl/address.h"
 #include "ping.h"
 
 #define CM_NO_LISTENER	8
@@ -37,24 +38,6 @@ static struct sockaddr_in peer_address(const struct ping *ping)
 	};
 }
 
-/* Connecting a datagram socket asks the routing table, and sends nothing. */
-static bool choose_source(struct ping *ping)
-{
-	struct sockaddr_in peer = peer_address(ping), local = {};
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	socklen_t size = sizeof(local);
-
-	if (fd >= 0 && !connect(fd, (struct sockaddr *)&peer, sizeof(peer)) &&
-	    !getsockname(fd, (struct sockaddr *)&local, &size))
-		ping->source = local.sin_addr.s_addr;
-	else
-		ping_fail(ping, "no route to %s (%m); check the address, and 'ip route'",
-			  inet_ntoa(peer.sin_addr));
-	if (fd >= 0)
-		close(fd);
-	return ping->source;
-}
-
 /*
  * Stock drops a connection that is opening when the last one of that NID closes,
  * so pings of one peer take turns. The lock is a socket's name, held until exit.
@@ -64,12 +47,12 @@ static void take_turn(const struct ping *ping)
 {
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct sockaddr_un name = { .sun_family = AF_UNIX };
-	double deadline = link_now() + ping->timeout;
+	double deadline = clock_seconds(CLOCK_MONOTONIC) + ping->timeout;
 
 	snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, "o2ibctl-ping-%llx-%llx",
 		 ping->self.nid, ping->target);
 	while (fd >= 0 && bind(fd, (struct sockaddr *)&name, sizeof(name)) && errno == EADDRINUSE &&
-	       link_now() < deadline)
+	       clock_seconds(CLOCK_MONOTONIC) < deadline)
 		usleep(PAUSE_US);
 }
 
@@ -94,7 +77,7 @@ static void await_event(struct ping *ping, struct link *link, double start, stru
 	do {
 		link_wait(link, start + ping->timeout, news);
 	} while (news->kind == LINK_RECEIVED);
-	ping->seconds[ping->step] = link_now() - start;
+	ping->seconds[ping->step] = clock_seconds(CLOCK_MONOTONIC) - start;
 }
 
 static bool is_event(const struct link_news *news, enum rdma_cm_event_type event)
@@ -107,7 +90,7 @@ static bool resolve(struct ping *ping, struct link *link)
 	struct sockaddr_in peer = peer_address(ping);
 	int ms = (int)ping->timeout * 1000;
 	struct link_news news = {};
-	double start = link_now();
+	double start = clock_seconds(CLOCK_MONOTONIC);
 
 	ping->step = PING_ADDRESS;
 	if (!rdma_resolve_addr(link->id, NULL, (struct sockaddr *)&peer, ms))
@@ -117,7 +100,7 @@ static bool resolve(struct ping *ping, struct link *link)
 				 inet_ntoa(peer.sin_addr), ping->device.s);
 
 	ping->step = PING_ROUTE;
-	start = link_now();
+	start = clock_seconds(CLOCK_MONOTONIC);
 	if (!rdma_resolve_route(link->id, ms))
 		await_event(ping, link, start, &news);
 	if (!is_event(&news, RDMA_CM_EVENT_ROUTE_RESOLVED))
@@ -152,7 +135,7 @@ static bool call_peer(struct ping *ping, struct link *link, const struct o2ib_of
 	if (link_make_queues(link, o2ib_receives_for(offer->terms.depth), PING_INFO_MAX))
 		return ping_fail(ping, "cannot make queues of depth %u on %s (%m); lower --depth, or raise 'ulimit -l'",
 				 offer->terms.depth, ping->device.s);
-	start = link_now();
+	start = clock_seconds(CLOCK_MONOTONIC);
 	if (!rdma_connect(link->id, &param)) {
 		await_event(ping, link, start, news);
 		return true;
@@ -221,9 +204,11 @@ bool ping_connect(struct ping *ping, struct link *link)
 {
 	struct o2ib_offer offer = {};
 	struct link_news news = {};
+	struct text problem;
 
-	if (!ping->source && !choose_source(ping))
-		return false;
+	if (!ping->source && !address_towards(peer_address(ping).sin_addr.s_addr, ping->service,
+					      &ping->source, &problem))
+		return ping_fail(ping, "%s", problem.s);
 	ping->self = harmless_identity(ping);
 	take_turn(ping);
 	o2ib_offer_renew(&offer, ping->depth);

@@ -11,14 +11,6 @@
 #define FIRST_PORT	256
 #define PORTS		256
 
-double link_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / NSEC_PER_SEC;
-}
-
 int link_open(struct link *link)
 {
 	*link = (struct link) { .events = rdma_create_event_channel() };
@@ -39,7 +31,7 @@ static int bind_port(struct link *link, __be32 addr, u16 port)
 int link_bind(struct link *link, __be32 addr, u16 service)
 {
 	/* On iWARP the last ping's port is still in TIME_WAIT. */
-	u32 first = (u32)(u64)(link_now() * 1e6);
+	u32 first = clock_ns(CLOCK_MONOTONIC) / 1000;
 
 	for (u32 i = 0; i < PORTS; i++) {
 		u16 port = FIRST_PORT + (first + i) % PORTS;
@@ -173,7 +165,7 @@ void link_wait(struct link *link, double deadline, struct link_news *news)
 	news->kind = LINK_SILENCE;
 	news->status = 0;
 	for (;;) {
-		double left = deadline - link_now();
+		double left = deadline - clock_seconds(CLOCK_MONOTONIC);
 
 		if (left <= 0 || take_completion(link, news))
 			return;

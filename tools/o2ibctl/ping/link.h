@@ -38,9 +38,6 @@ struct link_news {
 /* A link sends no more than this many messages. */
 #define LINK_SENDS	3
 
-/* Seconds on the clock that deadlines use. */
-double link_now(void);
-
 /* These return 0, or -1 with errno set. link_close() undoes any part of them. */
 int link_open(struct link *link);
 /* Takes a privileged port if it may, and never @service. */
@@ -49,6 +46,7 @@ int link_make_queues(struct link *link, u32 receives, u32 sink_size);
 int link_send(struct link *link, const void *bytes, u32 len);
 void link_close(struct link *link);
 
+/* @deadline is in seconds of CLOCK_MONOTONIC. */
 void link_wait(struct link *link, double deadline, struct link_news *news);
 /* The path's, in bytes; 0 if the transport has none. */
 u32 link_mtu(const struct link *link);

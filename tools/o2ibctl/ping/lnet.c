@@ -110,7 +110,7 @@ static bool fail_refused(struct ping *ping, int status)
 static bool fetch(struct ping *ping, struct link *link, u32 *len)
 {
 	u64 cookie = link->sends + 1;
-	double start = link_now();
+	double start = clock_seconds(CLOCK_MONOTONIC);
 	struct o2ib_msg msg = {};
 	struct link_news news;
 
@@ -128,7 +128,7 @@ static bool fetch(struct ping *ping, struct link *link, u32 *len)
 		if (fault)
 			return fail_bad(ping, fault);
 	}
-	ping->seconds[PING_LNET] = link_now() - start;
+	ping->seconds[PING_LNET] = clock_seconds(CLOCK_MONOTONIC) - start;
 	if (msg.cookie != cookie)
 		return fail_bad(ping, O2IB_FAULT_COOKIE);
 	if (msg.status > (s32)*len)
@@ -162,7 +162,7 @@ static bool read_answer(struct ping *ping, struct link *link)
 static void take_leave(const struct ping *ping, struct link *link)
 {
 	struct o2ib_msg noop = { .type = O2IB_MSG_NOOP };
-	double deadline = link_now() + ping->timeout;
+	double deadline = clock_seconds(CLOCK_MONOTONIC) + ping->timeout;
 	struct link_news news;
 
 	if (send_message(ping, link, noop))

@@ -80,8 +80,7 @@ static void parse_options(int argc, char **argv, struct ping *ping)
 	}
 	if (optind == argc)
 		cli_usage_error("name the peer's NID, as in 192.0.2.2@o2ib");
-	if (optind + 1 < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind + 1]);
+	cli_no_more(argv + optind + 1);
 	ping->target = parse_nid(argv[optind]);
 	if (!is_of_a_node(o2ib_nid_addr(ping->target)))
 		cli_usage_error("'%s' is not a node's NID, such as 192.0.2.2@o2ib", argv[optind]);
@@ -92,7 +91,6 @@ int ping_main(int argc, char **argv)
 	static struct ping ping;
 	struct link link = {};
 
-	cli_set_name("o2ibctl ping");
 	ping.service = parameter_or("service", 1, UINT16_MAX, O2IB_DEFAULT_SERVICE);
 	ping.depth = parameter_or("peer_credits", O2IB_PEER_CREDITS_MIN, O2IB_DEPTH_MAX,
 				  O2IB_DEFAULT_PEER_CREDITS);

@@ -2,7 +2,6 @@
 /* What a ping found, in words and as JSON. */
 #include <arpa/inet.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "common/cli.h"
@@ -13,11 +12,7 @@ static const char *const steps[PING_STEPS] = { "local", "address", "route", "han
 
 bool ping_fail(struct ping *ping, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(ping->failure, sizeof(ping->failure), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(ping->failure, format);
 	return false;
 }
 

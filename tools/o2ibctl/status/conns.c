@@ -206,12 +206,9 @@ static struct json_object *sample_fabric(struct json_object *root, const char *p
 int conns_main(int argc, char **argv)
 {
 	struct json_object *root = jsonout_new(), *rows;
-	struct listing listing;
-	bool sampled;
+	struct listing listing = listing_options(argc, argv, views, help);
+	bool sampled = listing.view->columns == fabric;
 
-	cli_set_name("o2ibctl conns");
-	listing = listing_options(argc, argv, views, help);
-	sampled = listing.view->columns == fabric;
 	rows = sampled ? sample_fabric(root, listing.pattern) :
 			 listing_read(root, "connections", O2IB_CMD_CONNS, listing.pattern);
 	for (size_t i = 0; i < json_object_array_length(rows); i++)

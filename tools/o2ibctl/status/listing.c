@@ -39,8 +39,7 @@ struct listing listing_options(int argc, char **argv, const struct view *views, 
 	}
 	if (optind < argc)
 		listing.pattern = cli_pattern("PATTERN", argv[optind++]);
-	if (optind < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind]);
+	cli_no_more(argv + optind);
 	return listing;
 }
 

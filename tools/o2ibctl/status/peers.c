@@ -74,10 +74,8 @@ static const struct view views[] = {
 int peers_main(int argc, char **argv)
 {
 	struct json_object *root = jsonout_new();
-	struct listing listing;
+	struct listing listing = listing_options(argc, argv, views, help);
 
-	cli_set_name("o2ibctl peers");
-	listing = listing_options(argc, argv, views, help);
 	return listing_print(&listing, root,
 			     listing_read(root, "peers", O2IB_CMD_PEERS, listing.pattern), "peers");
 }

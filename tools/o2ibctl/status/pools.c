@@ -115,15 +115,13 @@ int pools_main(int argc, char **argv)
 	bool json = false;
 	int option;
 
-	cli_set_name("o2ibctl pools");
 	while ((option = cli_next_option(argc, argv, options, help)) != -1) {
 		if (option == 'j')
 			json = true;
 		else
 			clients = cli_number("--clients", optarg, 1, CLIENTS_MAX);
 	}
-	if (optind < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind]);
+	cli_no_more(argv + optind);
 
 	pools = listing_read(root, "pools", O2IB_CMD_POOLS, NULL);
 	devices = listing_read(root, "devices", O2IB_CMD_DEVICES, NULL);

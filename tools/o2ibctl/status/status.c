@@ -111,7 +111,7 @@ static void add_module(struct json_object *modules, const char *name)
 	while (folder && (entry = readdir(folder))) {
 		if (entry->d_name[0] == '.')
 			continue;
-		jsonout_push(holders, json_object_new_string(entry->d_name));
+		jsonout_push_string(holders, entry->d_name);
 		users--;
 	}
 	if (folder)
@@ -143,19 +143,8 @@ static void gather(struct json_object *root)
 
 int status_main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{}
-	};
+	bool json = cli_only_json(argc, argv, help);
 	struct json_object *root = jsonout_new();
-	bool json = false;
-
-	cli_set_name("o2ibctl status");
-	while (cli_next_option(argc, argv, options, help) != -1)
-		json = true;
-	if (optind < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind]);
 
 	gather(root);
 	if (json) {

@@ -32,14 +32,6 @@ static void note_quit(int number)
 	quit = number;
 }
 
-static __u64 clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
 static int explain(int error)
 {
 	if (error == EPERM && geteuid())

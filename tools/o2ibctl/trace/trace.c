@@ -175,7 +175,6 @@ int trace_main(int argc, char **argv)
 	bool chosen = false, recorded = false;
 	int option;
 
-	cli_set_name("o2ibctl trace");
 	while ((option = cli_next_option(argc, argv, options, help)) != -1) {
 		if (option == 'L')
 			return list_kinds();
@@ -193,8 +192,7 @@ int trace_main(int argc, char **argv)
 		recorded |= option == 'r';
 		trace.json |= option == 'j';
 	}
-	if (optind < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind]);
+	cli_no_more(argv + optind);
 	settle_kinds(&trace, chosen, recorded);
 	return recorded ? trace_recorded(&trace) : trace_live(&trace);
 }

@@ -30,21 +30,12 @@ struct fact *why_add(struct inquiry *inquiry, struct clue clue, const char *form
 	va_list args;
 
 	va_start(args, format);
-	if (vasprintf(&fact->clue.text, format, args) < 0)
-		cli_need(NULL);
+	fact->clue.text = string_of_list(format, args);
 	va_end(args);
 	fact->live = !clue.time;
 	fact->clue.time = clue.time ?: inquiry->now;
 	fact->clue.count = clue.count ?: 1;
 	return fact;
-}
-
-static double clock_seconds(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / NSEC_PER_SEC;
 }
 
 static double event_seconds(struct json_object *event, const char *key)
@@ -129,9 +120,7 @@ static int earlier_first(const void *left, const void *right)
 	const struct fact *a = *(const struct fact *const *)left;
 	const struct fact *b = *(const struct fact *const *)right;
 
-	if (a->clue.time != b->clue.time)
-		return a->clue.time < b->clue.time ? -1 : 1;
-	return (a > b) - (a < b);
+	return COMPARE(a->clue.time, b->clue.time) ?: COMPARE(a, b);
 }
 
 /* Facts of the same moment keep their order. */

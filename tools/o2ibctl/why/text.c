@@ -10,17 +10,14 @@
 #define WIDTH	79
 #define MARGIN	12
 
-static void say(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
-
 /* Prints a paragraph beside its label, broken at spaces. */
-static void say(const char *label, const char *format, ...)
+static PRINTF_LIKE(2, 3) void say(const char *label, const char *format, ...)
 {
 	va_list args;
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		cli_need(NULL);
+	text = string_of_list(format, args);
 	va_end(args);
 	print_folded(stdout, format_text("%-*s", MARGIN, label).s, MARGIN, WIDTH, text);
 	free(text);

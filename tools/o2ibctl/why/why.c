@@ -60,8 +60,7 @@ static struct request read_arguments(int argc, char **argv)
 	request.peer = parse_nid(argv[optind]);
 	if (!request.peer)
 		cli_usage_error("'%s' is not a NID such as 192.0.2.2@o2ib", argv[optind]);
-	if (optind + 1 < argc)
-		cli_usage_error("unexpected argument '%s'", argv[optind + 1]);
+	cli_no_more(argv + optind + 1);
 	return request;
 }
 
@@ -95,12 +94,10 @@ static int read_node(struct inquiry *inquiry)
 int why_main(int argc, char **argv)
 {
 	static struct inquiry inquiry;
-	struct request request;
+	struct request request = read_arguments(argc, argv);
 	struct answer answer;
 	int status;
 
-	cli_set_name("o2ibctl why");
-	request = read_arguments(argc, argv);
 	inquiry.peer = request.peer;
 	status = request.file ? read_file(&inquiry, request.file) : read_node(&inquiry);
 	if (status)

@@ -9,8 +9,8 @@ static int by_peer(const void *left, const void *right)
 {
 	const struct driver_row *a = left, *b = right;
 
-	return ascending(a->values[O2IB_PEER_NID], b->values[O2IB_PEER_NID]) ?:
-	       ascending(a->nid, b->nid);
+	return COMPARE(a->values[O2IB_PEER_NID], b->values[O2IB_PEER_NID]) ?:
+	       COMPARE(a->nid, b->nid);
 }
 
 static void forget(struct counters *counters)

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "report.h"
-#include "timer.h"
 
 /* A message that has not ended decides once it is this old, and far beyond the mean. */
 #define STUCK_SECONDS	1.0
@@ -48,7 +47,9 @@ double detail_share(const struct detail *detail, int time)
 
 void detail_start(struct detail *detail, __u64 nid, const struct top_stages *stages)
 {
-	*detail = (struct detail) { .nid = nid, .start_ns = timer_now(), .start = *stages };
+	*detail = (struct detail) {
+		.nid = nid, .start_ns = clock_ns(CLOCK_MONOTONIC), .start = *stages,
+	};
 }
 
 static void measure(struct detail *detail, const struct top_stages *stages)
@@ -56,7 +57,7 @@ static void measure(struct detail *detail, const struct top_stages *stages)
 	const struct top_stages now = *stages, *start = &detail->start;
 	__u64 sums[TOP_TIMES];
 
-	detail->window = seconds(timer_now() - detail->start_ns);
+	detail->window = seconds(clock_ns(CLOCK_MONOTONIC) - detail->start_ns);
 	detail->failed = since(now.failed, start->failed);
 	for (int i = 0; i < TOP_TIMES; i++) {
 		sums[i] = since(now.sum_ns[i], start->sum_ns[i]);

@@ -7,7 +7,6 @@
 #include "common/cli.h"
 #include "live.h"
 #include "snapshot.h"
-#include "timer.h"
 
 #define RINGS (1U << O2IB_RING_ERRORS | 1U << O2IB_RING_CHANGES | 1U << O2IB_RING_REPEATS)
 
@@ -38,7 +37,7 @@ static int by_id(const void *left, const void *right)
 {
 	const struct driver_row *a = left, *b = right;
 
-	return ascending(a->values[O2IB_CONN_ID], b->values[O2IB_CONN_ID]);
+	return COMPARE(a->values[O2IB_CONN_ID], b->values[O2IB_CONN_ID]);
 }
 
 static double gain(const struct driver_row *row, const struct driver_row *old, int value)
@@ -84,7 +83,7 @@ static struct conn measure(const struct driver_row *row, const struct driver_tab
 static void read_conns(struct live *live)
 {
 	struct driver_table before = live->conn_rows, *now = &live->conn_rows;
-	__u64 time_ns = timer_now();
+	__u64 time_ns = clock_ns(CLOCK_MONOTONIC);
 
 	live->driver_error = driver_read(O2IB_CMD_CONNS, now);
 	if (now->count)

@@ -147,7 +147,7 @@ static int by_peer(const void *left, const void *right)
 {
 	const struct driver_row *a = left, *b = right;
 
-	return ascending(a->values[O2IB_PEER_NID], b->values[O2IB_PEER_NID]);
+	return COMPARE(a->values[O2IB_PEER_NID], b->values[O2IB_PEER_NID]);
 }
 
 /* The rows come by NID, so an idle peer that is there already is the last. */

@@ -14,7 +14,7 @@ void snapshot_init(struct snapshot *snapshot, size_t room)
 /* An entry starts with its NID, so this compares entries and keys alike. */
 static int by_nid(const void *left, const void *right)
 {
-	return ascending(*(const __u64 *)left, *(const __u64 *)right);
+	return COMPARE(*(const __u64 *)left, *(const __u64 *)right);
 }
 
 void snapshot_sort(struct snapshot *snapshot)

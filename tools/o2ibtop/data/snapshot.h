@@ -31,7 +31,7 @@ struct lost_events {
 
 /* Several megabytes, but only the pages that hold entries are ever touched. */
 struct snapshot {
-	__u64 time_ns;		/* CLOCK_MONOTONIC */
+	__u64 time_ns;		/* CLOCK_MONOTONIC, the clock of the BPF programs */
 	struct lost_events lost;
 	struct top_peer unlisted;
 	size_t room;		/* for peers, and for rejects */
@@ -59,11 +59,6 @@ static inline __u64 since(__u64 now, __u64 before)
 static inline double seconds(__u64 ns)
 {
 	return (double)ns / NSEC_PER_SEC;
-}
-
-static inline int ascending(__u64 a, __u64 b)
-{
-	return (a > b) - (a < b);
 }
 
 #endif

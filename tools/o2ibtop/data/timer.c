@@ -33,18 +33,10 @@ void timer_catch_signals(void)
 	}
 }
 
-__u64 timer_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
 enum wakeup timer_wait(__u64 deadline, int input)
 {
 	struct pollfd watch = { .fd = input, .events = POLLIN };
-	__u64 now = timer_now();
+	__u64 now = clock_ns(CLOCK_MONOTONIC);
 	__u64 left = deadline > now ? deadline - now : 0;
 	struct timespec timeout = { (time_t)(left / NSEC_PER_SEC), (long)(left % NSEC_PER_SEC) };
 	int ready = ppoll(&watch, 1, &timeout, &waiting_mask);

@@ -14,10 +14,7 @@ enum wakeup {
 /* From here on, signals to quit or resize are taken only in timer_wait(). */
 void timer_catch_signals(void);
 
-/* Nanoseconds on CLOCK_MONOTONIC, the clock of the BPF programs. */
-__u64 timer_now(void);
-
-/* @input is a descriptor to watch, or -1. */
+/* @deadline is in nanoseconds of CLOCK_MONOTONIC. @input is a descriptor to watch, or -1. */
 enum wakeup timer_wait(__u64 deadline, int input);
 
 #endif

@@ -25,15 +25,9 @@ static int busiest_first(const void *left, const void *right)
 {
 	const struct conn *a = left, *b = right;
 
-	return ascending((__u64)b->bytes, (__u64)a->bytes) ?:
-	       ascending((__u64)b->completions, (__u64)a->completions) ?:
-	       ascending(id_of(a), id_of(b));
-}
-
-static const char *no_conns(const struct report *report)
-{
-	(void)report;
-	return "no connections";
+	return COMPARE((__u64)b->bytes, (__u64)a->bytes) ?:
+	       COMPARE((__u64)b->completions, (__u64)a->completions) ?:
+	       COMPARE(id_of(a), id_of(b));
 }
 
 enum {
@@ -124,7 +118,7 @@ const struct table conns_table = {
 	.cell = conn_cell,
 	.order = busiest_first,
 	.id = id_of,
-	.empty = no_conns,
+	.empty = "no connections",
 	.peer = peer_of,
 };
 
@@ -189,6 +183,6 @@ const struct table cqs_table = {
 	.cell = cq_cell,
 	.order = busiest_first,
 	.id = id_of,
-	.empty = no_conns,
+	.empty = "no connections",
 	.peer = peer_of,
 };

@@ -153,7 +153,7 @@ static struct rows error_rows(const struct report *report)
 /* They lie oldest first, by a clock that is never set back. */
 static int latest_first(const void *left, const void *right)
 {
-	return (left < right) - (left > right);
+	return COMPARE(right, left);
 }
 
 static __u64 id_of(const void *row)
@@ -188,9 +188,9 @@ __u64 recorder_overwritten(const struct live *live)
 	return lost[O2IB_RING_ERRORS] + lost[O2IB_RING_CHANGES] + lost[O2IB_RING_REPEATS];
 }
 
-static const char *no_errors(const struct report *report)
+static const char *errors_problem(const struct report *report)
 {
-	return recorder_problem(&report->live) ?: "none";
+	return recorder_problem(&report->live);
 }
 
 const struct table errors_table = {
@@ -199,7 +199,8 @@ const struct table errors_table = {
 	.cell = error_cell,
 	.order = latest_first,
 	.id = id_of,
-	.empty = no_errors,
+	.empty = "none",
+	.problem = errors_problem,
 	.peer = peer_of,
 };
 

@@ -16,7 +16,7 @@ static struct cell sorted_cell(const struct listing *listing, const void *row)
 
 static int by_column(const struct listing *listing, const struct listed *a, const struct listed *b)
 {
-	int upwards = (a->value > b->value) - (a->value < b->value);
+	int upwards = COMPARE(a->value, b->value);
 
 	if (listing->sort.column->width > 0)
 		return -upwards;

@@ -23,11 +23,11 @@ static int by_interest(const void *left, const void *right)
 {
 	const struct traffic *a = left, *b = right;
 
-	return ascending(b->new_errors, a->new_errors) ?:
-	       ascending((__u64)traffic_bytes(b), (__u64)traffic_bytes(a)) ?:
-	       ascending((__u64)traffic_messages(b), (__u64)traffic_messages(a)) ?:
-	       ascending(b->errors, a->errors) ?:
-	       ascending(a->nid, b->nid);
+	return COMPARE(b->new_errors, a->new_errors) ?:
+	       COMPARE((__u64)traffic_bytes(b), (__u64)traffic_bytes(a)) ?:
+	       COMPARE((__u64)traffic_messages(b), (__u64)traffic_messages(a)) ?:
+	       COMPARE(b->errors, a->errors) ?:
+	       COMPARE(a->nid, b->nid);
 }
 
 static struct cell name(const struct report *report, const struct traffic *peer)
@@ -89,19 +89,13 @@ static struct cell traffic_cell(const struct report *report, const void *row, in
 	}
 }
 
-static const char *no_traffic(const struct report *report)
-{
-	(void)report;
-	return "no traffic yet";
-}
-
 const struct table traffic_table = {
 	.columns = traffic_columns,
 	.rows = peer_rows,
 	.cell = traffic_cell,
 	.order = by_interest,
 	.id = peer_of,
-	.empty = no_traffic,
+	.empty = "no traffic yet",
 	.peer = peer_of,
 	.total = all_peers,
 };
@@ -173,18 +167,12 @@ static struct cell peer_cell(const struct report *report, const void *row, int c
 	}
 }
 
-static const char *no_peers(const struct report *report)
-{
-	(void)report;
-	return "no peers";
-}
-
 const struct table peers_table = {
 	.columns = peer_columns,
 	.rows = peer_rows,
 	.cell = peer_cell,
 	.order = by_interest,
 	.id = peer_of,
-	.empty = no_peers,
+	.empty = "no peers",
 	.peer = peer_of,
 };

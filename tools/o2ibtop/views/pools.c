@@ -70,18 +70,12 @@ static int by_key(const void *left, const void *right)
 	const struct pool_entry *a = left, *b = right;
 
 	return strncmp(a->key.device, b->key.device, sizeof(a->key.device)) ?:
-	       ascending(a->key.partition, b->key.partition);
+	       COMPARE(a->key.partition, b->key.partition);
 }
 
 static __u64 use_id(const void *row)
 {
 	return id_of_bytes(&((const struct pool_entry *)row)->key, sizeof(struct top_pool_key));
-}
-
-static const char *none_used(const struct report *report)
-{
-	(void)report;
-	return "none used yet";
 }
 
 const struct table pool_use_table = {
@@ -90,7 +84,7 @@ const struct table pool_use_table = {
 	.cell = use_cell,
 	.order = by_key,
 	.id = use_id,
-	.empty = none_used,
+	.empty = "none used yet",
 };
 
 enum {
@@ -160,7 +154,7 @@ static int by_device(const void *left, const void *right)
 	const struct driver_row *a = left, *b = right;
 
 	return strverscmp(a->device, b->device) ?:
-	       ascending(a->values[O2IB_POOL_PARTITION], b->values[O2IB_POOL_PARTITION]);
+	       COMPARE(a->values[O2IB_POOL_PARTITION], b->values[O2IB_POOL_PARTITION]);
 }
 
 static __u64 pool_id(const void *entry)
@@ -170,17 +164,11 @@ static __u64 pool_id(const void *entry)
 	return id_of_bytes(row->device, strlen(row->device)) + row->values[O2IB_POOL_PARTITION];
 }
 
-static const char *no_pools(const struct report *report)
-{
-	(void)report;
-	return "no pools; the first connection on a device makes one";
-}
-
 const struct table pools_table = {
 	.columns = columns,
 	.rows = pool_rows,
 	.cell = pool_cell,
 	.order = by_device,
 	.id = pool_id,
-	.empty = no_pools,
+	.empty = "no pools; the first connection on a device makes one",
 };

@@ -78,7 +78,7 @@ static int latest_first(const void *left, const void *right)
 {
 	const struct reject_entry *a = left, *b = right;
 
-	return ascending(b->value.last_ns, a->value.last_ns);
+	return COMPARE(b->value.last_ns, a->value.last_ns);
 }
 
 static __u64 id_of(const void *row)
@@ -91,9 +91,9 @@ static __u64 peer_of(const void *row)
 	return ((const struct reject_entry *)row)->key.peer;
 }
 
-static const char *no_rejects(const struct report *report)
+static const char *rejects_problem(const struct report *report)
 {
-	return *report->without_bpf.s ? "not counted without BPF; see the view 'errors'" : "none";
+	return *report->without_bpf.s ? "not counted without BPF; see the view 'errors'" : NULL;
 }
 
 const struct table rejects_table = {
@@ -102,6 +102,7 @@ const struct table rejects_table = {
 	.cell = reject_cell,
 	.order = latest_first,
 	.id = id_of,
-	.empty = no_rejects,
+	.empty = "none",
+	.problem = rejects_problem,
 	.peer = peer_of,
 };

@@ -184,6 +184,15 @@ static struct text describe_rows(const struct layout *layout, const struct curso
 	return format_text("%s (%zu of %zu)", title, layout->shown, count);
 }
 
+static const char *why_empty(const struct listing *listing)
+{
+	const struct table *table = listing->table;
+
+	if (listing->unfiltered)
+		return "none matches; a filter is a NID, or a pattern such as 192.0.[2-5].*";
+	return (table->problem ? table->problem(listing->report) : NULL) ?: table->empty;
+}
+
 void table_draw(struct canvas *canvas, const struct listing *listing, size_t page,
 		struct cursor *cursor)
 {
@@ -209,8 +218,5 @@ void table_draw(struct canvas *canvas, const struct listing *listing, size_t pag
 	for (size_t i = layout.first; i < layout.first + layout.shown; i++)
 		draw_row(canvas, &layout, listing->rows[i].row, cursor && i == cursor->index);
 	if (!listing->count)
-		canvas_line(canvas, STYLE_QUIET,
-			    listing->unfiltered ?
-			    "none matches; a filter is a NID, or a pattern such as 192.0.[2-5].*" :
-			    table->empty(listing->report));
+		canvas_line(canvas, STYLE_QUIET, why_empty(listing));
 }

@@ -41,8 +41,9 @@ struct table {
 	/* What tells a row from the others, from one update to the next. */
 	__u64 (*id)(const void *row);
 	/* What to say if there are no rows. */
-	const char *(*empty)(const struct report *report);
-	/* These two are optional. */
+	const char *empty;
+	/* These three are optional. The first says why no rows can be had, or gives NULL. */
+	const char *(*problem)(const struct report *report);
 	__u64 (*peer)(const void *row);
 	const void *(*total)(const struct report *report);
 };

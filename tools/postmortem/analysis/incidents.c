@@ -5,8 +5,6 @@
 #include "parties.h"
 #include "timeline.h"
 
-#define AS_NAME(symbol, name) name,
-
 /* Nodes notice one fault at different times, as their timeouts run out. */
 #define ONSET_SECONDS	120
 /* How long before a fault its effect may seem to be, by another node's clock. */

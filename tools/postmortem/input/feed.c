@@ -13,19 +13,13 @@
 #define PROGRESS_SECONDS	0.25
 #define CHUNK			(1 << 16)
 
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / NSEC_PER_SEC;
-}
-
 static void show_progress(struct feed *feed)
 {
-	if (!feed->on_terminal || now() - feed->shown < PROGRESS_SECONDS)
+	double now = clock_seconds(CLOCK_MONOTONIC);
+
+	if (!feed->on_terminal || now - feed->shown < PROGRESS_SECONDS)
 		return;
-	feed->shown = now();
+	feed->shown = now;
 	feed->showing = true;
 	fprintf(stderr, "\r\033[KReading %.40s: %s", feed->input->path,
 		format_bytes((double)gzoffset(feed->file)).s);
@@ -139,7 +133,7 @@ void feed_open(struct feed *feed, struct input *input, int fd)
 {
 	struct stat status;
 
-	*feed = (struct feed) { .input = input, .shown = now() };
+	*feed = (struct feed) { .input = input, .shown = clock_seconds(CLOCK_MONOTONIC) };
 	feed->on_terminal = isatty(STDERR_FILENO);
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode)) {
 		feed->size = status.st_size;

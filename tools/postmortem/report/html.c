@@ -42,25 +42,20 @@ static void push_number(struct json_object *row, __s64 number)
 	jsonout_push(row, json_object_new_int64(number));
 }
 
-static void push_string(struct json_object *row, const char *string)
-{
-	jsonout_push(row, json_object_new_string(string));
-}
-
 static void add_row(struct json_object *rows, const struct entry *entry)
 {
 	struct json_object *row = cli_need(json_object_new_array());
 
 	jsonout_push(row, json_object_new_double_s(entry->clue.time,
 						   format_text("%.6f", entry->clue.time).s));
-	push_string(row, timeline_time(entry).s);
+	jsonout_push_string(row, timeline_time(entry).s);
 	push_number(row, timeline_number(entry));
 	push_number(row, entry->stream->node->index);
 	push_number(row, grade_of(entry));
 	push_number(row, entry->episode ? entry->episode->incident->number : 0);
-	push_string(row, entry->clue.peer ? format_nid(entry->clue.peer).s : "");
-	push_string(row, clue_kind_name(entry->clue.kind));
-	push_string(row, entry->clue.text);
+	jsonout_push_string(row, entry->clue.peer ? format_nid(entry->clue.peer).s : "");
+	jsonout_push_string(row, clue_kind_name(entry->clue.kind));
+	jsonout_push_string(row, entry->clue.text);
 	push_number(row, entry->twin ? (__s64)entry->twin->stream->node->index : -1);
 	jsonout_push(rows, row);
 }

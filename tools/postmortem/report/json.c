@@ -14,11 +14,6 @@
 #include "report.h"
 #include "wording.h"
 
-static void push_string(struct json_object *array, const char *string)
-{
-	jsonout_push(array, json_object_new_string(string));
-}
-
 /* Frees @text. */
 static void add_prose(struct json_object *parent, const char *key, char *text)
 {
@@ -66,7 +61,7 @@ static const char *node_name(const struct end *end)
 
 static void push_party(struct json_object *array, const struct party *party)
 {
-	push_string(array, node_name(&party->end) ?: format_nid(party->end.nid).s);
+	jsonout_push_string(array, node_name(&party->end) ?: format_nid(party->end.nid).s);
 }
 
 static void add_parties(struct json_object *object, const struct incident *incident)
@@ -98,7 +93,7 @@ static void add_pair(struct json_object *object, const struct episode *episode)
 	jsonout_bool(object, "recovered", episode->recovered);
 	causes = jsonout_array(object, "causes");
 	for (size_t i = 0; i < episode->verdict.count; i++)
-		push_string(causes, episode->verdict.causes[i]->name);
+		jsonout_push_string(causes, episode->verdict.causes[i]->name);
 }
 
 static void add_course(struct json_object *array, const struct incident *incident)
@@ -177,7 +172,7 @@ static void add_node(struct json_object *object, const struct node *node)
 	jsonout_string(object, "name", node->name);
 	array = jsonout_array(object, "nids");
 	for (size_t i = 0; i < node->nid_count; i++)
-		push_string(array, format_nid(node->nids[i]).s);
+		jsonout_push_string(array, format_nid(node->nids[i]).s);
 	array = jsonout_array(object, "clocks");
 	for_each(stream, &node->streams)
 		if (stream->entries.count)
@@ -195,14 +190,14 @@ static void add_input(struct json_object *object, const struct input *input)
 	jsonout_bool(object, "damaged", input->damaged);
 	member = jsonout_array(object, "warnings");
 	for_each(warning, &input->warnings)
-		push_string(member, warning);
+		jsonout_push_string(member, warning);
 	jsonout_uint(object, "lines", input->lines);
 	jsonout_uint(object, "understood_lines", input->understood);
 	jsonout_uint(object, "unrecognised_lines", input->unrecognised);
 	jsonout_uint(object, "other_lustre_lines", input->lustre_lines);
 	member = jsonout_array(object, "unrecognised");
 	for_each(entry, &input->samples)
-		push_string(member, entry->clue.text);
+		jsonout_push_string(member, entry->clue.text);
 	jsonout_uint(object, "recorded_events", input->events);
 	member = jsonout_object(object, "overwritten");
 	for (int ring = 0; ring < O2IB_RING_COUNT; ring++)
@@ -230,7 +225,7 @@ struct json_object *report_summary(const struct report *report, size_t incidents
 	array = jsonout_array(root, "caveats");
 	evidence_caveats(evidence, &caveats);
 	for_each(caveat, &caveats) {
-		push_string(array, caveat);
+		jsonout_push_string(array, caveat);
 		free(caveat);
 	}
 	list_clear(&caveats);

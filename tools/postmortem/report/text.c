@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cli.h"
 #include "postmortem/analysis/steps.h"
 #include "postmortem/analysis/timeline.h"
 #include "report.h"

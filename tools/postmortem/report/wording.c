@@ -13,23 +13,6 @@
 
 #define NAMES_SHOWN	6
 
-struct prose {
-	FILE *to;
-	char *text;
-	size_t size;
-};
-
-static FILE *begin(struct prose *prose)
-{
-	prose->to = cli_need(open_memstream(&prose->text, &prose->size));
-	return prose->to;
-}
-
-static char *finish(struct prose *prose)
-{
-	return cli_need(fclose(prose->to) ? NULL : prose->text);
-}
-
 /* "oss1 (192.0.2.2@o2ib)", or as much of that as is known. */
 static struct text end_text(const struct end *end)
 {
@@ -83,8 +66,8 @@ static void put_parties(FILE *to, const struct list *parties)
 char *incident_title(const struct incident *incident)
 {
 	const struct episode *lead = incident->lead;
-	struct prose prose;
-	FILE *to = begin(&prose);
+	struct memory prose;
+	FILE *to = memory_open(&prose);
 
 	if (incident->isolated) {
 		fprintf(to, "%s has trouble with all its peers: ", end_text(&incident->suspect).s);
@@ -96,14 +79,14 @@ char *incident_title(const struct incident *incident)
 	}
 	for (size_t i = 0; i < lead->verdict.count; i++)
 		fprintf(to, "%s%s", i ? ", or " : "", spaced(lead->verdict.causes[i]->name).s);
-	return finish(&prose);
+	return memory_close(&prose);
 }
 
 char *incident_cause(const struct incident *incident)
 {
 	const struct verdict *verdict = &incident->lead->verdict;
-	struct prose prose;
-	FILE *to = begin(&prose);
+	struct memory prose;
+	FILE *to = memory_open(&prose);
 
 	if (verdict->count == 1)
 		fputs(verdict->causes[0]->meaning, to);
@@ -114,15 +97,15 @@ char *incident_cause(const struct incident *incident)
 			verdict->first->allowed);
 	for (size_t i = 0; verdict->count > 1 && i < verdict->count; i++)
 		fprintf(to, "\n(%zu) %s", i + 1, verdict->causes[i]->meaning);
-	return finish(&prose);
+	return memory_close(&prose);
 }
 
 char *incident_consequences(const struct incident *incident)
 {
 	const struct tally *tally = &incident->tally;
 	const char *comma = "";
-	struct prose prose;
-	FILE *to = begin(&prose);
+	struct memory prose;
+	FILE *to = memory_open(&prose);
 
 	for (int cost = 0; cost < COST_COUNT; cost++) {
 		if (tally->costs[cost]) {
@@ -136,7 +119,7 @@ char *incident_consequences(const struct incident *incident)
 			tally->uncounted);
 	else if (tally->incomplete)
 		fputs(" There may be more: some repeats were not kept.", to);
-	return finish(&prose);
+	return memory_close(&prose);
 }
 
 static void put_healthy(FILE *to, const struct incident *incident)
@@ -159,8 +142,8 @@ char *incident_affected(const struct incident *incident)
 {
 	const struct party *centre = list_at(&incident->centres, 0);
 	size_t count = incident->affected.count;
-	struct prose prose;
-	FILE *to = begin(&prose);
+	struct memory prose;
+	FILE *to = memory_open(&prose);
 
 	if (incident->scope == SCOPE_EVERYBODY)
 		fprintf(to, "Everybody: all %zu nodes that there is evidence from%s. They are ",
@@ -180,15 +163,15 @@ char *incident_affected(const struct incident *incident)
 	if (incident->unrelated)
 		fputs(" Their clocks are unrelated, so it may not have been at one time.", to);
 	put_healthy(to, incident);
-	return finish(&prose);
+	return memory_close(&prose);
 }
 
 char *incident_outcome(const struct incident *incident)
 {
 	const struct entry *sequel = incident->lead->sequel;
 	size_t count = incident->episodes.count;
-	struct prose prose;
-	FILE *to = begin(&prose);
+	struct memory prose;
+	FILE *to = memory_open(&prose);
 
 	if (incident->recovered == count)
 		fputs("Recovered.", to);
@@ -204,14 +187,14 @@ char *incident_outcome(const struct incident *incident)
 			kind_text(sequel->clue.kind).s, sequel->stream->node->name);
 	if (!incident->recovered && incident->lead->first->stream->kind != STAMP_RECORDER)
 		fputs(" A connection that succeeds leaves no line in a log.", to);
-	return finish(&prose);
+	return memory_close(&prose);
 }
 
 char *incident_next_step(const struct incident *incident)
 {
 	const struct verdict *verdict = &incident->lead->verdict;
-	struct prose prose;
-	FILE *to = begin(&prose);
+	struct memory prose;
+	FILE *to = memory_open(&prose);
 
 	if (incident->isolated && !incident->harmless)
 		fprintf(to,
@@ -228,7 +211,7 @@ char *incident_next_step(const struct incident *incident)
 		fputs(verdict->causes[0]->next_step, to);
 	for (size_t i = 0; verdict->count > 1 && i < verdict->count; i++)
 		fprintf(to, "%s(%zu) %s", i ? "\n" : "", i + 1, verdict->causes[i]->next_step);
-	return finish(&prose);
+	return memory_close(&prose);
 }
 
 char *stream_clock(const struct stream *stream)
@@ -309,8 +292,8 @@ static bool has_only_console(const struct node *node)
 static void caveat_overwritten(const struct input *input, struct list *sentences)
 {
 	const char *comma = "";
-	struct prose prose;
-	FILE *to = begin(&prose);
+	struct memory prose;
+	FILE *to = memory_open(&prose);
 
 	fprintf(to, "The recorder in %s had overwritten its oldest events: ", input->path);
 	for (int ring = 0; ring < O2IB_RING_COUNT; ring++) {
@@ -323,9 +306,9 @@ static void caveat_overwritten(const struct input *input, struct list *sentences
 	fputs(input->overwritten[O2IB_RING_ERRORS] ? ". A first cause may be among them." :
 						     ". No first error is among them.", to);
 	if (*comma)
-		list_add(sentences, finish(&prose));
+		list_add(sentences, memory_close(&prose));
 	else
-		free(finish(&prose));
+		free(memory_close(&prose));
 }
 
 void evidence_caveats(const struct evidence *evidence, struct list *sentences)
