@@ -5,7 +5,7 @@
 
 #include "common/jsonout.h"
 #include "o2ibtop/views/view.h"
-#include "output.h"
+#include "top.h"
 
 static const char *const counter_keys[TOP_COUNTERS] = {
 	[TOP_SENT_MESSAGES]		= "sent_messages",

@@ -3,8 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "keys.h"
 #include "o2ibtop/views/view.h"
+#include "top.h"
 
 #define ESCAPE		033
 #define DELETE		0177

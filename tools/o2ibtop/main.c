@@ -4,11 +4,8 @@
 #include <string.h>
 
 #include "common/cli.h"
-#include "keys.h"
-#include "o2ibtop/data/timer.h"
 #include "o2ibtop/views/canvas.h"
-#include "output.h"
-#include "source.h"
+#include "top.h"
 
 struct top {
 	struct options options;

@@ -6,7 +6,7 @@
 #include "common/cli.h"
 #include "common/pattern.h"
 #include "o2ibtop/views/view.h"
-#include "options.h"
+#include "top.h"
 
 #define MIN_INTERVAL	0.01
 #define MAX_INTERVAL	86400.0

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "o2ibtop/views/view.h"
-#include "output.h"
+#include "top.h"
 
 #define WIDTH 80
 

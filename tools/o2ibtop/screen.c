@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "o2ibtop/views/view.h"
-#include "output.h"
+#include "top.h"
 
 #define DEFAULT_COLOR	(-1)
 #define ESCAPE_MS	50

@@ -5,7 +5,7 @@
 
 #include "common/cli.h"
 #include "o2ibtop/views/view.h"
-#include "source.h"
+#include "top.h"
 
 static const struct top_stages *stages(const struct source *source)
 {

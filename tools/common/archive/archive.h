@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What "o2ibctl bundle" writes: a tar archive, which gzip has compressed. */
-#ifndef POSTMORTEM_ARCHIVE_H
-#define POSTMORTEM_ARCHIVE_H
+#ifndef TOOLS_ARCHIVE_H
+#define TOOLS_ARCHIVE_H
 
 #include <stdio.h>
 

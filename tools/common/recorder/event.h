@@ -4,8 +4,8 @@
  * "monotonic_ns", "cpu", and the fields of trace/o2ib_fields.h, with NIDs and
  * codes as text. A NID or a device that is not known is null.
  */
-#ifndef TOOLS_EVENT_H
-#define TOOLS_EVENT_H
+#ifndef TOOLS_RECORDER_EVENT_H
+#define TOOLS_RECORDER_EVENT_H
 
 #include "common/base.h"
 #include "o2ib_recorder.h"

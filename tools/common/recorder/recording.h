@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What a flight recorder held, from its blocks or from a file. See docs/recorder.md. */
-#ifndef TOOLS_RECORDING_H
-#define TOOLS_RECORDING_H
+#ifndef TOOLS_RECORDER_RECORDING_H
+#define TOOLS_RECORDER_RECORDING_H
 
 #include <stdio.h>
 

@@ -6,12 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "bundle.h"
 #include "common/archive/archive.h"
 #include "common/cli.h"
 #include "common/jsonout.h"
 #include "common/outfile.h"
-#include "gather.h"
-#include "mask.h"
 #include "o2ibctl/commands.h"
 
 #define FOLDER		"o2ib-bundle/"

@@ -13,8 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "bundle.h"
 #include "common/base.h"
-#include "gather.h"
 #include "version.h"
 
 /* A bundle is made when things hang, so no command is waited for without end. */

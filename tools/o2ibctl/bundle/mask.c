@@ -7,9 +7,9 @@
 #include <sys/random.h>
 #include <sys/utsname.h>
 
+#include "bundle.h"
 #include "common/cli.h"
 #include "common/library.h"
-#include "mask.h"
 
 #define KEY_MIN		16
 #define KEY_MAX		4096

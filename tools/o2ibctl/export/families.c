@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names are released: add to a list, never change it. */
-#include "families.h"
+#include "page.h"
 
 const struct column iface_values[] = {
 	{ O2IB_IFACE_LINK_AGE, { "ni_link_age_seconds", "Time since the link last changed." } },

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A web server for one page, which no client can hold up. */
-#ifndef EXPORT_HTTP_H
-#define EXPORT_HTTP_H
+#ifndef O2IBCTL_EXPORT_HTTP_H
+#define O2IBCTL_EXPORT_HTTP_H
 
 #include <netinet/in.h>
 #include <stdatomic.h>

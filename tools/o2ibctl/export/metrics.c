@@ -4,9 +4,9 @@
 #include "common/cli.h"
 #include "common/format.h"
 #include "common/pattern.h"
-#include "families.h"
 #include "metrics.h"
 #include "o2ib_names.h"
+#include "page.h"
 
 #define COMMANDS	(O2IB_CMD_DEVICES + 1)
 

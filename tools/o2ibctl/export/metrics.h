@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The driver's rows in Prometheus's text format. See docs/monitoring.md. */
-#ifndef EXPORT_METRICS_H
-#define EXPORT_METRICS_H
+#ifndef O2IBCTL_EXPORT_METRICS_H
+#define O2IBCTL_EXPORT_METRICS_H
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The lines of Prometheus's text format. All of a family's samples must follow its head. */
-#ifndef EXPORT_PAGE_H
-#define EXPORT_PAGE_H
+#ifndef O2IBCTL_EXPORT_PAGE_H
+#define O2IBCTL_EXPORT_PAGE_H
 
 #include <stdio.h>
 
@@ -35,5 +35,10 @@ void page_single(FILE *to, const struct family *family, __u64 value);
 enum page_part { PAGE_VALUES, PAGE_COUNTERS };
 void page_columns(FILE *to, const struct driver_table *table, enum page_part part,
 		  const struct column *columns, struct labels (*label)(const struct driver_row *));
+
+/* The families that each show one field of the driver's rows. */
+extern const struct column iface_values[], iface_counters[];
+extern const struct column peer_values[], peer_counters[];
+extern const struct column pool_values[], device_values[];
 
 #endif

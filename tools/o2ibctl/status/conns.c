@@ -6,10 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/cli.h"
 #include "common/jsonout.h"
-#include "common/port.h"
 #include "common/recorder/event.h"
+#include "common/sysfs.h"
 #include "listing.h"
 #include "o2ibctl/commands.h"
 

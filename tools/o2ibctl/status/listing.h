@@ -1,10 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What "status", "peers", "conns" and "pools" share. */
-#ifndef O2IBCTL_LISTING_H
-#define O2IBCTL_LISTING_H
+#ifndef O2IBCTL_STATUS_LISTING_H
+#define O2IBCTL_STATUS_LISTING_H
 
+#include "common/base.h"
 #include "common/driver.h"
-#include "table.h"
+
+/* An array of JSON objects as a table, so that text and JSON cannot disagree. */
+
+struct json_object;
+
+enum show { SHOW_TEXT, SHOW_NUMBER, SHOW_HEX, SHOW_BYTES, SHOW_SECONDS, SHOW_NS, SHOW_STAMP };
+
+/* A table is an array of these, ended by one with no title. */
+struct column {
+	const char *title;
+	const char *key;	/* of the row, or of its "counters" */
+	enum show show;
+};
+
+/* Prints the line @none in place of a table without rows. */
+void table_print(struct json_object *rows, const struct column *columns, const char *none);
 
 /* An array of these ends with one that has no name. The first is the default. */
 struct view {

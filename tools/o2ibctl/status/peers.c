@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* o2ibctl peers: what each local interface has counted of each peer. */
-#include "common/cli.h"
 #include "common/jsonout.h"
 #include "listing.h"
 #include "o2ibctl/commands.h"

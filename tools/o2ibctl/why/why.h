@@ -4,8 +4,8 @@
 #define O2IBCTL_WHY_H
 
 #include "common/driver.h"
-#include "common/port.h"
 #include "common/recorder/recording.h"
+#include "common/sysfs.h"
 #include "diagnosis/verdict.h"
 
 /* A clue, and where it came from. The clue is first, so a pointer to it is one to its fact. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "counters.h"
+#include "snapshot.h"
 
 static int by_peer(const void *left, const void *right)
 {

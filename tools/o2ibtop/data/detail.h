@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One peer's time by stage, and the verdict on where its messages wait. */
-#ifndef O2IBTOP_DETAIL_H
-#define O2IBTOP_DETAIL_H
+#ifndef O2IBTOP_DATA_DETAIL_H
+#define O2IBTOP_DATA_DETAIL_H
 
 #include "common/format.h"
 #include "stages.h"

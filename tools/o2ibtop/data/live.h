@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the driver says of itself. Reading it is dear, so only what is on show is read. */
-#ifndef O2IBTOP_LIVE_H
-#define O2IBTOP_LIVE_H
+#ifndef O2IBTOP_DATA_LIVE_H
+#define O2IBTOP_DATA_LIVE_H
 
 #include "common/driver.h"
 #include "common/recorder/recording.h"

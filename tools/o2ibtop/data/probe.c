@@ -5,11 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/cli.h"
 #include "common/sysfs.h"
 #include "o2ibtop.h"
 #include "o2ibtop.skel.h"
-#include "probe.h"
+#include "snapshot.h"
 
 #define BATCH 256
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What one update shows: the difference between two snapshots, and the driver's state. */
-#ifndef O2IBTOP_REPORT_H
-#define O2IBTOP_REPORT_H
+#ifndef O2IBTOP_DATA_REPORT_H
+#define O2IBTOP_DATA_REPORT_H
 
 #include <time.h>
 

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Everything that has been counted since the start, as of one moment. */
-#ifndef O2IBTOP_SNAPSHOT_H
-#define O2IBTOP_SNAPSHOT_H
+#ifndef O2IBTOP_DATA_SNAPSHOT_H
+#define O2IBTOP_DATA_SNAPSHOT_H
 
 #include "common/base.h"
+#include "common/driver.h"
+#include "common/format.h"
 #include "o2ibtop.h"
 
 struct peer_entry {
@@ -60,5 +62,37 @@ static inline double seconds(__u64 ns)
 {
 	return (double)ns / NSEC_PER_SEC;
 }
+
+/* Runs the BPF programs and reads their maps. */
+
+struct o2ibtop_bpf;
+
+/*
+ * With @room for that many peers. Returns 0; -ENOENT if the driver's tracepoints
+ * are missing; or another negative errno, which @why explains.
+ */
+int probe_start(struct o2ibtop_bpf **probe, size_t room, struct text *why);
+void probe_stop(struct o2ibtop_bpf *probe);
+
+/* Brings an earlier snapshot up to date. Returns 0 or a negative errno. */
+int probe_read(struct o2ibtop_bpf *probe, struct snapshot *snapshot);
+
+/* From now on the histograms are those of @nid. They are never cleared. */
+void probe_watch(struct o2ibtop_bpf *probe, __u64 nid);
+const struct top_stages *probe_stages(const struct o2ibtop_bpf *probe);
+
+/* Snapshots made from the driver's own counters, for where BPF cannot be used. */
+
+/* The previous reading, from which the next one's changes are taken. */
+struct counters {
+	struct driver_table ifaces;
+	struct driver_table peers;
+	struct driver_table pools;
+};
+
+/* These return 0 or an error of driver_read(). */
+int counters_start(struct counters *counters);
+/* Makes @now from @before and what has changed. It is whole even after an error. */
+int counters_read(struct counters *counters, struct snapshot *now, const struct snapshot *before);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Where messages spend their time, and whose doing that is. */
-#ifndef O2IBTOP_STAGES_H
-#define O2IBTOP_STAGES_H
+#ifndef O2IBTOP_DATA_STAGES_H
+#define O2IBTOP_DATA_STAGES_H
 
 #include "snapshot.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Lines of text and small charts, drawn alike on a screen and into a pipe. */
-#ifndef O2IBTOP_CANVAS_H
-#define O2IBTOP_CANVAS_H
+#ifndef O2IBTOP_VIEWS_CANVAS_H
+#define O2IBTOP_VIEWS_CANVAS_H
 
 #include "common/format.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the user has chosen to see, by flags or by keys. */
-#ifndef O2IBTOP_CHOICE_H
-#define O2IBTOP_CHOICE_H
+#ifndef O2IBTOP_VIEWS_CHOICE_H
+#define O2IBTOP_VIEWS_CHOICE_H
 
 #include "common/base.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Tables: how one is described, and its rows filtered, sorted and drawn. */
-#ifndef O2IBTOP_TABLE_H
-#define O2IBTOP_TABLE_H
+#ifndef O2IBTOP_VIEWS_TABLE_H
+#define O2IBTOP_VIEWS_TABLE_H
 
 #include "canvas.h"
 #include "choice.h"

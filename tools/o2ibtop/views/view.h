@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A report as tables. */
-#ifndef O2IBTOP_VIEW_H
-#define O2IBTOP_VIEW_H
+#ifndef O2IBTOP_VIEWS_VIEW_H
+#define O2IBTOP_VIEWS_VIEW_H
 
 #include "table.h"
 

@@ -3,7 +3,6 @@
 
 #include "clocks.h"
 #include "common/cli.h"
-#include "ties.h"
 
 /* Without evidence to the contrary, a node has one time of day. */
 static void tie_times_of_day(const struct node *node, struct list *ties)

@@ -4,7 +4,6 @@
 
 #include "common/cli.h"
 #include "episodes.h"
-#include "nodes.h"
 #include "timeline.h"
 
 /* After this much quiet, another kind of trouble is a new matter. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Stretches of trouble between two ends, each with its verdict. */
-#ifndef POSTMORTEM_EPISODES_H
-#define POSTMORTEM_EPISODES_H
+#ifndef POSTMORTEM_ANALYSIS_EPISODES_H
+#define POSTMORTEM_ANALYSIS_EPISODES_H
 
 #include "diagnosis/verdict.h"
 #include "postmortem/evidence.h"

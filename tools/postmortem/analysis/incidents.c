@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "incidents.h"
-#include "parties.h"
 #include "timeline.h"
 
 /* Nodes notice one fault at different times, as their timeouts run out. */

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "clocks.h"
 #include "common/cli.h"
-#include "marks.h"
 
 /* Logging delays a line, and a busy node the handling of a packet. */
 #define JITTER_SECONDS	0.25

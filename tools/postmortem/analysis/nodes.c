@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/cli.h"
-#include "nodes.h"
+#include "timeline.h"
 
 /* LNet allows no more on one node. It bounds the work on a damaged input. */
 #define NIDS_MAX	256

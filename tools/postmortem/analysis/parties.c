@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "common/cli.h"
-#include "parties.h"
+#include "incidents.h"
 #include "timeline.h"
 
 /* How many signs of contact are looked through for one with a peer that was spared. */

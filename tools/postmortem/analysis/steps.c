@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "steps.h"
+#include "incidents.h"
 #include "timeline.h"
 
 static int by_time(const void *a, const void *b)

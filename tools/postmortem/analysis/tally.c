@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 
-#include "tally.h"
+#include "incidents.h"
 
 /* A server logs one eviction in several lines. */
 #define EVICTION_SECONDS 2

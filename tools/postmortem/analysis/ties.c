@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "clocks.h"
 #include "common/cli.h"
-#include "ties.h"
 
 /* These keep the work linear: events tried of one run, and runs that another is held against. */
 #define SAMPLES		16

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "clocks.h"
-#include "nodes.h"
 #include "timeline.h"
 
 #define YEAR_SECONDS	(365.25 * 86400)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What dmesg, syslog, journalctl, lctl dk and the tools that gather them put around a message. */
-#ifndef POSTMORTEM_ENVELOPE_H
-#define POSTMORTEM_ENVELOPE_H
+#ifndef POSTMORTEM_INPUT_ENVELOPE_H
+#define POSTMORTEM_INPUT_ENVELOPE_H
 
 #include "postmortem/stamp.h"
 

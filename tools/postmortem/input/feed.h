@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The bytes of an input, without its gzip, and in UTF-8 if it was UTF-16. */
-#ifndef POSTMORTEM_FEED_H
-#define POSTMORTEM_FEED_H
+#ifndef POSTMORTEM_INPUT_FEED_H
+#define POSTMORTEM_INPUT_FEED_H
 
 #include <iconv.h>
 #include <zlib.h>

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "common/archive/archive.h"
-#include "common/archive/dump_child.h"
 #include "common/archive/vmcore.h"
 #include "common/cli.h"
 #include "input.h"
@@ -92,7 +91,8 @@ static void read_dump(struct evidence *evidence, struct feed *feed, const char *
 	if (feed->compressed || !feed->size)
 		input_warn(feed->input, true,
 			   "a crash dump must be a plain file; unpack or save it first");
-	else if (!dump_child_read(&recording, strcmp(path, "-") ? path : "/dev/stdin", &problem))
+	else if (!vmcore_read_apart(&recording, strcmp(path, "-") ? path : "/dev/stdin",
+				    &problem))
 		input_warn(feed->input, true, "%s", problem.s);
 	else
 		add_events(evidence, feed->input, &recording);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Finding the few lines of a large log that may matter. */
-#ifndef POSTMORTEM_LINES_H
-#define POSTMORTEM_LINES_H
+#ifndef POSTMORTEM_INPUT_LINES_H
+#define POSTMORTEM_INPUT_LINES_H
 
 #include "feed.h"
 

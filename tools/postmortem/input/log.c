@@ -6,7 +6,6 @@
 #include "common/cli.h"
 #include "envelope.h"
 #include "log.h"
-#include "neighbours.h"
 #include "shapes.h"
 
 /* CPUs log a little out of order. A greater step back is another boot, or another log. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "match.h"
+#include "shapes.h"
 
 /* The text is printable, so the bytes from 1 up are free to stand for its NIDs. */
 static bool is_nid(char byte)

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "neighbours.h"
+#include "log.h"
 
 /* How far away a line of the same event may be. */
 #define REACH_LINES	64

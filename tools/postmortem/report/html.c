@@ -5,7 +5,6 @@
 
 #include "common/cli.h"
 #include "common/jsonout.h"
-#include "page.h"
 #include "postmortem/analysis/timeline.h"
 #include "report.h"
 

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "common/base.h"
 #include "postmortem/analysis/incidents.h"
 
 struct json_object;
@@ -37,5 +38,10 @@ struct json_object *report_summary(const struct report *report, size_t incidents
 
 /* Writes @before and @object, and frees that. */
 void report_put_json(FILE *to, const char *before, struct json_object *object);
+
+/* page.css, page.html and page.js, which html.c builds into the program. */
+extern const char page_style[] ATTRIBUTE(visibility("hidden"));
+extern const char page_body[] ATTRIBUTE(visibility("hidden"));
+extern const char page_script[] ATTRIBUTE(visibility("hidden"));
 
 #endif

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/cli.h"
-#include "postmortem/analysis/steps.h"
+#include "postmortem/analysis/incidents.h"
 #include "postmortem/analysis/timeline.h"
 #include "report.h"
 #include "wording.h"

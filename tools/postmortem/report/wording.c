@@ -7,7 +7,7 @@
 
 #include "common/cli.h"
 #include "common/recorder/recording.h"
-#include "postmortem/analysis/parties.h"
+#include "postmortem/analysis/incidents.h"
 #include "postmortem/analysis/timeline.h"
 #include "wording.h"
 

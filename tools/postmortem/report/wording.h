@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The findings in words, for every form of the report. The caller frees each string. */
-#ifndef POSTMORTEM_WORDING_H
-#define POSTMORTEM_WORDING_H
+#ifndef POSTMORTEM_REPORT_WORDING_H
+#define POSTMORTEM_REPORT_WORDING_H
 
 #include "postmortem/analysis/incidents.h"
 

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <time.h>
 
-#include "timer.h"
+#include "top.h"
 
 static sig_atomic_t quit;
 static sigset_t waiting_mask;
