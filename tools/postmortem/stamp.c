@@ -17,11 +17,18 @@ static const char *scan(const char *text, const char *format, struct tm *date)
 	return text && *text != ' ' ? strptime(text, format, date) : NULL;
 }
 
-/* The same, of a word that blanks must follow. So a host named "mar1" is no date. */
-static const char *scan_word(const char *text, const char *format, struct tm *date)
+static const char *blanks(const char *text)
 {
-	text = scan(text, format, date);
-	return text && *text == ' ' ? text + strspn(text, " ") : NULL;
+	return text ? text + strspn(text, " ") : NULL;
+}
+
+/* Every word of a line comes here, and strptime() is slow to rule out a name. */
+static const char *name(const char *text, const char *names, int *index)
+{
+	for (*index = 0; *names; names += 3, ++*index)
+		if (!strncasecmp(text, names, 3) && text[3] == ' ')
+			return blanks(text + 3);
+	return NULL;
 }
 
 static bool has_likely_year(const struct tm *date)
@@ -121,7 +128,8 @@ static const char *read_month_first(const char *text, struct calendar *calendar,
 	struct tm date = {};
 	const char *dated;
 
-	text = time_of_day(scan_word(scan_word(text, "%b", &date), "%d", &date), &date, stamp);
+	text = name(text, "JanFebMarAprMayJunJulAugSepOctNovDec", &date.tm_mon);
+	text = time_of_day(blanks(scan(text, "%d", &date)), &date, stamp);
 	if (!text)
 		return NULL;
 	dated = *text == ' ' ? scan(text + 1, "%Y", &date) : NULL;
@@ -149,10 +157,11 @@ static const char *read_seconds(const char *text, struct stamp *stamp)
 const char *stamp_read(const char *text, struct calendar *calendar, struct stamp *stamp)
 {
 	const char *rest;
+	int weekday;
 
 	*stamp = (struct stamp) {};
 	if (isalpha((unsigned char)*text))
-		text = scan_word(text, "%a", &(struct tm) {}) ?: text;
+		text = name(text, "SunMonTueWedThuFriSat", &weekday) ?: text;
 	if (isalpha((unsigned char)*text))
 		return read_month_first(text, calendar, stamp);
 	rest = read_iso(text, stamp);
