@@ -27,7 +27,7 @@ done
 %if %{defined with_tools}
 %package tools
 Summary: %{summary_of tools}
-Recommends: kmod libarchive libkdumpfile libmicrohttpd (kmod-libs or libkmod2)
+Recommends: kmod libarchive libkdumpfile libmicrohttpd kmod-libs libkmod2
 Suggests: bpftrace
 
 %description tools

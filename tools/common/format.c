@@ -129,7 +129,7 @@ void print_folded(FILE *to, const char *label, int indent, int width, const char
 		if (length > room) {
 			const char *space = memrchr(text, ' ', room + 1);
 
-			length = space ? (size_t)(space - text) : strcspn(text, " \n");
+			length = space ? (size_t)(space - text) : strcspn(text, "\n ");
 		}
 		fprintf(to, "%*s%.*s\n", margin, "", (int)length, text);
 		text += length + strspn(text + length, " ");
