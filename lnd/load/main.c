@@ -43,7 +43,7 @@ static int load_receive(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *
 	bool is_answer = type == O2IB_LNET_ACK || type == O2IB_LNET_REPLY;
 	struct endpoint *endpoint = owner;
 
-	if (ours && le32_to_cpu(args->size) > O2IB_LOAD_MAX_SIZE)
+	if (ours && le32_to_cpu(args->size) > O2IB_PAYLOAD_MAX)
 		return -EPROTO;
 	if (ours && !is_answer && READ_ONCE(endpoint->listening))
 		return load_serve(endpoint->iface, rx, msg);
@@ -149,7 +149,7 @@ unlock:
 
 static bool is_valid(const struct o2ib_load_run *params)
 {
-	return params->op <= O2IB_LOAD_GET && params->size <= O2IB_LOAD_MAX_SIZE &&
+	return params->op <= O2IB_LOAD_GET && params->size <= O2IB_PAYLOAD_MAX &&
 	       !(params->flags & ~(O2IB_LOAD_VERIFY | O2IB_LOAD_GAP | O2IB_LOAD_RANDOM)) &&
 	       params->offset <= O2IB_LOAD_MAX_OFFSET && params->seconds <= O2IB_LOAD_MAX_SECONDS &&
 	       params->concurrency && params->concurrency <= O2IB_LOAD_MAX_CONCURRENCY;

@@ -14,7 +14,6 @@
 /* Load runs on an o2ib network of its own, so it can run beside LNet. */
 #define O2IB_LOAD_DEFAULT_NET	999
 
-#define O2IB_LOAD_MAX_SIZE		(1 << 20)
 #define O2IB_LOAD_MAX_OFFSET		65535
 #define O2IB_LOAD_MAX_CONCURRENCY	256
 #define O2IB_LOAD_MAX_SECONDS		(7 * 24 * 3600)

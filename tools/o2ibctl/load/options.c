@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/cli.h"
+#include "lnd/proto/wire.h"
 #include "load.h"
 
 #define DEFAULT_SECONDS 5
@@ -90,7 +91,7 @@ static void set_option(struct load_options *options, int option, const char *val
 		run->op = parse_op(value);
 		break;
 	case OPT_SIZE:
-		run->size = cli_size("--size", value, O2IB_LOAD_MAX_SIZE);
+		run->size = cli_size("--size", value, O2IB_PAYLOAD_MAX);
 		break;
 	case OPT_OFFSET:
 		run->offset = cli_size("--offset", value, O2IB_LOAD_MAX_OFFSET);
