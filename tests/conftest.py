@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The "lab" fixture and mark. See docs/dev/lab.md."""
+import contextlib
 import os
 import signal
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from typing import Any
 import pytest
 from _pytest.runner import runtestprotocol
 
-from labkit import Lab, host
+from labkit import Lab, LabError, host
 from labkit.pool import Pool, Unavailable, order, resolve
 
 POOL = pytest.StashKey[Pool]()
@@ -25,11 +26,21 @@ def needs(item: pytest.Item) -> dict[str, Any]:
     return {key: value for mark in marks for key, value in mark.kwargs.items()}
 
 
+def is_spending(item: pytest.Item) -> bool:
+    return "spent_lab" in item.fixturenames
+
+
 @pytest.fixture(scope="session")
 def lab_pool(request: pytest.FixtureRequest) -> Iterator[Pool]:
     pool = request.config.stash[POOL] = Pool(host.lab_folder() / "pytest")
+    # The later labs' modules are built while the first labs run.
+    waiting = [item for item in request.session.items
+               if "lab" in item.fixturenames]
+    for item in {order(**needs(item)): item for item in waiting}.values():
+        with contextlib.suppress(LabError):
+            pool.prepare(resolve(**needs(item)))
     yield pool
-    pool.discard(scan=not request.session.shouldstop)
+    pool.close(scan=not request.session.shouldstop)
 
 
 @pytest.fixture
@@ -40,6 +51,10 @@ def lab(request: pytest.FixtureRequest, lab_pool: Pool,
     except Unavailable as reason:
         pytest.skip(str(reason))
     running = lab_pool.acquire(config)
+    if request.node.get_closest_marker("loads_lnet") \
+            or is_spending(request.node):
+        for node in running:
+            node.unload_lnet()
     # For a test that calls tests/lab.
     monkeypatch.setenv("O2IB_LAB_DIR", str(running.folder))
     yield running
@@ -63,10 +78,20 @@ def pytest_configure() -> None:
             signal.signal(ending, signal.default_int_handler)
 
 
+def pytest_itemcollected(item: pytest.Item) -> None:
+    """So that "-m lab" picks every test that needs guests."""
+    if "lab" in item.fixturenames:
+        item.add_marker("lab")
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    items.sort(key=lambda item: order(**needs(item))
-               if "lab" in item.fixturenames else "")
+    """As few labs as can be: a test that spends one is the last to use it.
+
+    Tests with no lab come last, as some run make, and builds are over by then.
+    """
+    items.sort(key=lambda item: (0, order(**needs(item)), is_spending(item))
+               if "lab" in item.fixturenames else (1,))
 
 
 def condemn(verdict: pytest.TestReport, text: str) -> None:

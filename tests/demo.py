@@ -139,7 +139,7 @@ def main():
         slowly("Fetching Debian's 6.12 kernel, for the guests only",
                lambda: get_kernel("6.12"))
         slowly("Building the driver and the tools",
-               lambda: modules.build(Config()))
+               lambda: modules.build(Config().target(1)))
         Lab.stop(folder)
         show(slowly("Booting two guests, joined by Soft-RoCE",
                     lambda: Lab.up(Config(), folder, build=False)))

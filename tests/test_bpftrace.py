@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The shipped bpftrace one-liners and scripts see their events."""
 import re
+import shlex
 import signal
 from pathlib import Path
 
@@ -49,7 +50,14 @@ def programs():
         [(path.name, path, path.read_text()) for path in BPF.glob("*.bt")]
 
 
-def attach(node, wanted):
+def joined(chosen):
+    """One-liners as one program, as each start takes a guest many seconds."""
+    words = [shlex.split(command) for _, command, _ in chosen]
+    assert {tuple(each[:-1]) for each in words} == {("bpftrace", "-e")}
+    return shlex.join(["bpftrace", "-e", " ".join(each[-1] for each in words)])
+
+
+def attach(node, wanted, together=False):
     def holders():
         return int(node.run("cat /sys/module/ko2iblnd_trace/refcnt").stdout)
 
@@ -60,9 +68,12 @@ def attach(node, wanted):
 
     chosen = [each for each in programs() if each[0] in wanted]
     probes = holders() + sum(len(PROBE.findall(text)) for *_, text in chosen)
-    tracers = {name: node.spawn(f"exec {command}")
-               for name, command, _ in chosen}
-    until(attached, "bpftrace has not attached", timeout=300)
+    if together:
+        tracers = dict.fromkeys(wanted, node.spawn(f"exec {joined(chosen)}"))
+    else:
+        tracers = {name: node.spawn(f"exec {command}")
+                   for name, command, _ in chosen}
+    until(attached, "bpftrace has not attached", timeout=300, pause=1)
     return tracers
 
 
@@ -93,12 +104,14 @@ def test_each_program_has_a_test():
         == sorted([*OF_BULK, *OF_TROUBLE])
 
 
-def test_bulk_traffic_is_seen(lab):
+@pytest.mark.parametrize("together", [
+    True, pytest.param(False, marks=pytest.mark.soak)])
+def test_bulk_traffic_is_seen(lab, together):
     client, server = lab
     load.pair(client, server, peer_credits=32, client_params={
         "peer_credits": 64, "pool_idle": 1, "max_region_pages": 16})
     strict.stop_merging(client)
-    tracers = attach(client, OF_BULK)
+    tracers = attach(client, OF_BULK, together)
 
     load.run(client, server, "--op get --size 64K --concurrency 32 --count 64")
     assert client.run(load.command(server, "--op get --size 128K"),

@@ -82,6 +82,7 @@ def test_the_timeout_shown_is_the_one_in_force(lab):
             "lnetctl net show -v")
 
 
+@pytest.mark.loads_lnet
 def test_every_way_to_choose_an_interface(lab):
     ours, stock = lab
     for node in lab:

@@ -138,6 +138,7 @@ def test_lnet_resends_over_the_other_rail(lab, side):
 
 
 @pytest.mark.soak
+@pytest.mark.loads_lnet
 def test_each_rail_is_served_by_its_own_cpu_partition(lab):
     client, server = lab
     events = Events(client, "o2ib_mr_pool_grow")

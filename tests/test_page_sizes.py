@@ -5,7 +5,7 @@ import pytest
 from helpers import caller, lnet, load
 from helpers.events import Events
 
-pytestmark = pytest.mark.lab(ppc64le=[2], lustre=False)
+pytestmark = pytest.mark.lab(ppc64le=[2])
 MIB = 1 << 20
 SHALLOW = {"map_on_demand": 256, "peer_credits": 8}
 DEEP = {"map_on_demand": 16, "peer_credits": 32}

@@ -143,6 +143,7 @@ def health(node, name):
 
 @mixed
 @either_driver
+@pytest.mark.loads_lnet
 def test_a_live_connection_survives_pings(lab, peer_program, here, there):
     node, peer = lab[here], lab[there]
     lnet.start(peer, [("o2ib", "eth1"), ("o2ib3", "eth1")])

@@ -88,6 +88,7 @@ def test_one_connection_uses_as_many_threads_as_there_are(lab, nscheds,
 
 
 @two_sockets
+@pytest.mark.loads_lnet
 def test_there_are_as_many_threads_as_stock_has(lab):
     def threads(node, nscheds):
         lnet.start(node, nscheds=nscheds)
@@ -137,15 +138,3 @@ def test_upcalls_that_block_hold_up_no_other_message(lab):
         assert lnet.ping(server, nid(client))
     finally:
         client.run(f"echo N > {blocking}")
-
-
-@pytest.mark.lab(adapter=True)
-def test_the_delay_from_an_interrupt_to_its_thread_shows(lab):
-    client, server = lab
-    load.pair(client, server)
-    run = load.busy(client, server, "put")
-    server.run("chrt -f 50 bash -c 't=${EPOCHREALTIME/./}; "
-               "while ((${EPOCHREALTIME/./} < t + 900000)); do :; done'")
-    until(lambda: ask(server, "conns")["connections"][0][
-        "longest_delay_seconds"] > 0.2, "the delay does not show")
-    assert run.poll() is None

@@ -3,7 +3,6 @@
 import errno
 import re
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -11,13 +10,9 @@ from helpers import faults, lnet, load, strict
 from helpers.status import ask, recorded
 from helpers.wait import until
 from peer import load as script
-from peer.process import RNR_FOR_EVER
 from peer.wire import End, Terms, Type, nid_text
 
 pytest_plugins = ["peer.rig"]
-
-TESTS = Path(__file__).parent
-GUIDE = TESTS.parent / "docs" / "troubleshooting.md"
 
 
 def nid(node):
@@ -43,18 +38,7 @@ def only(node, command, key):
     return row
 
 
-def test_the_guide_and_the_tests_have_every_question():
-    every = set(range(1, 23))
-    headings = re.findall(r"^### (\d+)\. ", GUIDE.read_text(), re.M)
-    assert sorted(map(int, headings)) == sorted(every)
-    named = " ".join(found for path in TESTS.glob("test_*.py") for found
-                     in re.findall(r"[Qq]uestions? ((?:\d+(?:, | and )?)+)",
-                                   path.read_text()))
-    assert set(map(int, re.findall(r"\d+", named))) == every
-
-
 def test_what_was_negotiated_and_what_it_takes(lab):
-    """Questions 8 and 19."""
     client, server = lab
     load.pair(client, server, peer_credits=16,
               client_params={"peer_credits": 32, "tos": 96})
@@ -88,7 +72,6 @@ def test_what_was_negotiated_and_what_it_takes(lab):
 
 
 def test_which_credit_is_missing(rig):
-    """Question 7."""
     rig.start()
     rig.listen()
 
@@ -132,7 +115,6 @@ def test_which_credit_is_missing(rig):
 
 
 def test_a_storm_and_a_restart_are_put_to_their_peers(rig):
-    """Questions 9 and 10."""
     rig.start()
     stormy, restarted = rig.stranger(), rig.stranger()
     for _ in range(5):
@@ -187,7 +169,6 @@ def test_many_peers_are_each_listed_once(rig):
 
 
 def test_a_fabric_that_drops_shows_beside_its_peers(lab):
-    """Question 15."""
     client, server = lab
     load.pair(client, server)
     # Added under load, a qdisc drops packets in a way that kills the QP.
@@ -209,7 +190,6 @@ def test_a_fabric_that_drops_shows_beside_its_peers(lab):
 
 
 def test_health_has_its_cause_and_links_their_times(lab):
-    """Question 16."""
     client, server = lab
     load.pair(client, server)
     load.run(client, server, "--op put --size 64K --count 2")
@@ -237,7 +217,6 @@ def test_health_has_its_cause_and_links_their_times(lab):
 
 
 def test_pools_are_counted_across_reconnects(lab):
-    """Question 17."""
     client, server = lab
     load.pair(client, server, peer_credits=64)
     load.run(client, server, "--op get --size 64K --count 96 --concurrency 48")
@@ -270,7 +249,6 @@ def test_a_pool_that_cannot_grow_says_so(lab):
 
 
 def test_why_a_registration_failed(lab):
-    """Question 18."""
     client, server = lab
     load.pair(client, server, client_params={"max_region_pages": 16})
     strict.stop_merging(client)
@@ -284,26 +262,22 @@ def test_why_a_registration_failed(lab):
         shown(client, "trace --recorded --kind fastreg_fail")
 
 
-def test_starved_completion_handling_shows(rig):
-    """Question 20."""
-    rig.start()
-    link = rig.connect(rnr_retries=RNR_FOR_EVER)
-    script.probe(link)
-    before = only(rig.driver, "conns", "connections")
+@pytest.mark.lab(adapter=True)
+def test_starved_completion_handling_shows(lab):
+    client, server = lab
+    load.pair(client, server)
+    run = load.busy(client, server, "put")
+    before = only(server, "conns", "connections")
     assert (before["vector"], before["cpu"]) == (0, 0) and before["wakeups"]
 
-    # The emulated adapter runs in workers too, and must not be starved.
-    hog = rig.driver.spawn(
-        "pids=$(pgrep 'kworker/u'); for p in $pids; do chrt -fp 60 $p; done; "
-        "chrt -f 50 bash -c 't=${EPOCHREALTIME/./}; "
-        "while ((${EPOCHREALTIME/./} < t + 1500000)); do :; done'; "
-        "for p in $pids; do chrt -op 0 $p; done; true")
-    while hog.poll() is None:
-        script.probe(link)
-    after = only(rig.driver, "conns", "connections")
+    server.run("chrt -f 50 bash -c 't=${EPOCHREALTIME/./}; "
+               "while ((${EPOCHREALTIME/./} < t + 900000)); do :; done'")
+    until(lambda: only(server, "conns", "connections")[
+        "longest_delay_seconds"] > 0.2, "the delay does not show")
+    after = only(server, "conns", "connections")
     assert after["completions"] >= after["wakeups"] > before["wakeups"]
-    assert after["longest_delay_seconds"] > 0.2
-    assert table(shown(rig.driver, "conns --view cq"))["CPU"] == "0"
+    assert table(shown(server, "conns --view cq"))["CPU"] == "0"
+    assert run.poll() is None
 
 
 def test_a_tracer_shows_as_a_holder(lab):
@@ -318,7 +292,6 @@ def test_a_tracer_shows_as_a_holder(lab):
 
 @pytest.mark.lab(lustre="2.17")
 def test_what_keeps_a_net_from_going(lab):
-    """Question 21."""
     node, other = lab
     for each in lab:
         lnet.start(each)

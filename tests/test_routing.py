@@ -39,6 +39,7 @@ def route(client, router, server, near, far):
         ("client", (1, 2, 3), ("o2ib", "tcp")),
         ("router", (2, 1, 3), ("o2ib", "tcp")),
         ("server", (2, 3, 1), ("tcp", "o2ib")))])
+@pytest.mark.loads_lnet
 def test_routed_traffic(lab, places, nets):
     client, router, server = (lab[number] for number in places)
     near, far = (nets[0], "eth1"), (nets[1], "eth2")
@@ -53,6 +54,7 @@ def test_routed_traffic(lab, places, nets):
 @pytest.mark.parametrize("places", [(1, 2, 3), (2, 1, 3), (2, 3, 1)],
                          ids=["client", "router", "server"])
 @pytest.mark.soak
+@pytest.mark.loads_lnet
 def test_a_buffer_out_of_step_with_router_pages(lab, places):
     """LU-5718."""
     client, router, server = (lab[number] for number in places)

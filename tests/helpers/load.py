@@ -8,9 +8,11 @@ from .lnet import options
 
 def pair(client, server, client_params=None, **params):
     """Load the driver on both nodes, with the server listening."""
-    client.run(f"modprobe ko2iblnd {options(client_params or params)}")
+    loading = client.spawn(
+        f"modprobe ko2iblnd {options(client_params or params)}")
     server.run(f"modprobe ko2iblnd {options(params)} && "
                "o2ibctl load --listen eth1")
+    loading.wait()
 
 
 def command(server, shape):

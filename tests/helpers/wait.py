@@ -3,11 +3,11 @@
 import time
 
 
-def until(probe, what, timeout=30):
+def until(probe, what, timeout=30, pause=0.1):
     """Return the first true result of probe()."""
     deadline = time.monotonic() + timeout
     while not (result := probe()):
         assert time.monotonic() < deadline, \
             f"after {timeout} s: {what() if callable(what) else what}"
-        time.sleep(0.2)
+        time.sleep(pause)
     return result

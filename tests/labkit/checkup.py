@@ -19,7 +19,7 @@ def reset(node: Node) -> None:
         node.link(interface, up=True)
     for adapter in node.adapters.values():
         adapter.calm()
-    node.run("/lab/reset", timeout=RESET_TIMEOUT)
+    node.run("/lab/reset --keep-lnet", timeout=RESET_TIMEOUT)
     for adapter in node.adapters.values():
         adapter.restore()
 

@@ -41,6 +41,9 @@ class Config:
     counted: bool = False
     # Whether it also counts them by address.
     profiled: bool = False
+    # Whether guests cache the checkout: programs start sooner, but what is
+    # edited or rebuilt after the boot may not show.
+    frozen: bool = False
     # For the kernel's command line, from which modprobe also takes options.
     arguments: str = os.environ.get("O2IB_LAB_ARGUMENTS", "")
     # A tree's path. None is the build's default, and "" is no Lustre.

@@ -102,6 +102,7 @@ def write(path: Path, config: Config, number: int, kernel: Kernel,
 
     values = {"export LAB_NODE": number, "links": config.links,
               "adapter": int(config.adapter),
+              "cache": "loose" if config.frozen else "mmap",
               "checkout": CHECKOUT, "tools": CHECKOUT / arch.build / "bin"}
     values |= {f"address{link}": address(number, link) for link in SUBNETS}
     needed = [CACHE, path.parent]

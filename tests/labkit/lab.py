@@ -102,8 +102,8 @@ class Lab:
                 raise LabError("a lab is already up; run 'tests/lab down'")
             for target in config.targets():
                 target.arch.require()
-            if build:
-                modules.build(config)
+            for target in config.targets() if build else ():
+                modules.build(target)
             _prepare(state, config)
             lab = cls(folder)
             try:

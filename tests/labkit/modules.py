@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 from .arch import Arch
-from .config import ADAPTER_KERNELS, Config, Target
-from .host import LabError, cached, call, digest
+from .config import ADAPTER_KERNELS, Target
+from .host import CHECKOUT, LabError, cached, call, digest
 from .kernel import Kernel, get_kernel
 from .lustre import STOCK
 
@@ -14,7 +14,7 @@ from .lustre import STOCK
 NEUTRAL = ("o2ib_caller.ko", "o2ib_adapter.ko")
 
 
-def _make(target: Target, *words: str) -> str:
+def _make(target: Target, *words: str, spare_time: bool = False) -> str:
     # Debian's headers name their own compiler, a cross compiler too.
     # The guests run the kernel's own RDMA stack, whatever the host does.
     variables = [f"KDIR={get_kernel(target.kernel).kdir}", "OFED=",
@@ -25,19 +25,20 @@ def _make(target: Target, *words: str) -> str:
         variables.append("O2IB_STRICT=1")
     if target.kernel in ADAPTER_KERNELS:
         variables.append("O2IB_ADAPTER=1")
-    return call("make", "-s", *words, *variables)
+    runner = [CHECKOUT / "tests/spare-time"] if spare_time else []
+    return call(*runner, "make", "-s", *words, *variables)
 
 
-def build(config: Config) -> None:
+def build(target: Target, spare_time: bool = False) -> None:
     if os.environ.get("O2IB_LAB_NO_BUILD") == "1":
         return
     jobs = f"-j{len(os.sched_getaffinity(0))}"
-    for target in config.targets():
-        arch = target.arch
-        _make(target, jobs, "modules")
-        # On its own, since Kbuild would inherit the compiler.
-        cross = [f"CC={shlex.join(arch.compiler)}"] if arch.foreign else []
-        _make(target, jobs, *arch.tools, f"TOOLS_BUILD={arch.build}", *cross)
+    arch = target.arch
+    _make(target, jobs, "modules", spare_time=spare_time)
+    # On its own, since Kbuild would inherit the compiler.
+    cross = [f"CC={shlex.join(arch.compiler)}"] if arch.foreign else []
+    _make(target, jobs, *arch.tools, f"TOOLS_BUILD={arch.build}", *cross,
+          spare_time=spare_time)
 
 
 def locate(target: Target) -> tuple[Path, Path | None]:

@@ -122,6 +122,14 @@ class Node:
             self._file("killed").touch()
         self._qemu.kill()
 
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        qemu.monitor(self._file("qmp"), "stop")
+        try:
+            yield
+        finally:
+            qemu.monitor(self._file("qmp"), "cont")
+
     @property
     def crashed(self) -> bool:
         return not self.running and not self._file("killed").exists()
@@ -205,6 +213,10 @@ class Node:
                 running.write(input)
             running.close_stdin()
             return running.wait(timeout, check)
+
+    def unload_lnet(self) -> None:
+        """It may have stayed loaded since the test before."""
+        self.run("[ ! -e /sys/module/libcfs ] || /lab/reset")
 
     def end_commands(self) -> None:
         while self._commands:

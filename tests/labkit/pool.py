@@ -2,6 +2,7 @@
 """Turns a test's needs into a lab, reusing the last one where it can."""
 import fcntl
 import os
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,9 @@ from .lab import Lab
 from .leaks import LeakHunt
 from .lustre import find_tree
 
+# Most often the default tree too, so that tests which name it share its labs.
+USUAL_TREE = "2.17"
+
 
 class Unavailable(LabError):
     """This host lacks something optional that a test needs."""
@@ -22,7 +26,7 @@ class Unavailable(LabError):
 
 def _with_device(adapter: bool | str = False, **needs: Any) -> Config:
     """A test that says "preferred" also runs on Soft-RoCE."""
-    config = Config(**needs)
+    config = Config(frozen=True, **needs)
     if adapter == "preferred":
         adapter = os.environ.get("O2IB_LAB_SOFT_ROCE") != "1"
     return replace(config, adapter=bool(adapter) and config.can_have_adapter)
@@ -48,7 +52,7 @@ def resolve(lustre: bool | str | None = None, **needs: Any) -> Config:
 
 def order(lustre: bool | str | None = None, **needs: Any) -> str:
     """Equal for needs that share a lab, and found without fetching kernels."""
-    tree = "" if lustre is None or lustre is True else str(lustre)
+    tree = "" if lustre in (None, True, USUAL_TREE) else str(lustre)
     return repr(_with_device(lustre=tree, **needs))
 
 
@@ -60,8 +64,8 @@ class Pool:
         self.spent = False
         self.hunt = LeakHunt()
         self.leaks: list[tuple[str, str]] = []
-        self._built: set[Target] = set()
-        self._failed: dict[Config, LabError] = {}
+        self._builder = ThreadPoolExecutor(1)
+        self._builds: dict[Target, Future[None]] = {}
         self._lock = (folder / "pool.lock").open("w")
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -69,20 +73,21 @@ class Pool:
             raise LabError(f"another test run is using {folder}; "
                            "set O2IB_LAB_DIR") from None
 
+    def prepare(self, config: Config) -> None:
+        """Queue its builds. Only the first has no guests to make way for."""
+        for target in config.targets():
+            if target not in self._builds:
+                self._builds[target] = self._builder.submit(
+                    modules.build, target, spare_time=bool(self._builds))
+
     def acquire(self, config: Config) -> Lab:
-        if config in self._failed:
-            raise LabError(f"as before, {self._failed[config]}")
         if self._lab and self._lab.config == config \
                 and all(node.running for node in self._lab):
             return self._lab
         self.discard()
-        if not self._built.issuperset(config.targets()):
-            try:
-                modules.build(config)
-            except LabError as error:
-                self._failed[config] = error
-                raise
-            self._built.update(config.targets())
+        self.prepare(config)
+        for target in config.targets():
+            self._builds[target].result()
         self._lab = Lab.up(config, self._folder, build=False)
         self._checkup = Checkup(self._lab, self.hunt)
         return self._lab
@@ -106,3 +111,7 @@ class Pool:
             self._lab = None
             self.spent = False
             Lab.stop(self._folder)
+
+    def close(self, scan: bool) -> None:
+        self._builder.shutdown(wait=False, cancel_futures=True)
+        self.discard(scan)
