@@ -17,7 +17,7 @@ define HELP
 make          the modules, the tools and their man pages, into build/{kmod,bin,man}
 make demo     two QEMU guests, verified traffic, and o2ibtop watching it
 make test     KUnit and the lab's scenarios; ARGS='-k NAME' picks some
-make soak     the long tests; the others again in strict mode, on other kernels
+make soak     the long tests; then all again in strict mode, on other kernels
               and with other settings
               MINUTES=60 SEED=1 runs only the random faults, for that long
 make coverage the driver's tests in strict mode, and the lines that they reach

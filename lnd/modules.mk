@@ -18,7 +18,7 @@ KBUILD = $(MAKE) -C $(KDIR) LUSTRE=$(LUSTRE_DIR) OFED=$(OFED_DIR) KBUILD_EXTRA_S
 	 $(if $(LUSTRE),$(KMOD)/lustre.symvers) $(if $(OFED),$(OFED_DIR)/Module.symvers))'
 DRIVER = $(KMOD)/lnd/ko2iblnd.ko
 
-.PHONY: modules module-paths kmod-tree
+.PHONY: modules objects module-paths kmod-tree
 
 # Kbuild writes beside its sources, so it is given a tree of links to them.
 kmod-tree:
@@ -57,6 +57,10 @@ $(KMOD)/probes.h: $(KMOD)/inputs.h lnd/compat/probe \
 modules: $(KMOD)/probes.h
 	+@$(KBUILD) M=$(KMOD) modules
 	@lnd/compat/check-fit build $(DRIVER) '$(DESTDIR)' $(LUSTRE_DIR) || test '$(MISMATCH)' = warn
+
+# For the linters: only these objects or folders.
+objects: $(KMOD)/probes.h
+	+@$(KBUILD) M=$(KMOD) $(OBJECTS)
 
 module-paths:
 	@echo modules=$(KMOD)

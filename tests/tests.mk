@@ -6,7 +6,7 @@
 # Debian's, which has the packaged modules.
 PYTHON ?= /usr/bin/python3
 
-.PHONY: demo test soak coverage bench lint
+.PHONY: demo test soak coverage bench lint skeletons
 
 demo:
 	@tests/install-packages demo
@@ -22,6 +22,8 @@ DRIVER_TESTS := $(patsubst %,tests/test_%.py,handshake transfer keys load malfor
 STRICT := O2IB_LAB_KERNEL=debug O2IB_LAB_ARGUMENTS=o2ib_strict.on=1
 # The debug kernel lacks the BTF and the packet filters that some of these need.
 OTHER_TESTS := tests $(addprefix --ignore=,$(DRIVER_TESTS))
+# Every test that needs guests, short or long.
+AGAIN := $(PYTHON) -m pytest -m lab
 
 soak: export O2IB_SOAK_MINUTES = $(MINUTES)
 soak: export O2IB_SOAK_SEED = $(SEED)
@@ -32,13 +34,13 @@ ifdef MINUTES
 else
 	@tests/install-packages soak
 	$(PYTHON) -m pytest tests -m soak $(ARGS)
-	$(STRICT) $(PYTHON) -m pytest $(DRIVER_TESTS) $(ARGS)
-	O2IB_LAB_ARGUMENTS=o2ib_strict.on=1 $(PYTHON) -m pytest $(OTHER_TESTS) $(ARGS)
-	O2IB_LAB_KERNEL=6.1 $(PYTHON) -m pytest tests/test_load.py $(ARGS)
-	O2IB_LAB_KERNEL=newest $(PYTHON) -m pytest tests/test_load.py $(ARGS)
-	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=rw $(PYTHON) -m pytest tests $(ARGS)
-	O2IB_LAB_SOFT_ROCE=1 $(PYTHON) -m pytest tests $(ARGS)
-	O2IB_LAB_ARGUMENTS='ib_core.force_mr=1 ko2iblnd.writer=rw' $(PYTHON) -m pytest tests $(ARGS)
+	$(STRICT) $(AGAIN) $(DRIVER_TESTS) $(ARGS)
+	O2IB_LAB_ARGUMENTS=o2ib_strict.on=1 $(AGAIN) $(OTHER_TESTS) $(ARGS)
+	O2IB_LAB_KERNEL=6.1 $(AGAIN) tests/test_load.py $(ARGS)
+	O2IB_LAB_KERNEL=newest $(AGAIN) tests/test_load.py $(ARGS)
+	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=rw $(AGAIN) tests $(ARGS)
+	O2IB_LAB_SOFT_ROCE=1 $(AGAIN) tests $(ARGS)
+	O2IB_LAB_ARGUMENTS='ib_core.force_mr=1 ko2iblnd.writer=rw' $(AGAIN) tests $(ARGS)
 endif
 
 coverage:
@@ -49,6 +51,8 @@ coverage:
 bench:
 	@tests/install-packages test
 	@PYTHONPATH=tests exec $(PYTHON) -m bench $(ARGS)
+
+skeletons: $(patsubst bpf/%.bpf.c,$(TOOLS_OBJ)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 lint:
 	@tests/install-packages lint
