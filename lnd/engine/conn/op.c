@@ -139,18 +139,13 @@ struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
 	op->iface = iface;
 	op->nid = nid;
 	op->born = jiffies;
+	op->deadline = op->born + (unsigned long)o2ib_timeout() * HZ;
 	op->type = type;
 	op->token = token;
 	if (buf)
 		op->buf = *buf;
 	begin_stages(op);
 	return op;
-}
-
-/* Until when it may wait for a connection, however many it has been through. */
-unsigned long o2ib_op_patience(const struct o2ib_op *op)
-{
-	return op->born + (unsigned long)o2ib_timeout() * HZ;
 }
 
 /* The first failure is the one reported. */

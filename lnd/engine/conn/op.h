@@ -44,11 +44,12 @@ struct o2ib_op {
 	struct o2ib_job job;		/* maps a PUT's source; reports it */
 	struct o2ib_rx *ack;		/* for the first of those */
 	unsigned long born;
-	unsigned long deadline;		/* of its present stage on a connection */
+	unsigned long deadline;		/* for its first connection; then of each stage */
 	u64 posted_ns;			/* 0 unless completions are traced */
 	u32 order;			/* of arrival at the connection */
 	u8 type;			/* being sent, or last sent */
 	u8 completions;			/* still to come; a failed one stays */
+	bool moved;			/* from a connection that closed, and not yet sent */
 	bool posted;			/* something of it may have left */
 	bool writing;			/* so may some of its writes */
 	bool awaiting;			/* an answer, under @cookie */
@@ -83,7 +84,6 @@ void o2ib_op_fail(struct o2ib_op *op, int status, enum o2ib_blame blame);
 void o2ib_op_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally);
-unsigned long o2ib_op_patience(const struct o2ib_op *op);
 
 void o2ib_call_done(struct o2ib_iface *iface, struct o2ib_token token,
 		    const struct o2ib_result *result);

@@ -36,15 +36,20 @@ static enum o2ib_queue queue_for(u8 type)
 	}
 }
 
+static void enqueue(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	lockdep_assert_held(&conn->lock);
+	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
+	list_add_tail(&op->node, &conn->sq.waiting[queue_for(op->type)]);
+	conn->sq.backlog = true;
+}
+
 /* Queue @op's next message, and give it the whole timeout for that stage. */
 void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 {
-	lockdep_assert_held(&conn->lock);
 	op->type = type;
-	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
 	op->deadline = o2ib_timer_deadline(conn);
-	list_add_tail(&op->node, &conn->sq.waiting[queue_for(type)]);
-	conn->sq.backlog = true;
+	enqueue(conn, op);
 }
 
 /* Queue the LOCAL_INV for @op's key. */
@@ -63,7 +68,11 @@ void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
 	op->progress.conn = conn->id;
 	op->order = conn->sq.next_order++;
 	list_add_tail(&op->conn_node, &conn->ops);
-	o2ib_send_queue(conn, op, op->type);
+	if (op->moved)
+		o2ib_timer_by(conn, op->deadline);
+	else
+		op->deadline = o2ib_timer_deadline(conn);
+	enqueue(conn, op);
 }
 
 /* Send a message on @conn, which has been open. False if it can take no more. */
@@ -166,6 +175,8 @@ static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib
 	}
 	if (op) {
 		list_del_init(&op->node);
+		if (op->moved)
+			o2ib_timer_moved_leaves(op);
 		op->posted = true;
 		op->posted_ns = slot->posted_ns;
 		op->completions++;

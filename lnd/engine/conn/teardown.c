@@ -120,7 +120,7 @@ static bool can_move(const struct o2ib_conn *conn, const struct o2ib_op *op)
 
 	return (cause == O2IB_CAUSE_OPERATOR || cause == O2IB_CAUSE_PEER_CLOSED) &&
 	       !op->posted && o2ib_starts_message(op->type) &&
-	       time_before(jiffies, o2ib_op_patience(op));
+	       time_before(jiffies, op->deadline);
 }
 
 /* Nothing else can reach the operations now. Returns how many it failed. */
@@ -133,6 +133,7 @@ static u32 sweep(struct o2ib_conn *conn, struct list_head *over, struct list_hea
 		bool moves = can_move(conn, op);
 
 		op->conn = NULL;
+		op->moved = moves;
 		if (!moves && !op->answered) {
 			abort_op(conn, op);
 			aborted++;

@@ -2,6 +2,7 @@
 #include "conn.h"
 #include "op.h"
 #include "timer.h"
+#include "lnd/engine/core/blame.h"
 #include "lnd/params.h"
 
 #define STEP_MIN_S	5U
@@ -81,14 +82,32 @@ void o2ib_timer_now(struct o2ib_conn *conn)
 	set_at(conn, jiffies);
 }
 
+void o2ib_timer_by(struct o2ib_conn *conn, unsigned long deadline)
+{
+	if (time_before(deadline, conn->timer.at))
+		set_at(conn, deadline);
+}
+
 /* A deadline for new work. The timer moves only if the timeout was lowered. */
 unsigned long o2ib_timer_deadline(struct o2ib_conn *conn)
 {
 	unsigned long deadline = fresh_deadline();
 
-	if (time_before(deadline, conn->timer.at))
-		set_at(conn, deadline);
+	o2ib_timer_by(conn, deadline);
 	return deadline;
+}
+
+/*
+ * From here on its expiry ends the connection, which must have had a fair time
+ * to answer. It cannot move again.
+ */
+void o2ib_timer_moved_leaves(struct o2ib_op *op)
+{
+	unsigned long fair = jiffies + (unsigned long)o2ib_timeout() * HZ / 4;
+
+	op->moved = false;
+	if (time_before(op->deadline, fair))
+		op->deadline = fair;
 }
 
 static unsigned long earlier(unsigned long a, unsigned long b)
@@ -130,13 +149,43 @@ static void trace_timeout(const struct o2ib_conn *conn, const struct o2ib_op *op
 	o2ib_op_trace_timeout(&rec, op);
 }
 
-/* One message cannot be cancelled, so one that expires ends the connection. */
+/*
+ * These spent part of their time on another connection, so they say nothing of
+ * this one. They have not left, and can fail alone.
+ */
+static void expire_moved(struct o2ib_conn *conn, unsigned long now)
+{
+	bool no_region = o2ib_pool_is_waiting(conn->pool, &conn->waiter);
+	struct o2ib_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &conn->ops, conn_node) {
+		enum o2ib_cause cause = O2IB_CAUSE_TIMEOUT;
+
+		if (!op->moved || time_before(now, op->deadline))
+			continue;
+		if (no_region && op->type == O2IB_MSG_GET_REQ) {
+			cause = O2IB_CAUSE_NO_RESOURCES;
+			/* The next post waits anew, if any other message needs a region. */
+			o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
+		}
+		o2ib_conn_count(conn, O2IB_COUNT_TIMEOUTS, 1);
+		trace_timeout(conn, op);
+		op->progress.cause = cause;
+		o2ib_op_fail(op, -ETIMEDOUT, o2ib_blame_undelivered(conn->iface, cause, op->born));
+		list_del_init(&op->node);
+		o2ib_op_settle(conn, op);
+	}
+}
+
+/* A message that has left cannot be cancelled, so its expiry ends the connection. */
 static void check_open(struct o2ib_conn *conn)
 {
 	unsigned long idle = (unsigned long)max(READ_ONCE(o2ib_params.keepalive), 0) * HZ;
-	unsigned long next = first_deadline(conn);
+	unsigned long next, now = jiffies;
 
-	if (time_after_eq(jiffies, next)) {
+	expire_moved(conn, now);
+	next = first_deadline(conn);
+	if (time_after_eq(now, next)) {
 		o2ib_conn_count(conn, O2IB_COUNT_TIMEOUTS, 1);
 		trace_timeout(conn, oldest_expired(conn));
 		o2ib_conn_end(conn, o2ib_pool_is_waiting(conn->pool, &conn->waiter) ?

@@ -9,6 +9,7 @@
 #define O2IB_RESOLVE_MS	5000
 
 struct o2ib_conn;
+struct o2ib_op;
 
 /* A part of a connection, which is set under its lock. */
 struct o2ib_timer {
@@ -26,6 +27,8 @@ bool o2ib_timer_allows_second_call(unsigned long first_began);
 /* These need the connection's lock. */
 void o2ib_timer_flushed(struct o2ib_conn *conn);
 void o2ib_timer_now(struct o2ib_conn *conn);
+void o2ib_timer_moved_leaves(struct o2ib_op *op);
+void o2ib_timer_by(struct o2ib_conn *conn, unsigned long deadline);
 unsigned long o2ib_timer_deadline(struct o2ib_conn *conn);
 
 #endif

@@ -360,7 +360,7 @@ bool o2ib_pool_is_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waite
 	return waiting;
 }
 
-/* The caller must not take again with this waiter. */
+/* It waits again only if it is used to take again. */
 void o2ib_pool_stop_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter)
 {
 	spin_lock(&pool->regions_lock);

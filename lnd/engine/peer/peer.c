@@ -70,13 +70,13 @@ static bool submit_connected(struct o2ib_iface *iface, u64 nid, struct o2ib_op *
 	return usable;
 }
 
-/* Oldest first, as they expire. One from a closed connection can be older than the last. */
+/* In the order in which they expire. One from a closed connection can precede the last. */
 static void add_waiting(struct o2ib_peer *peer, struct o2ib_op *op)
 {
 	struct o2ib_op *older;
 
 	list_for_each_entry_reverse(older, &peer->waiting, node) {
-		if (time_before_eq(older->born, op->born)) {
+		if (time_before_eq(older->deadline, op->deadline)) {
 			list_add(&op->node, &older->node);
 			return;
 		}
@@ -158,7 +158,7 @@ static void expire(struct o2ib_peer *peer)
 	struct o2ib_op *op, *next;
 
 	list_for_each_entry_safe(op, next, &peer->waiting, node) {
-		if (time_before(jiffies, o2ib_op_patience(op)))
+		if (time_before(jiffies, op->deadline))
 			break;
 		o2ib_count(peer->iface, &peer->tally, O2IB_COUNT_TIMEOUTS, 1);
 		trace_timeout(peer, op);
@@ -204,10 +204,10 @@ static bool plan_next(struct o2ib_peer *peer)
 	unsigned long now = jiffies;
 	unsigned long when;
 
-	if (peer->dials && (!op || time_before(peer->not_before, o2ib_op_patience(op))))
+	if (peer->dials && (!op || time_before(peer->not_before, op->deadline)))
 		when = peer->not_before;
 	else if (op)
-		when = o2ib_op_patience(op);
+		when = op->deadline;
 	else if (!list_empty(&peer->conns) || !list_empty(&peer->closing))
 		return true;
 	else if (time_before(now, peer->keep_until) && !peer->iface->stopping &&
@@ -240,9 +240,9 @@ static void o2ib_peer_work(struct work_struct *work)
 	bool needed;
 
 	mutex_lock(&iface->lock);
+	expire(peer);
 	if (next_conn(peer))
 		list_splice_init(&peer->waiting, &ready);
-	expire(peer);
 	if (!list_empty(&peer->waiting) && list_empty(&peer->conns) && !peer->dials)
 		begin_round(peer);
 	if (peer->dials && time_after_eq(jiffies, peer->not_before))
