@@ -15,7 +15,9 @@ from labkit.pool import Pool, Unavailable, order, resolve
 POOL = pytest.StashKey[Pool]()
 # Tests whose verdict waits for a leak scan, each with its reports.
 HELD = pytest.StashKey[list[tuple[pytest.Item, list[pytest.TestReport]]]]()
-TESTS_PER_SCAN = 16
+# On a test: whether the next one needs another lab, or none.
+LAST = pytest.StashKey[bool]()
+TESTS_PER_SCAN = 24
 LEAKS_SHOWN = 10
 
 
@@ -58,8 +60,8 @@ def lab(request: pytest.FixtureRequest, lab_pool: Pool,
     # For a test that calls tests/lab.
     monkeypatch.setenv("O2IB_LAB_DIR", str(running.folder))
     yield running
-    if not request.session.shouldstop and \
-            (problems := lab_pool.release(request.node.nodeid)):
+    if not request.session.shouldstop and (problems := lab_pool.release(
+            request.node.nodeid, request.node.stash[LAST])):
         pytest.fail("\n".join(problems), pytrace=False)
 
 
@@ -116,6 +118,8 @@ def announce(item: pytest.Item, reports: list[pytest.TestReport],
 def pytest_runtest_protocol(item: pytest.Item,
                             nextitem: pytest.Item | None) -> bool:
     """Give each test one verdict, which includes what was found after it."""
+    item.stash[LAST] = not nextitem or "lab" not in nextitem.fixturenames \
+        or order(**needs(nextitem)) != order(**needs(item))
     try:
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
     except KeyboardInterrupt:

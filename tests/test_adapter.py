@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from helpers import load, strict
+from helpers import adapters, load, strict
 from helpers.probes import probing
 from helpers.status import ask
 from helpers.wait import until
@@ -143,7 +143,7 @@ def test_what_cannot_have_an_adapter_is_refused():
         Config(cpus=3, numa=2)
 
 
-@pytest.mark.lab(arguments="swiotlb=force")
+@adapters.forced
 def test_it_reaches_memory_through_bounce_buffers(lab):
     load.pair(*lab)
     with probing(lab[1], "swiotlb:swiotlb_bounced") as bounces:

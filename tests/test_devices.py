@@ -41,7 +41,7 @@ def test_random_shapes_by_each_writer(lab):
             assert used == [f"sources_{'direct' if forced else writer}"]
 
 
-@pytest.mark.lab(arguments="ib_core.force_mr=1")
+@adapters.forced
 def test_force_mr(lab):
     load.pair(*lab, writer="rw")
     load.shapes(*lab, 200)

@@ -10,6 +10,9 @@ on_both_devices = pytest.mark.parametrize("lab", [
     pytest.param(None, id="soft-roce", marks=pytest.mark.lab(adapter=False))],
     indirect=True)
 
+# Two switches that do not meet, in one lab.
+forced = pytest.mark.lab(arguments="ib_core.force_mr=1 swiotlb=force")
+
 
 def reload(nodes, **parameters):
     for node in nodes:

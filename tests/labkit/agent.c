@@ -13,6 +13,7 @@
  * To the host: O output, E error output, X exit status.
  */
 #define _GNU_SOURCE
+#include <ctype.h>
 #include <dirent.h>
 #include <err.h>
 #include <errno.h>
@@ -40,6 +41,7 @@
 #define TICK_US		100000
 #define HANGUP_TICKS	10
 #define SWEEP_TICKS	300
+#define WORDS_MAX	64
 
 struct buffer {
 	char *data;
@@ -165,12 +167,33 @@ static void send_frame(char type, const void *payload, size_t size)
 	}
 }
 
+/*
+ * An emulated CPU takes as long to start bash as most programs, so plain words
+ * run without it. Returns if they need it: "cd" and "NAME=VALUE" are no programs.
+ */
+static void exec_plain(const char *command)
+{
+	char *words[WORDS_MAX] = {}, *copy;
+	int count = 0;
+
+	for (const char *at = command; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr(" _-+=.,:/@", *at))
+			return;
+	copy = strdup(command);
+	for (char *word = strtok(copy, " "); word && count < WORDS_MAX; word = strtok(NULL, " "))
+		words[count++] = word;
+	if (count && count < WORDS_MAX)
+		execvp(words[0], words);
+	free(copy);
+}
+
 static void exec_shell(const char *command)
 {
 	sigset_t none;
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+	exec_plain(command);
 	execl("/bin/bash", "bash", "-c", command, NULL);
 	err(127, "/bin/bash");
 }

@@ -13,13 +13,13 @@ RESET_TIMEOUT = 180
 SHOWN = 30000
 
 
-def reset(node: Node) -> None:
+def reset(node: Node, keep_lnet: bool = True) -> None:
     node.end_commands()
     for interface in node.addresses:
         node.link(interface, up=True)
     for adapter in node.adapters.values():
         adapter.calm()
-    node.run("/lab/reset --keep-lnet", timeout=RESET_TIMEOUT)
+    node.run("/lab/reset" + " --keep-lnet" * keep_lnet, timeout=RESET_TIMEOUT)
     for adapter in node.adapters.values():
         adapter.restore()
 
@@ -32,12 +32,12 @@ class Checkup:
         self._hunt = hunt
         self._seen = {node: 0 for node in lab}
 
-    def _examine(self, test: str, node: Node) -> list[str]:
+    def _examine(self, test: str, last: bool, node: Node) -> list[str]:
         problems = []
         # After a splat the reset may only hang, and the lab is replaced.
         if node.running and not complaint(node.console()[self._seen[node]:]):
             try:
-                reset(node)
+                reset(node, keep_lnet=not last)
                 if node.kernel == "debug":
                     self._hunt.test_ended(test, node)
             except (LabError, OSError) as error:
@@ -55,11 +55,12 @@ class Checkup:
             problems.append(f"--- console of {node} ---\n{text[-SHOWN:]}")
         return problems
 
-    def run(self, test: str) -> list[str]:
+    def run(self, test: str, last: bool) -> list[str]:
         """Reset every node, and return what is wrong."""
         pool = ThreadPoolExecutor(len(self._lab))
         try:
-            return sum(pool.map(partial(self._examine, test), self._lab), [])
+            examine = partial(self._examine, test, last)
+            return sum(pool.map(examine, self._lab), [])
         finally:
             # Ctrl-C must not wait for a node that hangs.
             pool.shutdown(wait=False)

@@ -6,6 +6,7 @@ import json
 import shutil
 import socket
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import adapter, host, initramfs, modules
@@ -58,6 +59,10 @@ def _prepare_nodes(state: Path, config: Config, target: Target,
     return tree
 
 
+def _save(state: Path, config: Config) -> None:
+    (state / "config.json").write_text(json.dumps(dataclasses.asdict(config)))
+
+
 def _prepare(state: Path, config: Config) -> None:
     shutil.rmtree(state, ignore_errors=True)
     state.mkdir(mode=0o700)
@@ -65,7 +70,7 @@ def _prepare(state: Path, config: Config) -> None:
     for target, numbers in config.targets().items():
         config = config.with_tree(
             target.arch, _prepare_nodes(state, config, target, numbers))
-    (state / "config.json").write_text(json.dumps(dataclasses.asdict(config)))
+    _save(state, config)
 
 
 def _serve(state: Path, name: str, program: Path, argument: int) -> None:
@@ -127,6 +132,13 @@ class Lab:
         state = _state(folder)
         with host.locked(state.with_suffix(".lock")):
             _stop(state)
+
+    def use_soft_roce(self) -> None:
+        """Leave the adapters unused from now on. No node can start again."""
+        self.config = dataclasses.replace(self.config, adapter=False)
+        _save(_state(self.folder), self.config)
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(Node.use_soft_roce, self))
 
     def down(self) -> None:
         self.stop(self.folder)

@@ -162,6 +162,12 @@ class Node:
         self.run("modprobe o2ib_adapter" if self.adapters
                  else "rdma link add rxe0 type rxe netdev eth1")
 
+    def use_soft_roce(self) -> None:
+        self.run("rmmod o2ib_adapter")
+        for index, interface in enumerate(self.addresses):
+            self.run(f"rdma link add rxe{index} type rxe netdev {interface}")
+        self.device, self.adapters = "rxe0", {}
+
     def instructions(self) -> int:
         """Since it was powered on, in a lab that is counted."""
         return qemu.monitor(self._file("qmp"), "query-replay")["icount"]

@@ -53,7 +53,9 @@ def resolve(lustre: bool | str | None = None, **needs: Any) -> Config:
 def order(lustre: bool | str | None = None, **needs: Any) -> str:
     """Equal for needs that share a lab, and found without fetching kernels."""
     tree = "" if lustre in (None, True, USUAL_TREE) else str(lustre)
-    return repr(_with_device(lustre=tree, **needs))
+    config = _with_device(lustre=tree, **needs)
+    device = "adapter" if config.adapter else "soft-roce"
+    return f"{replace(config, adapter=False)} {device}"
 
 
 class Pool:
@@ -81,9 +83,13 @@ class Pool:
                     modules.build, target, spare_time=bool(self._builds))
 
     def acquire(self, config: Config) -> Lab:
-        if self._lab and self._lab.config == config \
-                and all(node.running for node in self._lab):
-            return self._lab
+        if self._lab and all(node.running for node in self._lab):
+            # It saves a boot and a leak scan, which take over a minute.
+            if config.kernel == "debug" and self._lab.config.adapter \
+                    and replace(self._lab.config, adapter=False) == config:
+                self._lab.use_soft_roce()
+            if self._lab.config == config:
+                return self._lab
         self.discard()
         self.prepare(config)
         for target in config.targets():
@@ -92,9 +98,9 @@ class Pool:
         self._checkup = Checkup(self._lab, self.hunt)
         return self._lab
 
-    def release(self, test: str) -> list[str]:
+    def release(self, test: str, last: bool) -> list[str]:
         """Make the lab ready for the next test, and return what is wrong."""
-        problems = self._checkup.run(test)
+        problems = self._checkup.run(test, last or self.spent)
         if problems or self.spent:
             self.discard()
         return problems

@@ -21,6 +21,7 @@ ADAPTER_VECTORS = 9
 KERNEL_ARGUMENTS = ("loglevel=5 panic=-1 nokaslr norandmaps mitigations=off "
                     "cryptomgr.notests printk.devkmsg=on "
                     "rcupdate.rcu_cpu_stall_timeout=60 "
+                    "rcupdate.rcu_expedited=1 "
                     "watchdog_thresh=30 oops=panic kunit.enable=1 "
                     "lockdep.lock_stat=0")
 
