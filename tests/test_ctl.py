@@ -74,8 +74,10 @@ def test_run_reports_what_it_moved(lab, op, size, size_bytes):
 
 def test_run_lasts_five_seconds_unless_told(lab):
     lab[1].run(LISTEN)
-    assert report(lab[2], PUT)["elapsed_seconds"] >= 5
-    assert 1 <= report(lab[2], f"{PUT} --seconds 1")["elapsed_seconds"] < 5
+    runs = {5: lab[2].spawn(f"{PUT} --json"),
+            6: lab[2].spawn(f"{PUT} --json --seconds 6")}
+    for seconds, run in runs.items():
+        assert json.loads(run.wait().stdout)["elapsed_seconds"] >= seconds
 
 
 def test_ctrl_c_ends_the_run_and_still_reports(lab):

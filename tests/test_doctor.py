@@ -105,7 +105,7 @@ def test_a_sound_node_with_and_without_the_driver(lab):
 
 @pytest.mark.soak
 def test_arp_from_the_wrong_rail(spent_lab, rig):
-    """question 13: is ARP answering from the wrong rail?"""
+    """Is ARP answering from the wrong rail?"""
     peer, node = spent_lab
     node.run(TWO_RAILS)
     rig.start()

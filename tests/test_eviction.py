@@ -21,7 +21,6 @@ def postmortem(*words):
 
 @pytest.mark.lab(lustre="2.17")
 def test_what_came_before_an_eviction(lab):
-    """Question 3."""
     client, server = lab
     for node in lab:
         lnet.start(node)
@@ -48,7 +47,6 @@ def test_what_came_before_an_eviction(lab):
 
 @pytest.mark.lab(nodes=4, memory=512)
 def test_one_dead_node_is_one_incident(lab):
-    """Question 11."""
     *clients, dead = lab
     dead.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
     put = load.command(dead, "--op put --size 8 --count 1")

@@ -17,7 +17,7 @@ from peer import load, wire
 from peer.process import Process
 
 pytest_plugins = ["peer.rig"]
-pytestmark = [pytest.mark.lab(kernel="debug"), pytest.mark.soak]
+pytestmark = pytest.mark.lab(kernel="debug")
 
 # It bounds the wait for an answer that a fault has lost.
 DRIVER = "modprobe ko2iblnd timeout=2 peer_credits=16"
@@ -73,6 +73,21 @@ def only_while_blocked():
     return f"sched.c:{number}:alloc"
 
 
+def test_a_short_sweep(lab, nodes):
+    """The calls of one GET: dialling, the pool, the sink and the request."""
+    node, other = nodes
+    seen = len(node.console())
+    node.run(f"{DRIVER} && {LISTEN}")
+    sweep(node, lambda: strict.attempt(node, other,
+                                       "--op get --size 12K --count 1"))
+    failed = re.findall(strict.SITE, node.console()[seen:])
+    assert {site.rpartition(":")[2] for site in failed} >= {
+        "alloc", "insert", "id", "bind", "rdma_resolve_addr",
+        "rdma_resolve_route", "rdma_connect", "cq", "qp", "mr", "map", "fill",
+        "post", "post_in_part", "flush", "bad_key"}
+
+
+@pytest.mark.soak
 def test_every_fault_point(peer_program, lab, nodes):
     node, other = nodes
     seen = len(node.console())
@@ -119,8 +134,11 @@ def test_every_fault_point(peer_program, lab, nodes):
 
 
 @pytest.mark.parametrize("role, states", [
-    ("dialler", "address route queues handshake open closing drained"),
-    ("acceptor", "queues handshake")], ids=["dialler", "acceptor"])
+    pytest.param("dialler", "open", id="open"),
+    pytest.param("dialler", "address route queues handshake closing drained",
+                 id="dialler", marks=pytest.mark.soak),
+    pytest.param("acceptor", "queues handshake", id="acceptor",
+                 marks=pytest.mark.soak)])
 def test_every_event_in_every_state(nodes, role, states):
     """Each connection gets one event, so many are made at once."""
     node, other = nodes

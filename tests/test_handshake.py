@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from helpers.clock import within
 from helpers.wait import until
 from peer import load, wire
 from peer.process import Parameters
@@ -133,24 +134,30 @@ def test_acceptor_out_of_resources(rig):
     first = rig.connect(hello)
     reject = Reject(Reason.NO_RESOURCES, first.remote.stamp, Terms(8))
 
-    with case("no memory for message buffers"):
-        # One shell does it all, as no program can start meanwhile.
-        shell = rig.driver.spawn(FAIL_ALLOCATIONS)
-        shell.readline()
-        try:
-            assert rig.refused(hello) == reject
-        finally:
-            shell.writeline("")
-            shell.wait()
-        rig.traced("o2ib_conn_close", 1, cause="no_resources")
-
-    with case("too many connections"):
-        for _ in range(CONNS_MAX - 1):
-            rig.connect(hello, receives=1)
+    # One shell does it all, as no program can start meanwhile.
+    shell = rig.driver.spawn(FAIL_ALLOCATIONS)
+    shell.readline()
+    try:
         assert rig.refused(hello) == reject
-        rig.traced("o2ib_conn_reject", 1, fault="too_many_connections")
-        load.probe(first)
-        load.probe(rig.connect())
+    finally:
+        shell.writeline("")
+        shell.wait()
+    rig.traced("o2ib_conn_close", 1, cause="no_resources")
+    load.probe(first)
+    load.probe(rig.connect())
+
+
+def test_a_peer_cannot_open_connections_without_end(rig):
+    rig.start()
+    hello = rig.hello(terms=Terms(4))
+    first = rig.connect(hello)
+    for _ in range(CONNS_MAX - 1):
+        rig.connect(hello, receives=1)
+    assert rig.refused(hello) == \
+        Reject(Reason.NO_RESOURCES, first.remote.stamp, Terms(8))
+    rig.traced("o2ib_conn_reject", 1, fault="too_many_connections")
+    load.probe(first)
+    load.probe(rig.connect())
 
 
 @pytest.mark.soak
@@ -525,7 +532,7 @@ def test_initiator_refuses_a_bad_connack(rig):
     rig.traced("o2ib_conn_close", len(cases), cause="bad_message", was_open=0)
 
 
-def test_no_handshake_lasts_for_ever(rig):
+def test_no_handshake_lasts_for_ever(lab, rig):
     rig.start(timeout=240)
     rig.listen()
 
@@ -533,26 +540,31 @@ def test_no_handshake_lasts_for_ever(rig):
         run = rig.load()
         record = Reject(Reason.CONN_RACE, STAMP, Terms(8))
         rejected_at = rig.call().channel.reject(record)
-        for attempt in range(1, ATTEMPTS_MAX):
-            call = rig.call()
-            pause = min(0.002 * 2**attempt, 0.256)
-            # Less a tick of the driver's clock.
-            assert call.time - rejected_at >= pause - 0.005, attempt
-            rejected_at = call.channel.reject(record)
+        # The pauses add up to 7 s.
+        with within(lab, 11, "the retries"):
+            for attempt in range(1, ATTEMPTS_MAX):
+                call = rig.call()
+                pause = min(0.002 * 2**attempt, 0.256)
+                # Less a tick of the driver's clock.
+                assert call.time - rejected_at >= pause - 0.005, attempt
+                rejected_at = call.channel.reject(record)
         run.expect(errno.ECONNREFUSED)
         assert not rig.peer.requests_waiting
 
     with case("no answer, and no confirmation"):
         rig.set(timeout=5)
         rig.answered(rig.hello(rig.stranger()))
+        start = rig.peer.now()
         run = rig.load()
-        call = rig.call()
-        run.expect(errno.ETIMEDOUT)
-        assert 4 < rig.peer.now() - call.time < 15
+        rig.call()
+        with within(lab, 9, "an unanswered call"):
+            run.expect(errno.ETIMEDOUT)
+        assert rig.peer.now() - start >= 4.99
         rig.traced("o2ib_conn_close", 2, cause="handshake_unanswered",
                    error=-errno.ETIMEDOUT, was_open=0)
 
     with case("the next message tries again"):
+        rig.set(timeout=240)
         run = rig.load()
         load.serve(rig.call().accept())
         run.expect()

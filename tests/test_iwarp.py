@@ -44,7 +44,6 @@ def test_load(siw):
     load.run(client, server, "--op get --size 64K --count 4")
 
 
-@pytest.mark.soak
 def test_a_source_is_not_read_after_its_end(siw):
     """A slow link keeps the writes in TCP's queue past their completion."""
     client, server = siw

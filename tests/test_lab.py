@@ -1,18 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 """The lab itself: if these fail, no other result can be trusted."""
 import os
+import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from helpers.clock import IdleClock
 from labkit import CommandFailed, CommandTimeout, Lab, LabError, Node
+from labkit.arch import X86
 from labkit.checkup import reset
 from labkit.console import complaint
+from labkit.host import call
+from labkit.kernel import get_kernel
 from labkit.leaks import entries
 from labkit.pool import Pool, Unavailable, resolve
+from labkit.qemu import kvm_works
 
 TESTS = Path(__file__).resolve().parent
 
@@ -86,9 +93,19 @@ def test_rping(lab: Lab, kernel: str) -> None:
 
 
 def test_emulated_cpu_avoids_qemus_faults(lab: Lab) -> None:
+    if kvm_works(X86, get_kernel(lab.config.kernel)):
+        pytest.skip("under KVM the guests have the host's CPU")
     cpu = lab[1].run("cat /proc/cpuinfo").stdout
-    flags = {"cx16", "rdrand"} & set(cpu.split())
-    assert "QEMU" not in cpu or flags == {"rdrand"}
+    assert {"cx16", "rdrand"} & set(cpu.split()) == {"rdrand"}
+
+
+def test_the_idle_clock_counts_only_waiting(lab: Lab) -> None:
+    with IdleClock(*lab) as clock:
+        with pytest.raises(AssertionError, match="waited for"):
+            with clock.within(0.5, "a wait"):
+                clock.sleep(0.6)
+        with lab[2].paused(), clock.within(0.5, "a stalled guest"):
+            time.sleep(1)
 
 
 def test_carrier(lab: Lab) -> None:
@@ -118,6 +135,25 @@ def test_switch_outlives_a_node(lab: Lab) -> None:
     rping(lab[2], lab[3])
 
 
+@pytest.mark.lab(lustre=True)
+def test_lnet_stays_loaded_only_as_new(lab: Lab) -> None:
+    def stays(deed: str) -> bool:
+        node.run(f"modprobe ko2iblnd && lnetctl lnet configure && {deed}")
+        reset(node)
+        modules = node.run("ls /sys/module").stdout.split()
+        assert "ko2iblnd" not in modules
+        return "lnet" in modules
+
+    node = lab[1]
+    assert stays("true")
+    assert not stays("lnetctl set retry_count 1")
+    # As if it had kept a byte that it did not have when it was new.
+    try:
+        assert not stays("sed -i 's/lnet_memused:/&1/' /run/fresh-lnet")
+    finally:
+        node.run("rm /run/fresh-lnet")
+
+
 @pytest.mark.lab(stock=[2])
 def test_stock_node(lab: Lab) -> None:
     lab[2].run("! modinfo ko2iblnd_trace && modprobe lnet && "
@@ -126,7 +162,7 @@ def test_stock_node(lab: Lab) -> None:
     assert lab[2].run("lctl list_nids").stdout == "192.0.2.2@o2ib\n"
 
 
-@pytest.mark.lab(ppc64le=[2], lustre=False)
+@pytest.mark.lab(ppc64le=[2])
 def test_ppc64le_node(lab: Lab) -> None:
     node = lab[2]
     assert cli("run", "2", "uname", "-m").stdout == b"ppc64le\n"
@@ -190,6 +226,19 @@ def test_only_lustres_own_leaks_are_let_pass() -> None:
             lost("", "percpu_ref_init", "o2ib_iface_start", "LNetNIInit",
                  "ptlrpc", "init", "do_one_initcall")]
     assert entries(known + "".join(ours) + known) == ours
+
+
+def test_each_run_of_the_soak_includes_long_tests() -> None:
+    runs = [line.partition(" -m pytest ")[2]
+            for line in call("make", "-n", "soak").splitlines()
+            if " -m pytest " in line]
+    choices = {tuple(re.findall(r"-m (\S+)", run)) for run in runs}
+    assert len(runs) > 5 and choices == {("soak",), ("lab",)}
+    listed = call(sys.executable, "-m", "pytest", "-m", "lab", "-q",
+                  "--collect-only", TESTS / "test_handshake.py")
+    for name in "claim_nids_without_end", "test_races":
+        assert name in listed
+    assert "the_model_agrees" not in listed
 
 
 def inner_run(folder: Path, pool: Pool, source: str) -> str:

@@ -5,6 +5,7 @@ import pytest
 from helpers import lnet, lst
 from helpers.events import Events
 from helpers.lnet import nid
+from peer import wire
 
 pytestmark = pytest.mark.lab(stock=[2], lustre="2.17", adapter="preferred")
 FOLDER = "/sys/module/ko2iblnd/parameters"
@@ -79,16 +80,36 @@ def test_service_mtu_ports_and_connection_count_reach_stock(lab):
     events.wait("o2ib_conn_reject", sent=0, reason="FATAL")
 
 
+def sniff(node, sender):
+    """Gives a call that returns the IP packet of the next whole SEND."""
+    sniffer = node.spawn(["/usr/bin/python3", "-S", "-uc", f"""
+import _socket as s
+tap = s.socket(s.AF_PACKET, s.SOCK_DGRAM, s.htons(0x800))
+print("ready")
+while True:
+    ip = tap.recv(8192)
+    if s.inet_ntoa(ip[12:16]) == "{sender.address}" and ip[22:24] == \\
+            (4791).to_bytes(2, "big") and ip[28] == 4:
+        print(ip.hex())
+        break"""])
+    assert sniffer.readline() == "ready"
+    return lambda: bytes.fromhex(sniffer.readline())
+
+
+@pytest.mark.lab(adapter=False)
 @pytest.mark.parametrize("other_sums", [
     pytest.param(0, id="stock"),
     pytest.param(1, id="new", marks=pytest.mark.lab(stock=[]))])
-def test_our_checksums_are_accepted(lab, other_sums):
+def test_our_checksums_are_sent_and_accepted(lab, other_sums):
     ours, other = lab
     lnet.start(ours, cksum=1)
     lnet.start(other, cksum=other_sums)
+    packet = sniff(other, ours)
     lst.prove(ours, nid(ours), other, nid(other),
               ["ping", "brw read size=64K check=full",
                "brw write size=64K check=full"])
+    # Behind the headers of IP, UDP and the transport. A wrong sum raises.
+    assert wire.decode(packet()[40:]).checksum
 
 
 @pytest.mark.lab(adapter=False)
@@ -96,20 +117,9 @@ def test_the_type_of_service_is_on_the_wire(lab):
     ours, stock = lab
     lnet.start(ours, tos=104)
     lnet.start(stock)
-    # The first RoCE packet that is a SEND, and its IP header's second byte.
-    sniffer = stock.spawn(["/usr/bin/python3", "-S", "-uc", f"""
-import _socket as s
-tap = s.socket(s.AF_PACKET, s.SOCK_DGRAM, s.htons(0x800))
-print("ready")
-while True:
-    ip = tap.recv(64)
-    if s.inet_ntoa(ip[12:16]) == "{ours.address}" and ip[22:24] == \\
-            (4791).to_bytes(2, "big") and ip[28] == 4:
-        print(ip[1] & ~3)
-        break"""])
-    assert sniffer.readline(60) == "ready"
+    packet = sniff(stock, ours)
     assert lnet.ping(ours, nid(stock))
-    assert sniffer.readline(30) == "104"
+    assert packet()[1] & ~3 == 104
 
 
 @pytest.mark.lab(kernel="6.12")

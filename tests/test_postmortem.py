@@ -143,7 +143,7 @@ def test_undecided_evidence_names_each_cause():
 @pytest.mark.parametrize("losing, scope",
                          [(1, "one"), (12, "some"), (300, "everybody")])
 def test_many_nodes_that_lose_one_peer(losing, scope):
-    """Operator question 11: one node, one rack, or everybody?"""
+    """One node, one rack, or everybody?"""
     found = incident("-", stdin=cluster(300, losing))
     assert (found["suspect_node"], found["scope"]) == ("oss1", scope)
     assert found["affected"] == [f"c{n + 1}" for n in range(losing)]
@@ -158,7 +158,7 @@ def test_two_servers_lost_together_are_one_incident():
 
 
 def test_one_node_that_loses_all_its_peers_is_the_suspect():
-    """Operator question 11, the other way round."""
+    """The other way round."""
     found = incident("-", stdin=cluster(20, 1, servers=4))
     assert (found["suspect_node"], found["scope"]) == ("c1", "one")
     assert found["text"]["next_step"].startswith("Look at c1 ")
@@ -239,7 +239,7 @@ def test_an_eviction_is_traced_to_the_link():
 
 
 def test_the_seconds_before_an_eviction():
-    """Operator question 3: what happened in the 30 s before the eviction?"""
+    """What happened in the 30 s before the eviction?"""
     def seen(*args):
         whole = report("--before-eviction", 30, "--until", T0 + 30, *args,
                        "-", stdin=eviction())

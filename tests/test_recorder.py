@@ -127,7 +127,6 @@ def members(path):
 # These two get new guests, whose logs have no earlier test's troubles.
 @pytest.mark.lab(memory=512)
 def test_a_bundle_has_what_is_live_and_can_be_masked(lab):
-    """Question 22."""
     client, server = lab
     client.run("modprobe ko2iblnd timeout=33")
     refused_once(client, server)

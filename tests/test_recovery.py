@@ -1,32 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 """The time limits of docs/reliability.md, and progress with little memory."""
-import contextlib
 import time
 
 import pytest
 
 from helpers import caller, filesystem, lnet, load
+from helpers.clock import within
 from helpers.events import Events
 from helpers.lnet import nid
 from helpers.status import ask
 from helpers.wait import until
 
-pytestmark = [pytest.mark.lab(lustre="2.17", adapter="preferred"),
-              pytest.mark.soak]
+pytestmark = pytest.mark.lab(lustre="2.17", adapter="preferred")
 SMALL = "--op put --size 8K --count 1"
+# The connection manager alone takes up to 4.6 s to repeat a lost request.
 RESUMES_S = 5
-
-
-@contextlib.contextmanager
-def within(lab, seconds, what):
-    # There Soft-RoCE alone can take 3 s to make or remove its device.
-    if lab.config.kernel == "debug":
-        seconds *= 3
-    start = time.monotonic()
-    yield
-    taken = time.monotonic() - start
-    print(f"{what}: {taken:.1f} s")
-    assert taken < seconds, what
 
 
 def start(lab):
@@ -37,8 +25,10 @@ def start(lab):
     assert lnet.ping(lab[1], nid(lab[2]))
 
 
-@pytest.mark.parametrize("side", ["own", "peer's"])
-@pytest.mark.parametrize("part", ["device", "link"])
+@pytest.mark.parametrize("part, side", [
+    ("device", "own"), ("link", "peer's"),
+    pytest.param("device", "peer's", marks=pytest.mark.soak),
+    pytest.param("link", "own", marks=pytest.mark.soak)])
 def test_traffic_resumes_by_itself(lab, side, part):
     client, server = lab
     victim = client if side == "own" else server
@@ -67,7 +57,8 @@ def test_traffic_resumes_by_itself(lab, side, part):
     assert client.console()[seen:].count("ko2iblnd:") <= 10
 
 
-@pytest.mark.parametrize("moment", ["connected", "connecting"])
+@pytest.mark.parametrize("moment", [
+    pytest.param("connected", marks=pytest.mark.soak), "connecting"])
 def test_a_dead_peer_delays_no_stop(lab, moment):
     """Left alone, the PUT would hold its interface for a minute or more."""
     client, server = lab
@@ -95,10 +86,10 @@ def test_a_dead_peer_delays_no_stop(lab, moment):
         server.link("eth1", up=False)
 
     with within(lab, 10, f"net del while {moment}"):
-        client.run("lnetctl net del --net o2ib", timeout=20)
+        client.run("lnetctl net del --net o2ib")
     with within(lab, 10, "unloading"):
         client.run("rmmod o2ib_caller && lnetctl lnet unconfigure && "
-                   "rmmod ko2iblnd", timeout=20)
+                   "rmmod ko2iblnd")
     if moment == "connected":
         server.run("lctl net_delay del -a")
     assert events.read("o2ib_conn_close", cause="shutdown",
@@ -130,6 +121,7 @@ def test_a_dying_task_can_cause_a_connection(lab):
         == [caller.Outcome(0, 65536, True)] * 2
 
 
+@pytest.mark.soak
 def test_writeback_goes_on_when_memory_is_short(spent_lab):
     client, server = lab = spent_lab
     for node in lab:

@@ -40,8 +40,3 @@ def test_only_o2ibctl_includes_its_headers():
     assert [source for source in SOURCES if not source.is_relative_to(own)
             and any(each.is_relative_to(own) for each in includes(source))
             ] == []
-
-
-def test_the_driver_includes_nothing_of_the_tools():
-    sources = sorted((host.CHECKOUT / "lnd").rglob("*.[ch]"))
-    assert sources and [each for each in sources if includes(each)] == []

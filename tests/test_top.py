@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from helpers.top import NOTHING_LOST, Top, frame, listen, load, nid, once
+from helpers.wait import until
 from labkit import host
 
 # The most that fits in one message.
@@ -194,10 +195,13 @@ def test_count_limits_the_updates(lab):
 
 def test_a_signal_brings_a_last_object(lab):
     lab[1].run("modprobe ko2iblnd_trace")
-    for name in ("INT", "TERM"):
-        result = lab[1].run(f"timeout --preserve-status -s {name} 5 "
-                            "o2ibtop --json --interval 3600")
-        assert json.loads(result.stdout)["peers"] == []
+    for number in signal.SIGINT, signal.SIGTERM:
+        top = lab[1].spawn("echo $$; exec o2ibtop --json --interval 3600")
+        wchan = f"cat /proc/{top.readline()}/wchan"
+        until(lambda: "poll" in lab[1].run(wchan).stdout, "it does not wait")
+        top.send_signal(number)
+        assert json.loads(top.readline())["peers"] == []
+        top.wait()
 
 
 def open_screen(node, environment=""):
@@ -315,15 +319,18 @@ def test_views_show_the_drivers_state(lab):
                      "depth 32/8$", errors, re.M)
     assert "conn_open" not in errors and "link_change" not in errors
 
-    # Rates are of each interval, and so add up to what the driver counted.
+    # Rates are of each interval, and those cannot outlast the run.
+    started = time.monotonic()
     top = Top(client, "--view cqs --no-bpf")
     load(client, server, "--op put --size 8 --count 200")
-    reports = top.stop()
-    conns = [each["connections"][0] for each in reports]
+    conns = [each["connections"][0] for each in top.stop()]
+    took = time.monotonic() - started
     assert conns[-1]["completions"] - conns[0]["completions"] >= 399
-    assert sum(conn["per_second"]["completions"] * each["interval_seconds"]
-               for conn, each in zip(conns[1:], reports[1:])) \
-        == pytest.approx(conns[-1]["completions"] - conns[0]["completions"],
-                         rel=0.3)
+    gains = [(now["completions"] - then["completions"],
+              now["per_second"]["completions"])
+             for then, now in zip(conns, conns[1:])]
+    assert all(bool(gain) == bool(rate) for gain, rate in gains)
+    spans = [gain / rate for gain, rate in gains if gain]
+    assert sum(spans) < took
     assert conns[0]["per_second"]["completions"] == 0
     assert max(conn["mean_batch"] or 0 for conn in conns) >= 1

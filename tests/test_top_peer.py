@@ -45,8 +45,8 @@ def connected(rig):
 
 
 def test_slow_fabric(lab):
-    """question 1: a delay on the link is put down to the fabric, and so is
-    the queue for credits that it causes."""
+    """A delay on the link is put down to the fabric, and so is the queue
+    for credits that it causes."""
     server, client = lab[1], lab[2]
     listen(server)
     load(client, server, "--op put --size 8 --count 1")
@@ -72,7 +72,7 @@ def test_slow_fabric(lab):
 
 
 def test_slow_peer(rig):
-    """question 1: late answers over a quick link are put down to the peer."""
+    """Late answers over a quick link are put down to the peer."""
     link = connected(rig)
     top = Top(rig.driver, f"--peer {nid(rig.node)}")
     other = Top(rig.driver, "--peer 192.0.2.9@o2ib999")

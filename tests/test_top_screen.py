@@ -2,10 +2,10 @@
 """o2ibtop with many peers: sorted, filtered, and driven by keys in tmux."""
 import random
 import re
-import time
 
 import pytest
 
+from helpers.clock import IdleClock
 from helpers.top import Terminal, Top, frame, once
 from peer import load as scripted
 from peer import wire
@@ -101,13 +101,18 @@ def test_pause_and_the_selection_hold_still(rig):
     screen.until(lambda text: rows(text)[:3] == names and
                  "abnormal closes 3" in text)
     screen.press("Down", "p")
-    paused = screen.shows("PAUSED")
+    screen.shows("PAUSED")
+    # The first sight of that word may be of a screen that is half drawn.
+    with IdleClock(rig.driver) as clock:
+        clock.sleep(0.3)
+    paused = screen.capture()
     assert screen.selected() == names[1]
 
     stranger = wire.End(wire.nid("10.1.0.3", scripted.NET), 1)
     rig.answered(rig.hello(stranger))[0].close()
     rig.traced("o2ib_conn_close", 2, peer=names[2])
-    time.sleep(1)
+    with IdleClock(rig.driver) as clock:
+        clock.sleep(1)
     assert screen.capture() == paused
     screen.press("p")
     screen.until(lambda text: rows(text)[:3] == [names[2], *names[:2]])

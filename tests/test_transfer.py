@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Messages, bulk, credits and timeouts, against the scripted peer."""
 import errno
-import time
 
 import pytest
 
-from helpers.status import ask
+from helpers.clock import within
+from helpers.status import ask, recorded
 from helpers.wait import until
 from peer import load, wire
 from peer.load import Sink
@@ -306,69 +306,85 @@ def test_credits_are_obeyed(rig):
         run.expect(operations=9)
 
 
-def test_keepalive(rig):
-    rig.start(keepalive=2)
-    old = starved(rig, 7, version=OLD_VERSION)
+def test_keepalive(lab, rig):
+    rig.start(keepalive=1)
+    quiet_since = rig.peer.now()
+    old = starved(rig, 0, version=OLD_VERSION)
     link = rig.connect()
-    load.probe(link)
-    quiet_since = link.sent_at
-    load.send_dropped(link)
-    link.expect(Type.NOOP, credits=1)
-    assert 1.99 <= link.heard_at - quiet_since < 4
-    link.expect(Type.NOOP, credits=0)
-    assert 3.98 <= link.heard_at - quiet_since < 7
+    with within(lab, 11, "eight keepalives"):
+        for beat in range(1, 9):
+            link.expect(Type.NOOP, credits=0)
+            assert link.heard_at - quiet_since >= 0.99 * beat
 
     # The last credit of 0x11 has waited for a NOOP that returns some.
+    for _ in range(old.depth - 1):
+        old.expect(Type.NOOP, credits=0)
     load.send_dropped(old)
     old.expect(Type.NOOP, credits=1)
 
 
-def test_timeouts(rig):
-    rig.start()
+def test_timeouts(lab, rig):
+    """What must survive begins under a long timeout, and keeps that."""
+    rig.start(timeout=600)
     rig.listen()
-    idle, no_ack, no_done, slow = (rig.connect() for _ in range(4))
+    idle, no_ack, no_done, patient = (rig.connect() for _ in range(4))
     no_credit = starved(rig, 8)
     deaf = rig.connect(receives=0, rnr_retries=RNR_FOR_EVER)
     no_get_done = rig.connect(rig.hello())
     load.probe(no_get_done)
+    put = load.begin_put(patient, 5000)
+    # The younger message, behind this one, has the earlier deadline.
+    load.begin_put(no_done, 5000)
     rig.set(timeout=2)
 
-    with case("the deadline is each message's own"):
-        end = rig.peer.now() + 3
-        put = load.begin_put(slow, 5000)
-        while slow.heard_at < end:
-            put, older = load.begin_put(slow, 5000), put
-            load.finish_put(slow, *older)
-        load.finish_put(slow, *put)
-
+    no_get_done.sent_at = rig.peer.now()
     get = rig.load("get", 5000)
     no_get_done.expect(Type.GET_REQ)
-    no_get_done.sent_at = no_get_done.heard_at - 0.5
     load.begin_reply(no_ack, 5000)
     load.begin_put(no_done, 5000)
     load.send_small_put(no_credit)
     load.send_small_put(deaf)
     stages = {"GET_DONE": no_get_done, "PUT_ACK": no_ack, "PUT_DONE": no_done,
               "a credit": no_credit, "a send's completion": deaf}
-    for name, link in stages.items():
-        with case(f"awaiting {name}"):
-            link.expect_close()
-            assert 1.99 <= link.heard_at - link.sent_at < 5
+    with within(lab, 3.5, "the timeouts"):
+        for name, link in stages.items():
+            with case(f"awaiting {name}"):
+                link.expect_close()
+                assert link.heard_at - link.sent_at >= 1.99
     get.expect(errno.ECONNABORTED)
     events = rig.traced("o2ib_conn_close", len(stages), was_open=1)
     assert {pick(event, "peer", "cause", "error", "aborted")
             for event in events} == \
-        {(nid_text(link.local.nid), "timeout", -errno.ETIMEDOUT, 1)
-         for link in stages.values()}
+        {(nid_text(link.local.nid), "timeout", -errno.ETIMEDOUT,
+          1 + (link is no_done)) for link in stages.values()}
 
-    with case("awaiting a connection"):
-        run = rig.load()
+    with case("awaiting a connection, which is not given up"):
+        rig.set(timeout=600)
+        older = rig.load()
         call = rig.call()
-        run.expect(errno.ETIMEDOUT)
-        # The message gave up before the attempt did.
-        load.probe(call.accept())
+        rig.set(timeout=2)
+        rig.load().expect(errno.ETIMEDOUT)
+        rig.set(timeout=600)
+        load.serve(call.accept())
+        older.expect()
     load.probe(idle)
-    load.probe(slow)
+    load.finish_put(patient, *put)
+
+
+def test_a_busy_connection_outlives_the_timeout(rig):
+    """It is never without a message, but each has its own deadline."""
+    rig.start(timeout=2)
+    link = rig.connect()
+    end = rig.peer.now() + 3
+    try:
+        put = load.begin_put(link, 5000)
+        while link.heard_at < end:
+            put, older = load.begin_put(link, 5000), put
+            load.finish_put(link, *older)
+    except AssertionError:
+        # If the host stalled, one message really has had its two seconds.
+        assert any(event["age_ns"] > 1.99e9
+                   for event in recorded(rig.driver, "--kind timeout"))
 
 
 def test_close_and_reconnect(rig):
@@ -406,34 +422,61 @@ def test_close_and_reconnect(rig):
         assert not rig.peer.requests_waiting
 
 
-@pytest.mark.soak
-def test_a_moved_message_keeps_its_deadline(rig):
-    """It reaches the peer's queue behind a younger one."""
-    rig.start(timeout=8)
-    rig.listen()
-    links = [rig.connect(rig.hello()) for _ in range(2)]
-    for link in links:
-        link.hoarding = True
-    for link in links * links[0].depth:
-        load.expect_ack(link, load.send_small_put(link))
+@pytest.fixture
+def moved(rig):
+    """A link with no credit, and on it a patient and then a hasty GET.
 
+    The second began on another link, under a timeout of 5 s. That is now
+    raised, so a fresh deadline would outlast any test.
+    """
     def holding(*counts):
         until(lambda: counts == tuple(
             conn["messages"]
             for conn in ask(rig.driver, "conns")["connections"]),
             f"the connections do not hold {counts}")
 
-    older = rig.load()
+    rig.start(timeout=600)
+    rig.listen()
+    link, other = links = [rig.connect(rig.hello()) for _ in range(2)]
+    for each in links:
+        each.hoarding = True
+    for each in links * link.depth:
+        load.expect_ack(each, load.send_small_put(each))
+    patient = rig.load("get", 5000)
     holding(1, 0)
-    time.sleep(4)
-    younger = rig.load()
+    rig.set(timeout=5)
+    hasty = rig.load("get", 5000)
     holding(1, 1)
-    for link in links:
+    rig.set(timeout=600)
+    rig.hang_up(other)
+    return link, patient, hasty
+
+
+@pytest.mark.parametrize("place", ["peer", "connection"])
+def test_a_moved_message_keeps_its_deadline(rig, moved, place):
+    link, patient, hasty = moved
+    if place == "peer":
         rig.hang_up(link)
-    call = rig.call()
-    older.expect(errno.ETIMEDOUT)
-    load.serve(call.accept())
-    younger.expect()
+    hasty.expect(errno.ETIMEDOUT)
+
+    # It has failed alone.
+    if place == "peer":
+        link = rig.call().accept()
+    else:
+        link.send(Type.NOOP, credits=1)
+    load.serve(link)
+    patient.expect()
+
+
+def test_a_moved_message_that_leaves_late_breaks_no_connection(rig, moved):
+    link, patient, hasty = moved
+    link.send(Type.NOOP, credits=2)
+    requests = [link.expect(Type.GET_REQ) for _ in range(2)]
+    until(lambda: rig.peer.now() > link.heard_at + 5.5, "no time passes")
+    for request in requests:
+        load.serve(link, request)
+    patient.expect()
+    hasty.expect()
 
 
 def test_conns_per_peer(rig):

@@ -67,7 +67,7 @@ def ask_peer(scene):
 
 
 def test_a_healthy_peer_and_then_its_close(scene):
-    """Operator question 6: who closed the connection?"""
+    """Who closed the connection?"""
     with incidents.healthy(scene):
         answer = ask(scene)
         assert (answer["outcome"], answer.causes) == ("healthy", [])
@@ -90,7 +90,7 @@ def test_a_healthy_peer_and_then_its_close(scene):
 
 
 def test_no_listener_and_then_a_depth_mismatch(scene):
-    """Operator question 2: why is this peer rejected?"""
+    """Why is this peer rejected?"""
     peer = scene.nid(scene.b)
     with incidents.no_listener(scene, peer_credits=32):
         answer = ask(scene)
@@ -116,7 +116,7 @@ def test_no_listener_and_then_a_depth_mismatch(scene):
 
 
 def test_a_refused_port_and_then_no_driver(scene):
-    """Operator question 2, where only the rejecting end knows."""
+    """Only the rejecting end knows why."""
     with incidents.refused_port(scene):
         ask_peer(scene).blames("refused_port", scene.nid(scene.a))
         answer = ask(scene)
@@ -140,7 +140,7 @@ def test_a_wrong_net(scene):
 
 
 def test_large_frames_dropped(scene):
-    """Operator question 14: ping works, so why does bulk hang?"""
+    """Ping works, so why does bulk hang?"""
     with incidents.large_frames(scene):
         assert scene.send()
         answer = ask(scene)
@@ -158,7 +158,7 @@ def test_large_frames_dropped(scene):
 
 @soak
 def test_a_receiver_that_is_not_ready(rig):
-    """Operator question 14: this is kept apart from lost packets."""
+    """Such a hang is kept apart from lost packets."""
     rig.start()
     rig.connect(rig.hello(), receives=0, rnr_retries=0)
     assert rig.driver.run(f"o2ibctl load {rig.node.address} --op put "
@@ -171,7 +171,7 @@ def test_a_receiver_that_is_not_ready(rig):
 
 
 def test_one_lost_send_decides_nothing(scene):
-    """Operator question 5: which error came first?"""
+    """Which error came first?"""
     with incidents.one_lost_send(scene):
         answer = ask(scene)
     assert answer["outcome"] == "undecided"
@@ -212,7 +212,7 @@ def test_heavy_traffic_is_no_fault(scene):
 @soak
 @with_lnet
 def test_a_stalled_peer(lab):
-    """Operator question 4: what timed out, and where was it stuck?"""
+    """What timed out, and where was it stuck?"""
     scene = LnetScene(lab)
     with incidents.stalled_peer(scene):
         answer = ask(scene)
@@ -225,7 +225,7 @@ def test_a_stalled_peer(lab):
 
 @soak
 def test_a_message_that_is_stuck_now(rig):
-    """Operator question 4, before anything has timed out."""
+    """Where is it stuck, before anything has timed out?"""
     rig.start()
     link = rig.connect(rig.hello())
     rig.load("put", BULK)
@@ -280,7 +280,7 @@ def test_a_link_that_is_down(scene):
 
 @soak
 def test_a_dead_peer(scene):
-    """Operator question 12: where does connecting fail?"""
+    """Where does connecting fail?"""
     with incidents.dead_peer(scene):
         answer = ask(scene)
     answer.blames("peer_unreachable", scene.nid(scene.b))
