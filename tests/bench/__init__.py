@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What "make bench" runs. See docs/performance.md."""
+"""What "make bench" runs. See docs/dev/benchmarks.md."""

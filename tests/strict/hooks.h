@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What o2ib_strict.ko offers in place of the kernel's calls. See docs/reliability.md. */
+/* What o2ib_strict.ko offers in place of the kernel's calls. See docs/dev/testing.md. */
 #ifndef O2IB_STRICT_HOOKS_H
 #define O2IB_STRICT_HOOKS_H
 
