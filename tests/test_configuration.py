@@ -73,8 +73,7 @@ def test_show_export_and_import_match_stock(lab):
 
 
 def test_the_timeout_shown_is_the_one_in_force(lab):
-    for node in lab:
-        lnet.start(node, timeout=20)
+    lnet.start_all(lab, timeout=20)
     assert "timeout: 20" in both(lab, "lnetctl net show -v")
     for seconds, shown in (33, 33), (0, 49):
         assert f" timeout: {shown}\n" in both(
@@ -129,8 +128,7 @@ def test_every_way_to_choose_an_interface(lab):
 
 def test_lctl_lists_and_ends_peers_and_connections(lab):
     ours, stock = lab
-    for node in lab:
-        lnet.start(node)
+    lnet.start_all(lab)
 
     def lctl(node, command, **how):
         return node.run(f"lctl --net o2ib {command}", **how)

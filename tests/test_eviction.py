@@ -22,8 +22,7 @@ def postmortem(*words):
 @pytest.mark.lab(lustre="2.17")
 def test_what_came_before_an_eviction(lab):
     client, server = lab
-    for node in lab:
-        lnet.start(node)
+    lnet.start_all(lab)
     filesystem.serve(server, lab.config.lustre)
     server.run("lctl set_param timeout=12")
     filesystem.mount(client, server)

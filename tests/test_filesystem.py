@@ -35,8 +35,7 @@ def work(client, name, tree):
 def test_no_byte_differs_even_as_connections_break(spent_lab, client, server):
     lab = spent_lab
     client, server = lab[client], lab[server]
-    for node in lab:
-        lnet.start(node)
+    lnet.start_all(lab)
     filesystem.serve(server, lab.config.lustre)
     filesystem.mount(client, server)
     # A whole RPC must fit between two breaks, or it is resent for ever.
@@ -59,8 +58,7 @@ def test_no_byte_differs_even_as_connections_break(spent_lab, client, server):
 @pytest.mark.lab(lustre="2.17", adapter=True, stock=[2])
 def test_a_client_of_stock_works_on_the_adapter_under_o2ibtop(spent_lab):
     client, server = lab = spent_lab
-    for node in lab:
-        lnet.start(node)
+    lnet.start_all(lab)
     watch = top.Top(client)
     filesystem.serve(server, lab.config.lustre)
     filesystem.mount(client, server)
@@ -73,3 +71,5 @@ def test_a_client_of_stock_works_on_the_adapter_under_o2ibtop(spent_lab):
     assert min(peer["totals"]["sent_bytes"],
                peer["totals"]["received_bytes"]) >= 16 << 20
     assert not peer["totals"]["failed_completions"]
+    # Stock's server would take 10 s to unmount.
+    server.kill()

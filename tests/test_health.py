@@ -103,8 +103,7 @@ def test_silence_is_put_on_the_network(lab):
 @pytest.mark.soak
 def test_lnet_resends_over_the_other_rail(lab, side):
     client, server = lab
-    for node in lab:
-        lnet.start(node, RAILS)
+    lnet.start_all(lab, RAILS)
     client.run(f"lnetctl discover {nid(server)}")
     rails = [nid(client, *rail) for rail in RAILS]
 
@@ -203,8 +202,7 @@ def test_two_devices_share_one_net(spent_lab):
 @soft_roce
 def test_an_address_is_followed_to_another_device(spent_lab):
     client, server = spent_lab
-    for node in spent_lab:
-        lnet.start(node)
+    lnet.start_all(spent_lab)
     assert lnet.ping(client, nid(server))
     for node in spent_lab:
         node.run(f"ip address del {node.address}/24 dev eth1 && "

@@ -51,8 +51,7 @@ def test_ping_and_lst_then_unload(lab, client, server):
 def test_a_net_is_deleted_under_load(lab):
     """LNet holds its API mutex meanwhile, on which an upcall can block."""
     client, server = lab
-    for node in lab:
-        lnet.start(node)
+    lnet.start_all(lab)
     for victim in client, server, client:
         assert lnet.ping(client, nid(server))
         before = counters(client)["sent_messages"]
@@ -72,8 +71,7 @@ def test_a_net_is_deleted_under_load(lab):
 def test_connections_close_by_the_thousand(lab):
     """One end disconnects under load while the other deletes its net."""
     client, server = lab
-    for node in lab:
-        lnet.start(node, conns_per_peer=16, peer_credits=4, timeout=10)
+    lnet.start_all(lab, conns_per_peer=16, peer_credits=4, timeout=10)
     disconnect = f"lctl --net o2ib disconnect {nid(server)}"
     # lnetctl takes a timeout of 1 for none, and a lost reply then blocks it.
     ping = f"lnetctl ping --timeout 2 {nid(server)}"

@@ -121,8 +121,7 @@ def test_a_connections_memory_is_from_its_partitions_node(lab):
 @pytest.mark.lab(adapter="preferred", lustre="2.17")
 def test_upcalls_that_block_hold_up_no_other_message(lab):
     client, server = lab
-    for node in lab:
-        lnet.start(node)
+    lnet.start_all(lab)
     caller.start(client, server)
     caller.prove(client, server, nid(server), MOVES[:1])
     blocking = "/sys/module/o2ib_caller/parameters/blocking"

@@ -293,8 +293,7 @@ def test_a_tracer_shows_as_a_holder(lab):
 @pytest.mark.lab(lustre="2.17")
 def test_what_keeps_a_net_from_going(lab):
     node, other = lab
-    for each in lab:
-        lnet.start(each)
+    lnet.start_all(lab)
     assert lnet.ping(other, lnet.nid(node))
     node.run("lctl net_delay add -s '*@o2ib' -d '*@o2ib' -r 1 -l 600 -m GET")
     other.spawn(f"lnetctl ping --timeout 3 {lnet.nid(node)}")

@@ -19,8 +19,7 @@ RESUMES_S = 5
 
 def start(lab):
     """LNet on both nodes, and the load module beside it."""
-    for node in lab:
-        lnet.start(node)
+    lnet.start_all(lab)
     lab[2].run("o2ibctl load --listen eth1")
     assert lnet.ping(lab[1], nid(lab[2]))
 
@@ -124,8 +123,7 @@ def test_a_dying_task_can_cause_a_connection(lab):
 @pytest.mark.soak
 def test_writeback_goes_on_when_memory_is_short(spent_lab):
     client, server = lab = spent_lab
-    for node in lab:
-        lnet.start(node)
+    lnet.start_all(lab)
     filesystem.serve(server, lab.config.lustre)
     filesystem.mount(client, server)
 

@@ -19,8 +19,7 @@ with_stock = pytest.mark.lab(stock=[2])
 @pytest.fixture
 def pair(lab):
     adapters.without_gap_regions(lab)
-    for node in lab:
-        lnet.start(node)
+    lnet.start_all(lab)
     caller.start(*lab)
     return lab
 

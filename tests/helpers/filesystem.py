@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from .lnet import nid
+from .wait import until
 
 
 def serve(server, tree):
@@ -21,5 +22,10 @@ def serve(server, tree):
 
 
 def mount(client, server):
+    client.run("modprobe lustre")
+    # A client that comes before the MDT has reached the OST waits for 25 s.
+    until(lambda: server.run("lctl get_param -n osp.*OST*.prealloc_status",
+                             check=False).stdout == "0\n",
+          "the MDT does not reach the OST", timeout=300, pause=0.5)
     client.run(f"mkdir -p /mnt/fs && mount -t lustre {nid(server)}:/lab "
                "/mnt/fs", timeout=300)

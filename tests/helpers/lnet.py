@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Configuring real LNet on a node, and asking it what it sees."""
+from concurrent.futures import ThreadPoolExecutor
+
 import yaml
 
 
@@ -17,6 +19,13 @@ def start(node, nets=(("o2ib", "eth1"),), **params):
                    for net, interface in nets)
     node.run(f"modprobe ko2iblnd {options(params)} && "
              f"lnetctl lnet configure{adds}")
+
+
+def start_all(nodes, *arguments, **params):
+    """Side by side, which takes the time of one."""
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(lambda node: start(node, *arguments, **params),
+                         nodes))
 
 
 def stop(node):

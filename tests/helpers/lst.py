@@ -13,8 +13,9 @@ class Session:
     def __init__(self, client, source, server, target):
         self.client = client
         self.batches = 0
-        for node in client, server:
-            node.run("modprobe lnet_selftest")
+        for loading in [node.spawn("modprobe lnet_selftest")
+                        for node in (client, server)]:
+            loading.wait()
         self.lst("new_session --timeout 3600 test",
                  f"add_group clients {source}", f"add_group servers {target}")
 
