@@ -430,20 +430,28 @@ def moved(rig):
     raised, so a fresh deadline would outlast any test.
     """
     def holding(*counts):
-        until(lambda: counts == tuple(
+        until(lambda: list(counts) == sorted(
             conn["messages"]
             for conn in ask(rig.driver, "conns")["connections"]),
             f"the connections do not hold {counts}")
 
     rig.start(timeout=600)
     rig.listen()
-    link, other = links = [rig.connect(rig.hello()) for _ in range(2)]
-    for each in links:
-        each.hoarding = True
-    for each in links * link.depth:
+    links = [rig.connect(rig.hello()) for _ in range(2)]
+    # Replies take turns once both are open, and neither is in doubt.
+    for each in links * 2:
+        load.probe(each)
+    header = load.send_small_put(links[0])
+    other = links.pop(rig.peer.first_with_news(
+        [each.channel for each in links]))
+    load.expect_ack(other, header)
+    load.probe(other)
+    link, = links
+    link.hoarding = other.hoarding = True
+    for each in [link, other] * link.depth:
         load.expect_ack(each, load.send_small_put(each))
     patient = rig.load("get", 5000)
-    holding(1, 0)
+    holding(0, 1)
     rig.set(timeout=5)
     hasty = rig.load("get", 5000)
     holding(1, 1)
