@@ -284,7 +284,7 @@ class Script:
             f"o2ibctl ping 192.0.2.1@o2ib --json --timeout 30 {options}")
 
     def call(self):
-        return Call(*self.peer.request())
+        return Call(*self.peer.request(), [])
 
     def report(self):
         return outcome(self.run.wait(60, check=False))

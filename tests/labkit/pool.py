@@ -2,7 +2,7 @@
 """Turns a test's needs into a lab, reusing the last one where it can."""
 import fcntl
 import os
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -76,11 +76,15 @@ class Pool:
                            "set O2IB_LAB_DIR") from None
 
     def prepare(self, config: Config) -> None:
-        """Queue its builds. Only the first has no guests to make way for."""
+        """Queue its builds. The first is waited for, as a test may run make
+        too. The others make way for the guests."""
         for target in config.targets():
             if target not in self._builds:
+                first = not self._builds
                 self._builds[target] = self._builder.submit(
-                    modules.build, target, spare_time=bool(self._builds))
+                    modules.build, target, spare_time=not first)
+                if first:
+                    wait([self._builds[target]])
 
     def acquire(self, config: Config) -> Lab:
         if self._lab and all(node.running for node in self._lab):
