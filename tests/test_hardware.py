@@ -116,8 +116,14 @@ def test_a_first_burst_waits_for_no_region(lab):
     client, server = lab
     load.pair(client, server, peer_credits=32)
     client.adapter().set(region_delay=20)
+    server.adapter().set(delay=200)
+    events = Events(client, "o2ib_mr_pool_grow", "o2ib_conn_open")
     load.run(client, server, "--op get --size 8K --count 64 --concurrency 32")
-    assert pool_of(client).items() >= {"waits": 0, "peak_in_use": 32}.items()
+    assert not pool_of(client)["waits"]
+    # How many are in use at once depends on the host. These must be there.
+    opened, = events.read("o2ib_conn_open")
+    assert [event["size"] for event in events.read("o2ib_mr_pool_grow")
+            if event["time"] <= opened["time"]][-1:] == [32]
 
 
 def test_a_pool_grows_before_it_is_empty_and_region_by_region(lab):
@@ -125,10 +131,12 @@ def test_a_pool_grows_before_it_is_empty_and_region_by_region(lab):
     load.pair(client, server, peer_credits=64)
     connect(client, server, 1)
     client.adapter().set(region_delay=1000)
-    server.adapter().set(delay=200)
-    load.run(client, server, "--op get --size 8K --count 28 --concurrency 28")
-    pool = until(lambda: (pool := pool_of(client))["regions"] > 32 and pool,
-                 "the pool does not grow")
+    with server.paused():
+        run = client.spawn(load.command(
+            server, "--op get --size 8K --count 28 --concurrency 28"))
+        pool = until(lambda: (pool := pool_of(client))["regions"] > 32
+                     and pool, "the pool does not grow")
+    run.wait()
     assert pool["regions"] < 64 and not pool["waits"]
 
 
