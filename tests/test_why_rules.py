@@ -210,6 +210,24 @@ def test_recovery_needs_what_had_failed_to_work(why, story, recovered):
     assert why(*events_of(story), "--json")["recovered"] == recovered
 
 
+@pytest.mark.parametrize("between", [
+    "open", "open small", "depth open", "open small large_lost 1 open"])
+def test_a_close_that_is_recorded_late_changes_nothing(why, between):
+    """It ends a teardown, and the peer may have dialled again by then."""
+    def ask(story):
+        events, taken = events_of("open large_lost broke 1 open 4 " + story)
+        conn = 0
+        for event in events:
+            conn += event["event"] == "o2ib_conn_open"
+            event["conn"] = min(conn, 2) if "aborted" in event else conn
+        answer = why(events, taken, "--json")
+        return causes(answer), answer["recovered"], answer["earlier"]
+
+    assert ask(f"large_lost {between} broke") == \
+        ask(f"large_lost broke {between}") == \
+        (["large_frames_dropped"], False, [])
+
+
 def test_a_stale_reject_points_to_the_end_that_is_new(why):
     for story, suspect in (("open 9 started 1 stale open", SELF),
                            ("started open 9 stale restart open", PEER)):

@@ -75,10 +75,29 @@ static bool belongs_with(const struct clue *clue, const struct clue *later,
 	return alike || leads_to(clue, later);
 }
 
+/*
+ * Whether it only follows from earlier trouble on its own connection. A close is recorded when
+ * the teardown is over, and by then a new connection may be at work.
+ */
+static bool is_aftermath(const struct inquiry *inquiry, size_t at)
+{
+	const struct clue *clue = clue_at(inquiry, at);
+
+	if (clue_weight(clue) != WEIGHT_CONSEQUENCE || !clue->conn)
+		return false;
+	while (at-- && clue_at(inquiry, at)->time > clue->time - GAP) {
+		const struct clue *earlier = clue_at(inquiry, at);
+
+		if (earlier->conn == clue->conn && clue_weight(earlier) > WEIGHT_CONSEQUENCE)
+			return true;
+	}
+	return false;
+}
+
 static size_t last_trouble(const struct inquiry *inquiry, size_t end)
 {
 	while (end--)
-		if (clue_is_trouble(clue_at(inquiry, end)))
+		if (clue_is_trouble(clue_at(inquiry, end)) && !is_aftermath(inquiry, end))
 			break;
 	return end;
 }
