@@ -149,7 +149,8 @@ enum o2ib_genl_attribute {
 	X(O2IB_CONN_SEND_QUEUE,		"send_queue",		NUMBER)		\
 	X(O2IB_CONN_RECV_QUEUE,		"recv_queue",		NUMBER)		\
 	X(O2IB_CONN_BYTES,		"memory_bytes",		NUMBER)		\
-	X(O2IB_CONN_QUEUE_BYTES,	"queue_bytes_estimate",	NUMBER)
+	X(O2IB_CONN_QUEUE_BYTES,	"queue_bytes_estimate",	NUMBER)		\
+	X(O2IB_CONN_SHARES,		"shared_receives",	FLAG)
 
 #define O2IB_POOL_VALUES(X)							\
 	X(O2IB_POOL_PARTITION,		"partition",		NUMBER)		\
@@ -161,7 +162,16 @@ enum o2ib_genl_attribute {
 	X(O2IB_POOL_GROWN,		"regions_added",	NUMBER)		\
 	X(O2IB_POOL_SHRUNK,		"regions_removed",	NUMBER)		\
 	X(O2IB_POOL_FAILURES,		"growth_failures",	NUMBER)		\
-	X(O2IB_POOL_BYTES,		"memory_bytes_estimate", NUMBER)
+	X(O2IB_POOL_BYTES,		"memory_bytes_estimate", NUMBER)	\
+	X(O2IB_POOL_SENDS,		"send_buffers",		NUMBER)		\
+	X(O2IB_POOL_SENDS_IN_USE,	"send_buffers_in_use",	NUMBER)		\
+	X(O2IB_POOL_SEND_WAITS,		"send_buffer_waits",	NUMBER)		\
+	X(O2IB_POOL_RECEIVES,		"receive_buffers",	NUMBER)		\
+	X(O2IB_POOL_RECEIVES_POSTED,	"receive_buffers_posted", NUMBER)	\
+	X(O2IB_POOL_RECEIVES_IN_USE,	"receive_buffers_in_use", NUMBER)	\
+	X(O2IB_POOL_RECEIVE_WAITS,	"receive_buffer_waits",	NUMBER)		\
+	X(O2IB_POOL_RECEIVE_SHORTAGES,	"receive_shortages",	NUMBER)		\
+	X(O2IB_POOL_BUFFER_FAILURES,	"buffer_growth_failures", NUMBER)
 
 #define O2IB_DEVICE_VALUES(X)							\
 	X(O2IB_DEVICE_CONNS,		"connections",		NUMBER)		\
@@ -171,7 +181,8 @@ enum o2ib_genl_attribute {
 	X(O2IB_DEVICE_MAX_REGIONS,	"max_regions",		NUMBER)		\
 	X(O2IB_DEVICE_MAX_DEPTH,	"max_depth",		NUMBER)		\
 	X(O2IB_DEVICE_REGION_BYTES,	"region_bytes",		NUMBER)		\
-	X(O2IB_DEVICE_VECTORS,		"vectors",		NUMBER)
+	X(O2IB_DEVICE_VECTORS,		"vectors",		NUMBER)		\
+	X(O2IB_DEVICE_CQS,		"cqs",			NUMBER)
 
 #define O2IB_AS_SYMBOL(symbol, ...) symbol,
 

@@ -30,6 +30,7 @@ struct o2ib_params o2ib_params __read_mostly = {
 	.tos = -1,
 	.pool_idle = 60,
 	.remote_invalidate = 1,
+	.shared_receives = 1,
 	.writer = O2IB_WRITER_DIRECT,
 };
 
@@ -167,13 +168,15 @@ RANGED_PARAM(concurrent_sends, int, 0444, 0, 2 * O2IB_DEPTH_MAX, CLAMP,
 PLAIN(require_privileged_port, int, 0644, "Non-zero to refuse source ports from 1024 up");
 PLAIN(use_privileged_port, int, 0644, "Non-zero to connect from a port under 1024");
 RANGED_PARAM(tos, tos, 0444, -1, 255, REFUSE, "Type of service; -1 for none");
-RANGED_PARAM(pool_idle, int, 0644, 1, DAY, CLAMP, "Seconds for which a pool keeps unused regions");
+RANGED_PARAM(pool_idle, int, 0644, 1, DAY, CLAMP,
+	     "Seconds for which a pool keeps unused regions and buffers");
 RANGED_PARAM(max_send_sge, int, 0444, 0, INT_MAX, REFUSE,
 	     "Use no more gather entries than this; 0 for the device's limit");
 RANGED_PARAM(max_region_pages, int, 0444, 0, INT_MAX, REFUSE,
 	     "Put no more pages than this in a region; 0 for the device's limit");
 PLAIN(nscheds, int, 0444, "Threads in each CPU partition; 0 to go by its size");
 PLAIN(remote_invalidate, int, 0644, "Non-zero to let a peer invalidate keys, on new connections");
+PLAIN(shared_receives, int, 0444, "Non-zero to share receive queues, where the device can");
 PLAIN(use_fastreg_gaps, int, 0444, "Non-zero to make every region gap-capable, where the device can");
 
 static const char *const writer_names[] = {

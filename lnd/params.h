@@ -41,6 +41,7 @@ struct o2ib_params {
 	int tos;
 	int pool_idle;
 	int remote_invalidate;
+	int shared_receives;
 	int writer;
 	int max_send_sge;
 	int max_region_pages;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The engine's start and end. */
 #include "engine.h"
-#include "lnd/engine/conn/op.h"
 #include "lnd/engine/core/sched.h"
 #include "lnd/engine/mem/device.h"
 #include "lnd/engine/peer/peer.h"
@@ -13,12 +12,9 @@ int o2ib_engine_start(void)
 
 	if (!o2ib_workqueues_create())
 		goto free_queues;
-	err = o2ib_ops_start();
-	if (err)
-		goto free_queues;
 	err = o2ib_devices_start();
 	if (err)
-		goto stop_ops;
+		goto free_queues;
 	err = o2ib_listeners_start();
 	if (err)
 		goto stop_devices;
@@ -27,8 +23,6 @@ int o2ib_engine_start(void)
 
 stop_devices:
 	o2ib_devices_stop();
-stop_ops:
-	o2ib_ops_stop();
 free_queues:
 	o2ib_workqueues_destroy();
 	return err;
@@ -41,5 +35,4 @@ void o2ib_engine_stop(void)
 	o2ib_listeners_stop();
 	o2ib_devices_stop();
 	o2ib_workqueues_destroy();
-	o2ib_ops_stop();
 }

@@ -34,22 +34,6 @@ static bool answers_request(u8 type)
 	       type == O2IB_MSG_GET_DONE;
 }
 
-/* May an IMMEDIATE or a request go? 0x11 keeps its last credit for a NOOP. */
-bool o2ib_credits_allow(const struct o2ib_credits *cr, u8 type)
-{
-	if (o2ib_is_request(type) && !cr->reserved)
-		return false;
-	return cr->send > (cr->old ? 1 : 0);
-}
-
-/* Ask only when no other message can go, since any would carry the credits. */
-bool o2ib_credits_want_noop(const struct o2ib_credits *cr, bool keepalive)
-{
-	if ((cr->owed < cr->mark && !keepalive) || cr->noops >= O2IB_NOOPS_MAX)
-		return false;
-	return !cr->old || cr->send > (cr->owed ? 0 : 1);
-}
-
 /* Account for a message that is being posted. Returns the credits it carries. */
 u8 o2ib_credits_sent(struct o2ib_credits *cr, u8 type)
 {
@@ -71,12 +55,6 @@ u8 o2ib_credits_sent(struct o2ib_credits *cr, u8 type)
 	cr->lent -= carried;
 	cr->owed = 0;
 	return carried;
-}
-
-void o2ib_credits_completed(struct o2ib_credits *cr, u8 type)
-{
-	if (type == O2IB_MSG_NOOP)
-		cr->noops--;
 }
 
 /*

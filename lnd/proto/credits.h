@@ -41,10 +41,29 @@ static inline bool o2ib_starts_message(u8 type)
 void o2ib_credits_init(struct o2ib_credits *cr, const struct o2ib_terms *terms,
 		       u32 wanted_depth, u32 wanted_mark);
 
-bool o2ib_credits_allow(const struct o2ib_credits *cr, u8 type);
-bool o2ib_credits_want_noop(const struct o2ib_credits *cr, bool keepalive);
+/* May an IMMEDIATE or a request go? 0x11 keeps its last credit for a NOOP. */
+static inline bool o2ib_credits_allow(const struct o2ib_credits *cr, u8 type)
+{
+	if (o2ib_is_request(type) && !cr->reserved)
+		return false;
+	return cr->send > (cr->old ? 1 : 0);
+}
+
+/* Ask only when no other message can go, since any would carry the credits. */
+static inline bool o2ib_credits_want_noop(const struct o2ib_credits *cr, bool keepalive)
+{
+	if ((cr->owed < cr->mark && !keepalive) || cr->noops >= O2IB_NOOPS_MAX)
+		return false;
+	return !cr->old || cr->send > (cr->owed ? 0 : 1);
+}
+
 u8 o2ib_credits_sent(struct o2ib_credits *cr, u8 type);
-void o2ib_credits_completed(struct o2ib_credits *cr, u8 type);
+
+static inline void o2ib_credits_completed(struct o2ib_credits *cr, u8 type)
+{
+	if (type == O2IB_MSG_NOOP)
+		cr->noops--;
+}
 
 enum o2ib_fault o2ib_credits_received(struct o2ib_credits *cr, u8 type,
 				      u8 returned);

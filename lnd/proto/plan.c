@@ -3,11 +3,14 @@
 #include "negotiate.h"
 #include "plan.h"
 
-/* More gather entries make fewer writes, but every queue entry larger. */
-#define SGE_WANTED	16
+/* More gather entries make fewer writes, but every queue entry larger. These fill mlx5's. */
+#define SGE_WANTED	19
 
-/* Scattered 1 MiB writes that can be posted at once, at the least. */
-#define CHAINS		4
+/*
+ * Scattered 1 MiB writes that fit beside a full depth of small messages. With
+ * these mlx5's send queue takes 32 KiB at depth 8, and 64 KiB at 32.
+ */
+#define CHAINS		3
 
 #define DRAIN		1
 
@@ -41,8 +44,7 @@ void o2ib_plan_queues(const struct o2ib_limits *limits, u32 depth, u32 slots,
 		      struct o2ib_queues *queues)
 {
 	u32 sge = gather_entries(limits);
-	u32 chain = DIV_ROUND_UP(O2IB_PIECES_MAX, sge);
-	u32 writes = chain * max_t(u32, CHAINS, depth / 4);
+	u32 writes = CHAINS * DIV_ROUND_UP(O2IB_PIECES_MAX, sge);
 	/* A message is at most a REG_MR and a SEND, and later a LOCAL_INV. */
 	u32 send = 3 * slots + writes + DRAIN;
 

@@ -14,6 +14,7 @@ struct o2ib_limits {
 	u32 cq;
 	u32 sge;		/* gather entries of a send */
 	u32 write_bytes;	/* that a WRITE should reach, if that matters */
+	u32 shared;		/* entries of a shared receive queue; 0 for none */
 };
 
 struct o2ib_queues {
@@ -89,7 +90,7 @@ struct o2ib_cut {
 	bool starts_run;
 };
 
-/* Returns false when the segment, or the sink, is used up. It runs for each page. */
+/* Returns false when the segment, or the sink, is used up. */
 static inline bool o2ib_next_cut(struct o2ib_cutter *cutter, struct o2ib_cut *cut)
 {
 	bool starts_run = !cutter->run.len;

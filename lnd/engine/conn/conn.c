@@ -26,7 +26,7 @@ struct o2ib_conn *o2ib_conn_next(unsigned long *id)
 	return conn;
 }
 
-static void o2ib_conn_release(struct kref *ref)
+void o2ib_conn_release(struct kref *ref)
 {
 	struct o2ib_conn *conn = container_of(ref, struct o2ib_conn, ref);
 	struct o2ib_iface *iface = conn->iface;
@@ -35,11 +35,6 @@ static void o2ib_conn_release(struct kref *ref)
 	o2ib_queues_free(conn);
 	kfree_rcu(conn, rcu);
 	o2ib_iface_put(iface);
-}
-
-void o2ib_conn_put(struct o2ib_conn *conn)
-{
-	kref_put(&conn->ref, o2ib_conn_release);
 }
 
 /* The caller keeps @conn alive, so the put is never the last. */
@@ -134,20 +129,35 @@ void o2ib_conn_post_failed(struct o2ib_conn *conn, int err)
 	o2ib_conn_end(conn, err == -ENOTCONN ? O2IB_CAUSE_TRANSPORT : O2IB_CAUSE_LOCAL_ERROR, err);
 }
 
-/* For a caller that has pumped: note what is still waited for, and unlock. */
-void o2ib_conn_note_and_unlock(struct o2ib_conn *conn)
+static __always_inline void note_and_unlock(struct o2ib_conn *conn)
 {
 	if (conn->sq.backlog || conn->sq.shortage != O2IB_SHORT_NONE)
 		o2ib_note_shortage(conn);
+	if (conn->sq.slot)
+		o2ib_send_return_slot(conn);
+	if (conn->ready.count)
+		o2ib_sched_add_all(conn->sched, &conn->ready);
 	conn->now_ns = 0;
 	mutex_unlock(&conn->lock);
+}
+
+/* For a caller that has pumped: note what is still waited for, start its jobs, and unlock. */
+void o2ib_conn_note_and_unlock(struct o2ib_conn *conn)
+{
+	note_and_unlock(conn);
 }
 
 /* Post whatever can now go, and unlock. */
 void o2ib_conn_post_and_unlock(struct o2ib_conn *conn)
 {
-	o2ib_send_pump(conn, false);
-	o2ib_conn_note_and_unlock(conn);
+	if (o2ib_send_has_work(conn))
+		o2ib_send_pump(conn, false);
+	note_and_unlock(conn);
+}
+
+static void o2ib_conn_slot_ready(struct o2ib_pool_waiter *waiter)
+{
+	o2ib_serve_soon(container_of(waiter, struct o2ib_conn, slot_waiter));
 }
 
 static void o2ib_conn_region_ready(struct o2ib_pool_waiter *waiter)
@@ -311,8 +321,11 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 	INIT_WORK(&conn->work, o2ib_conn_work);
 	conn->waiter.wake = o2ib_conn_region_ready;
 	INIT_LIST_HEAD(&conn->waiter.node);
+	conn->slot_waiter.wake = o2ib_conn_slot_ready;
+	INIT_LIST_HEAD(&conn->slot_waiter.node);
 	INIT_LIST_HEAD(&conn->ops);
 	o2ib_handshake_init(&conn->handshake);
+	init_completion(&conn->cq_link.last_receive);
 	o2ib_serving_init(&conn->serve);
 	o2ib_sq_init(&conn->sq);
 	o2ib_rq_init(&conn->rq);

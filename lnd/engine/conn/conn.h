@@ -111,8 +111,9 @@ struct o2ib_conn {
 	struct o2ib_writes writes;		/* source.c */
 	struct o2ib_timer timer;		/* timer.c */
 	struct o2ib_pool_waiter waiter;		/* mem/pool.c, under its lock */
+	struct o2ib_pool_waiter slot_waiter;	/* mem/msgpool.c, likewise */
 
-	/* Covers the next six, and every post. Never held across a call upward. */
+	/* Covers the next seven, and every post. Never held across a call upward. */
 	struct mutex lock;
 	bool open;			/* set once; see o2ib_conn_usable() */
 	bool flushed;			/* the QP has failed, for a cause yet unknown */
@@ -120,6 +121,7 @@ struct o2ib_conn {
 	u64 now_ns;			/* see o2ib_conn_clock() */
 	struct o2ib_credits credits;
 	struct list_head ops;
+	struct o2ib_jobs ready;		/* for its partition, once it is unlocked */
 
 	struct o2ib_sq sq;			/* send.c */
 	struct o2ib_rq rq;			/* recv.c */
@@ -181,6 +183,13 @@ static inline void o2ib_conn_count(struct o2ib_conn *conn, enum o2ib_counter cou
 	o2ib_count(conn->iface, &conn->tally, counter, n);
 }
 
+/* A quick test, under the lock, of whether pumping could post anything. */
+static inline bool o2ib_send_has_work(const struct o2ib_conn *conn)
+{
+	return conn->sq.backlog || conn->credits.owed >= conn->credits.mark ||
+	       conn->sq.keepalive_due || READ_ONCE(conn->doubted);
+}
+
 static inline struct o2ib_rec_conn o2ib_conn_record(const struct o2ib_conn *conn, u16 size)
 {
 	return o2ib_pair_record(conn->iface, conn->remote.nid, conn->id, size);
@@ -189,7 +198,7 @@ static inline struct o2ib_rec_conn o2ib_conn_record(const struct o2ib_conn *conn
 struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_end *remote,
 				   const struct o2ib_terms *terms, struct rdma_cm_id *request);
 struct o2ib_conn *o2ib_conn_next(unsigned long *id);
-void o2ib_conn_put(struct o2ib_conn *conn);
+void o2ib_conn_release(struct kref *ref);
 void o2ib_conn_signal(struct o2ib_conn *conn, enum o2ib_signal signal);
 void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err);
 void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
@@ -199,6 +208,11 @@ void o2ib_conn_post_and_unlock(struct o2ib_conn *conn);
 void o2ib_conn_note_and_unlock(struct o2ib_conn *conn);
 void o2ib_conn_advance(struct o2ib_conn *conn);
 void o2ib_trace_step(const struct o2ib_conn *conn, enum o2ib_cause cause, u64 now_ns);
+
+static inline void o2ib_conn_put(struct o2ib_conn *conn)
+{
+	kref_put(&conn->ref, o2ib_conn_release);
+}
 
 /* In queues.c */
 bool o2ib_queues_create(struct o2ib_conn *conn);

@@ -6,22 +6,33 @@
 #include "conn.h"
 #include "cq.h"
 #include "send.h"
+#include "srq.h"
 #include "lnd/engine/mem/device.h"
 
 /* Providers add one entry, and round up to a power of 2. */
 #define SIZE_MIN	1024U
-#define SIZE_MAX_SHARED	16384U
+#define SIZE_MAX_SHARED	65536U
 
 /* Seconds for a QP's flush to show; fewer once the device has reported it failed. */
 #define FLUSH_LIMIT	30
 #define FLUSH_LIMIT_FATAL	3
 
+/* It follows the flush at once, on a device that reports it at all. */
+#define LAST_RECEIVE_LIMIT	HZ
+
 static_assert((int)O2IB_WC_WR_FLUSH_ERR == (int)IB_WC_WR_FLUSH_ERR);
 static_assert((int)O2IB_WC_GENERAL_ERR == (int)IB_WC_GENERAL_ERR);
 
-static bool has_room(const struct o2ib_cq *cq, u32 entries)
+static u32 entries_for(const struct o2ib_conn *conn, bool shared)
 {
-	return !cq->broken && !atomic_read(&cq->doubts) && cq->size - cq->used >= entries;
+	return shared ? conn->queues.send : conn->queues.cq;
+}
+
+static bool has_room(const struct o2ib_cq *cq, const struct o2ib_conn *conn)
+{
+	return !cq->broken && !atomic_read(&cq->doubts) &&
+	       !(cq->srq && READ_ONCE(cq->srq->failed)) &&
+	       cq->size - cq->used >= entries_for(conn, cq->srq);
 }
 
 /* No driver tells which CPU a vector has, and irqbalance moves them. So that is observed. */
@@ -33,13 +44,13 @@ static bool may_be_near(const struct o2ib_conn *conn, u32 vector)
 }
 
 /* The least used of those with room, of which there are *@count. */
-static struct o2ib_cq *emptiest(const struct o2ib_conn *conn, u32 entries, bool near, u32 *count)
+static struct o2ib_cq *emptiest(const struct o2ib_conn *conn, bool near, u32 *count)
 {
 	struct o2ib_cq *cq, *best = NULL;
 
 	*count = 0;
 	list_for_each_entry(cq, &conn->pool->cqs.list, node) {
-		if (!has_room(cq, entries) || (near && !may_be_near(conn, cq->vector)))
+		if (!has_room(cq, conn) || (near && !may_be_near(conn, cq->vector)))
 			continue;
 		++*count;
 		if (!best || cq->used < best->used)
@@ -48,50 +59,59 @@ static struct o2ib_cq *emptiest(const struct o2ib_conn *conn, u32 entries, bool 
 	return best;
 }
 
-static bool is_served(const struct o2ib_cqs *set, u32 vector, u32 entries)
+static bool is_served(const struct o2ib_conn *conn, u32 vector)
 {
 	const struct o2ib_cq *cq;
 
-	list_for_each_entry(cq, &set->list, node)
-		if (cq->vector == vector && has_room(cq, entries))
+	list_for_each_entry(cq, &conn->pool->cqs.list, node)
+		if (cq->vector == vector && has_room(cq, conn))
 			return true;
 	return false;
 }
 
 /* The next that has no CQ with room, or a negative number. */
-static int free_vector(const struct o2ib_conn *conn, u32 entries, bool near)
+static int free_vector(const struct o2ib_conn *conn, bool near)
 {
-	const struct o2ib_cqs *set = &conn->pool->cqs;
 	u32 i;
 
 	for (i = 0; i < conn->dev->vectors; i++) {
-		u32 vector = (set->next_vector + i) % conn->dev->vectors;
+		u32 vector = (conn->pool->cqs.next_vector + i) % conn->dev->vectors;
 
-		if ((!near || may_be_near(conn, vector)) && !is_served(set, vector, entries))
+		if ((!near || may_be_near(conn, vector)) && !is_served(conn, vector))
 			return (int)vector;
 	}
 	return -1;
 }
 
+/* An eighth of it is for shared receives, if that can be had. */
+static bool try_size(const struct o2ib_conn *conn, struct o2ib_cq *cq, u32 size)
+{
+	u32 shared = min(size / 8, conn->dev->limits.shared);
+
+	cq->ib = ib_alloc_cq(conn->dev->ib, cq, (int)size, (int)cq->vector, IB_POLL_SOFTIRQ);
+	if (IS_ERR(cq->ib))
+		return false;
+	if (shared && size - shared >= entries_for(conn, true))
+		cq->srq = o2ib_srq_create(conn->pool, shared);
+	cq->size = size - (cq->srq ? shared : 0);
+	return true;
+}
+
 /*
- * Each is as large as all before it, so a client's is small and a server has
+ * Each is a quarter of all before it, so a client's is small and a server has
  * few. Some providers need contiguous memory, so a smaller one may have to do.
  */
-static bool allocate(const struct o2ib_conn *conn, struct o2ib_cq *cq, u32 entries)
+static bool allocate(const struct o2ib_conn *conn, struct o2ib_cq *cq)
 {
-	u32 size = max(clamp(cq->set->used, SIZE_MIN, SIZE_MAX_SHARED), entries + 1);
+	u32 size = max(clamp(cq->set->used / 4, SIZE_MIN, SIZE_MAX_SHARED), conn->queues.cq + 1);
 
-	for (size = roundup_pow_of_two(size); size > entries; size /= 2) {
-		cq->size = min(size - 1, conn->dev->limits.cq);
-		cq->ib = ib_alloc_cq(conn->dev->ib, cq, (int)cq->size, (int)cq->vector,
-				     IB_POLL_SOFTIRQ);
-		if (!IS_ERR(cq->ib))
+	for (size = roundup_pow_of_two(size); size > conn->queues.cq; size /= 2)
+		if (try_size(conn, cq, min(size - 1, conn->dev->limits.cq)))
 			return true;
-	}
 	return false;
 }
 
-static struct o2ib_cq *create(const struct o2ib_conn *conn, u32 entries, u32 vector)
+static struct o2ib_cq *create(const struct o2ib_conn *conn, u32 vector)
 {
 	struct o2ib_cq *cq = kzalloc_node(sizeof(*cq), GFP_KERNEL, conn->sched->numa_node);
 	struct o2ib_cqs *set = &conn->pool->cqs;
@@ -103,40 +123,41 @@ static struct o2ib_cq *create(const struct o2ib_conn *conn, u32 entries, u32 vec
 	cq->vector = vector;
 	INIT_LIST_HEAD(&cq->conns);
 	INIT_LIST_HEAD(&cq->parked);
-	if (!allocate(conn, cq, entries)) {
+	if (!allocate(conn, cq)) {
 		kfree(cq);
 		return NULL;
 	}
 	list_add_tail(&cq->node, &set->list);
+	WRITE_ONCE(set->count, set->count + 1);
 	set->next_vector = vector + 1;
 	return cq;
 }
 
 /* As many vectors are used as there are threads to keep busy. */
-static struct o2ib_cq *choose(const struct o2ib_conn *conn, u32 entries, bool near)
+static struct o2ib_cq *choose(const struct o2ib_conn *conn, bool near)
 {
 	u32 count;
-	struct o2ib_cq *cq = emptiest(conn, entries, near, &count);
-	int vector = count < READ_ONCE(conn->sched->nthreads) ? free_vector(conn, entries, near) : -1;
+	struct o2ib_cq *cq = emptiest(conn, near, &count);
+	int vector = count < READ_ONCE(conn->sched->nthreads) ? free_vector(conn, near) : -1;
 
-	return (vector < 0 ? NULL : create(conn, entries, vector)) ?: cq;
+	return (vector < 0 ? NULL : create(conn, vector)) ?: cq;
 }
 
-/* Give @conn that many entries of a CQ, if it can be on a vector in its partition. */
-int o2ib_cq_join(struct o2ib_conn *conn, u32 entries)
+/* Give @conn its part of a CQ, if it can be on a vector in its partition. */
+int o2ib_cq_join(struct o2ib_conn *conn)
 {
 	struct o2ib_cqs *set = &conn->pool->cqs;
 	struct o2ib_cq *cq;
 
 	mutex_lock(&set->lock);
-	cq = choose(conn, entries, true) ?: choose(conn, entries, false);
+	cq = choose(conn, true) ?: choose(conn, false);
 	if (cq) {
-		cq->used += entries;
-		set->used += entries;
-		list_add(&conn->cq_link.node, &cq->conns);
 		conn->cq_link.cq = cq;
-		conn->cq_link.entries = entries;
+		conn->cq_link.entries = entries_for(conn, cq->srq);
 		conn->cq_link.vector = cq->vector;
+		cq->used += conn->cq_link.entries;
+		set->used += conn->cq_link.entries;
+		list_add(&conn->cq_link.node, &cq->conns);
 	}
 	mutex_unlock(&set->lock);
 	return cq ? 0 : -ENOMEM;
@@ -169,15 +190,29 @@ static bool is_hopeless(const struct o2ib_conn *conn)
 	return READ_ONCE(conn->cq_link.cq->broken) || READ_ONCE(conn->dev->fatal);
 }
 
+/* With a shared queue it is a send, which must follow the last receive into the CQ. */
+static int post_probe(struct o2ib_conn *conn)
+{
+	struct ib_cqe *cqe = &conn->cq_link.probe_cqe;
+	struct ib_rdma_wr write = { .wr = { .wr_cqe = cqe, .opcode = IB_WR_RDMA_WRITE } };
+	struct ib_recv_wr recv = { .wr_cqe = cqe };
+
+	if (!conn->rq.srq)
+		return ib_post_recv(conn->qp, &recv, NULL);
+	if (conn->handshake.begun && !is_hopeless(conn))
+		wait_for_completion_timeout(&conn->cq_link.last_receive, LAST_RECEIVE_LIMIT);
+	write.wr.send_flags = IB_SEND_SIGNALED;
+	return ib_post_send(conn->qp, &write.wr, NULL);
+}
+
 /* Whether the QP can be flushed, and its CQ still works. It uses the drain's entry. */
 static bool probe(struct o2ib_conn *conn)
 {
-	struct ib_recv_wr wr = { .wr_cqe = &conn->cq_link.probe_cqe };
 	int seconds;
 
 	conn->cq_link.probe_cqe.done = o2ib_cq_probe_done;
 	init_completion(&conn->cq_link.probed);
-	if (o2ib_cq_flush(conn) || ib_post_recv(conn->qp, &wr, NULL))
+	if (o2ib_cq_flush(conn) || post_probe(conn))
 		return false;
 
 	for (seconds = 0; !is_hopeless(conn); seconds++) {
@@ -189,34 +224,47 @@ static bool probe(struct o2ib_conn *conn)
 	return false;
 }
 
-/*
- * The core gives the user of ib_alloc_cq() no event for a CQ that has failed,
- * and ib_drain_qp() would wait on one for ever. So a probe goes first.
- * Returns whether every completion of the QP has been polled.
- */
-bool o2ib_cq_drain(struct o2ib_conn *conn)
-{
-	if (!probe(conn))
-		return false;
-	ib_drain_qp(conn->qp);
-	return !READ_ONCE(conn->dev->fatal);
-}
-
 static void log_broken(const struct o2ib_conn *conn)
 {
 	pr_warn_ratelimited("%s: a completion queue of %s has failed, and its connections are closed; check this node's RDMA device\n",
 			    O2IB_NID_TEXT(conn->iface->self.nid), conn->path.device);
 }
 
+/* A QP that was not drained may leave completions behind. Only freeing the CQ is rid of those. */
 static void condemn(struct o2ib_cq *cq, const struct o2ib_conn *finder)
 {
 	struct o2ib_conn *conn;
 
-	WRITE_ONCE(cq->broken, true);
-	if (!READ_ONCE(finder->dev->fatal))
-		log_broken(finder);
-	list_for_each_entry(conn, &cq->conns, cq_link.node)
-		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, -EIO);
+	mutex_lock(&cq->set->lock);
+	if (!cq->broken) {
+		WRITE_ONCE(cq->broken, true);
+		if (!READ_ONCE(finder->dev->fatal))
+			log_broken(finder);
+		list_for_each_entry(conn, &cq->conns, cq_link.node)
+			o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, -EIO);
+	}
+	mutex_unlock(&cq->set->lock);
+	/* After this no softirq looks for a shared receive's connection in its QP. */
+	if (cq->srq)
+		synchronize_rcu();
+}
+
+/*
+ * The core gives the user of ib_alloc_cq() no event for a CQ that has failed,
+ * and ib_drain_qp() would wait on one for ever. So a probe goes first. With a
+ * shared queue that is the whole drain: the core's would poll beside the softirq.
+ * Returns whether every completion of the QP has been polled.
+ */
+bool o2ib_cq_drain(struct o2ib_conn *conn)
+{
+	bool drained = probe(conn);
+
+	if (drained && !conn->rq.srq)
+		ib_drain_qp(conn->qp);
+	if (drained && !READ_ONCE(conn->dev->fatal))
+		return true;
+	condemn(conn->cq_link.cq, conn);
+	return false;
 }
 
 static void destroy(struct o2ib_cq *cq)
@@ -226,6 +274,8 @@ static void destroy(struct o2ib_cq *cq)
 	/* The core's softirq arms the CQ after the point that ib_free_cq() waits for. */
 	synchronize_rcu();
 	ib_free_cq(cq->ib);
+	if (cq->srq)
+		o2ib_srq_put(cq->srq);
 	list_for_each_entry_safe(conn, next, &cq->parked, cq_link.node)
 		queue_work(o2ib_linger_wq, &conn->teardown.resume);
 	kfree(cq);
@@ -235,9 +285,6 @@ static void destroy(struct o2ib_cq *cq)
  * o2ib_cq_leave() - give up a connection's part of its CQ, once its QP is gone
  * @conn: the connection
  * @drained: what o2ib_cq_drain() returned
- *
- * A QP that was not drained may have left completions that point into @conn.
- * Only freeing the CQ is rid of those, so its other connections are ended.
  *
  * Return: true if no completion can come any more. Otherwise @conn->teardown.resume
  * is queued once that is so, which may be before this returns.
@@ -252,14 +299,14 @@ bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained)
 	list_del(&conn->cq_link.node);
 	cq->used -= conn->cq_link.entries;
 	set->used -= conn->cq_link.entries;
-	if (!drained && !cq->broken)
-		condemn(cq, conn);
 	atomic_sub(conn->cq_link.doubts, &cq->doubts);
 	last = list_empty(&cq->conns);
-	if (last)
+	if (last) {
 		list_del(&cq->node);
-	else if (!drained)
+		WRITE_ONCE(set->count, set->count - 1);
+	} else if (!drained) {
 		list_add(&conn->cq_link.node, &cq->parked);
+	}
 	mutex_unlock(&set->lock);
 
 	if (last)
@@ -275,31 +322,59 @@ void o2ib_emit_completion(const struct o2ib_conn *conn, struct o2ib_rec_completi
 	trace_o2ib_cq_completion(rec);
 }
 
+/* Returns its job if that has to be added. */
+static struct o2ib_job *call(struct o2ib_conn *conn)
+{
+	if (atomic_inc_return(&conn->serve.calls) > 1)
+		return NULL;
+	kref_get(&conn->ref);
+	return &conn->serve.job;
+}
+
 /* Have a thread serve @conn, which the caller keeps alive. From a task or a softirq. */
 void o2ib_serve_soon(struct o2ib_conn *conn)
 {
-	if (atomic_inc_return(&conn->serve.calls) > 1)
+	struct o2ib_job *job = call(conn);
+
+	local_bh_disable();
+	o2ib_sched_hurry(conn->sched, job, false);
+	local_bh_enable();
+}
+
+/*
+ * In softirq. If nothing waits for this completion, *@can_wait_since is given
+ * its time, or 0 if that is not known to differ from when it is handled.
+ */
+void o2ib_pass_up(struct ib_cq *cq, struct ib_wc *wc, u64 *can_wait_since)
+{
+	struct o2ib_done *done = container_of(wc->wr_cqe, struct o2ib_done, cqe);
+	const struct o2ib_cq *shared = cq->cq_context;
+	struct o2ib_conn *conn = done->conn;
+	struct o2ib_serving *serve = &conn->serve;
+	int cpu = smp_processor_id();
+	bool first;
+	u64 now = 0;
+
+	done->status = wc->status;
+	done->vendor_err = wc->vendor_err;
+	if (serve->deferred || llist_empty(&serve->completed))
+		now = ktime_get_ns();
+	if (can_wait_since)
+		*can_wait_since = now;
+	first = llist_add(&done->node, &serve->completed);
+	if (!first && !serve->deferred)
 		return;
-	kref_get(&conn->ref);
-	o2ib_sched_add(conn->sched, &conn->serve.job);
+
+	if (READ_ONCE(*shared->cpu) != cpu)
+		WRITE_ONCE(*shared->cpu, cpu);
+	WRITE_ONCE(serve->wakeups.woken_ns, now);
+	serve->deferred = o2ib_sched_hurry(conn->sched, first ? call(conn) : NULL, can_wait_since);
 }
 
 /* The RDMA core's callback, in softirq. */
 void o2ib_completed(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct o2ib_done *done = container_of(wc->wr_cqe, struct o2ib_done, cqe);
-	const struct o2ib_cq *shared = cq->cq_context;
-	struct o2ib_conn *conn = done->conn;
-	int cpu = smp_processor_id();
-
-	done->status = wc->status;
-	done->vendor_err = wc->vendor_err;
-	if (!llist_add(&done->node, &conn->serve.completed))
-		return;
-	WRITE_ONCE(conn->serve.wakeups.woken_ns, ktime_get_ns());
-	if (READ_ONCE(*shared->cpu) != cpu)
-		WRITE_ONCE(*shared->cpu, cpu);
-	o2ib_serve_soon(conn);
+	o2ib_pass_up(cq, wc, NULL);
 }
 
 static void note_wakeup(struct o2ib_conn *conn, u64 woken_ns, u32 batch)
@@ -327,6 +402,7 @@ void o2ib_serve_completions(struct o2ib_conn *conn)
 	if (!newest)
 		return;
 	o2ib_conn_clock(conn);
+	conn->serve.needed_ns = woken_ns;
 	llist_for_each_entry_safe(done, next, llist_reverse_order(newest), node) {
 		done->handle(conn, done);
 		batch++;
@@ -345,7 +421,8 @@ static void o2ib_serve(struct o2ib_job *job)
 	noop_waited = conn->sq.noop_waits;
 	conn->sq.noop_waits = false;
 	o2ib_serve_completions(conn);
-	o2ib_send_pump(conn, noop_waited);
+	if (o2ib_send_has_work(conn))
+		o2ib_send_pump(conn, noop_waited);
 	if (o2ib_conn_usable(conn))
 		o2ib_pool_pass_on(conn->pool);
 	o2ib_conn_note_and_unlock(conn);

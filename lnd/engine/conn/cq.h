@@ -14,13 +14,15 @@
 #include "lnd/engine/core/sched.h"
 
 struct o2ib_conn;
+struct o2ib_srq;
 
 struct o2ib_cq {
 	struct ib_cq *ib;
+	struct o2ib_srq *srq;		/* NULL if each connection has its own receives */
 	struct o2ib_cqs *set;
 	int *cpu;			/* that its vector last interrupted; negative before */
 	u32 vector;
-	u32 size;
+	u32 size;			/* for connections; that of @srq comes on top */
 	atomic_t doubts;		/* of its connections */
 	bool broken;			/* it may still hold completions of a QP that is gone */
 
@@ -39,9 +41,10 @@ struct o2ib_cq_link {
 	int doubts;			/* set from any context; see o2ib_cq_doubt() */
 	struct ib_cqe probe_cqe;
 	struct completion probed;
+	struct completion last_receive;	/* of a QP in error, from a shared queue */
 };
 
-int o2ib_cq_join(struct o2ib_conn *conn, u32 entries);
+int o2ib_cq_join(struct o2ib_conn *conn);
 void o2ib_cq_doubt(struct o2ib_conn *conn);
 int o2ib_cq_flush(struct o2ib_conn *conn);
 bool o2ib_cq_drain(struct o2ib_conn *conn);
@@ -73,12 +76,15 @@ struct o2ib_wakeups {
 struct o2ib_serving {
 	struct llist_head completed;
 	atomic_t calls;			/* for @job, which holds a reference while there are any */
+	bool deferred;			/* no thread was woken for it; only the softirq knows */
+	u64 needed_ns;			/* under the lock: when the thread that serves it was called */
 	struct o2ib_job job;
 	struct o2ib_wakeups wakeups;
 };
 
 void o2ib_serving_init(struct o2ib_serving *serve);
 void o2ib_completed(struct ib_cq *cq, struct ib_wc *wc);
+void o2ib_pass_up(struct ib_cq *cq, struct ib_wc *wc, u64 *can_wait_since);
 void o2ib_serve_soon(struct o2ib_conn *conn);
 void o2ib_serve_completions(struct o2ib_conn *conn);
 

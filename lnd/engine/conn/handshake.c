@@ -10,6 +10,7 @@
 
 #define PRIVILEGED_PORTS	(PROT_SOCK - 1)
 #define RESOLVE_TRIES		5
+#define RNR_FOR_EVER		7
 
 #define RTU_GRACE	HZ
 #define REP_LIFETIME	(70 * HZ)
@@ -196,7 +197,8 @@ static void begin_hello(struct o2ib_conn *conn, u8 type, void *bytes, struct rdm
 		.private_data_len = len,
 		.flow_control = 1,
 		.retry_count = READ_ONCE(o2ib_params.retry_count),
-		.rnr_retry_count = READ_ONCE(o2ib_params.rnr_retry_count),
+		/* This one is for the peer's QP, which must outwait any shortage of shared receives. */
+		.rnr_retry_count = conn->rq.srq ? RNR_FOR_EVER : READ_ONCE(o2ib_params.rnr_retry_count),
 	};
 	conn->features = features;
 	conn->handshake.begun = true;
@@ -214,12 +216,12 @@ static int bind_port(struct o2ib_conn *conn, u16 port)
 
 /*
  * This runs in a kernel worker, so it has the right to a low port whoever sent
- * the message. On IB and RoCE every connection can share the first port. On
- * iWARP they are TCP connections, and two to one peer need different ports.
+ * the message. On iWARP, two connections to one peer need different ports. On IB
+ * and RoCE they could share one, but a bind looks at all who have that port.
  */
 static int bind_privileged(struct o2ib_conn *conn)
 {
-	u32 first = READ_ONCE(conn->iface->iwarp) ? conn->id % 512 : 0;
+	u32 first = READ_ONCE(conn->iface->iwarp) ? conn->id % 512 : conn->id / 64 % 512;
 	int err = rdma_set_reuseaddr(conn->cm_id, 1);
 	u32 i;
 

@@ -10,20 +10,38 @@
 #define HEALTH_COUNTER(blame)	(O2IB_COUNT_LOCAL_DROPPED + (blame) - O2IB_BLAME_LOCAL_DROPPED)
 static_assert(HEALTH_COUNTER(O2IB_BLAME_NETWORK) == O2IB_COUNT_NETWORK_TIMEOUT);
 
-static struct kmem_cache *op_cache;
+/* In each partition. One that was kept would hide a use after its end from KASAN. */
+#define SPARES_MAX	(IS_ENABLED(CONFIG_KASAN) ? 0 : 1024)
 
-int o2ib_ops_start(void)
+static_assert(offsetof(struct o2ib_op, spare) == 0);
+
+static struct o2ib_op *take_spare(struct o2ib_sched *sched)
 {
-	op_cache = KMEM_CACHE(o2ib_op, SLAB_HWCACHE_ALIGN);
-	return op_cache ? 0 : -ENOMEM;
+	struct o2ib_spares *spares = &sched->spares;
+	struct llist_node *node;
+
+	spin_lock(&spares->lock);
+	node = llist_del_first(&spares->list);
+	spin_unlock(&spares->lock);
+	if (unlikely(!node))
+		return kzalloc_node(sizeof(struct o2ib_op), GFP_NOIO, sched->numa_node);
+	atomic_dec(&spares->count);
+	return container_of(node, struct o2ib_op, spare);
 }
 
-void o2ib_ops_stop(void)
+static void keep_spare(struct o2ib_op *op)
 {
-	kmem_cache_destroy(op_cache);
+	struct o2ib_spares *spares = &op->sched->spares;
+
+	if (atomic_read(&spares->count) >= SPARES_MAX) {
+		kfree(op);
+		return;
+	}
+	atomic_inc(&spares->count);
+	llist_add(&op->spare, &spares->list);
 }
 
-static u64 stage_clock(const struct o2ib_op *op)
+static __always_inline u64 stage_clock(const struct o2ib_op *op)
 {
 	if (!trace_o2ib_msg_done_enabled() && !trace_o2ib_msg_fail_enabled() &&
 	    !trace_o2ib_msg_stage_enabled())
@@ -36,18 +54,15 @@ static u64 request_cookie(const struct o2ib_op *op)
 	return o2ib_is_request(op->progress.type) ? op->cookie : op->peer_cookie;
 }
 
-static void describe(const struct o2ib_op *op, u8 stage, struct o2ib_rec_message *rec)
+static __always_inline void describe(const struct o2ib_op *op, u8 stage,
+				     struct o2ib_rec_message *rec)
 {
 	const struct o2ib_progress *progress = &op->progress;
-	int i;
 
 	rec->conn = o2ib_pair_record(op->iface, op->nid, progress->conn, sizeof(*rec));
 	rec->cookie = request_cookie(op);
-	rec->duration_ns = 0;
-	for (i = 0; i < O2IB_STAGE_COUNT; i++) {
-		rec->spent_ns[i] = progress->spent_ns[i];
-		rec->duration_ns += progress->spent_ns[i];
-	}
+	rec->duration_ns = progress->total_ns;
+	memcpy(rec->spent_ns, progress->spent_ns, sizeof(progress->spent_ns));
 	rec->bytes = op->buf.len;
 	rec->error = op->result.status;
 	rec->type = progress->type;
@@ -65,33 +80,32 @@ static noinline void trace_stage(const struct o2ib_op *op)
 	trace_o2ib_msg_stage(&rec);
 }
 
-static void charge(struct o2ib_op *op)
+static __always_inline void charge(struct o2ib_op *op)
 {
 	struct o2ib_progress *progress = &op->progress;
 	u64 now = stage_clock(op);
 
 	if (now && now < progress->since_ns)
 		return;
-	if (now && progress->since_ns)
+	if (now && progress->since_ns) {
 		progress->spent_ns[progress->stage] += now - progress->since_ns;
+		progress->total_ns += now - progress->since_ns;
+	}
 	progress->since_ns = now;
 }
 
 static void begin_stages(struct o2ib_op *op)
 {
-	op->progress.type = op->type;
-	op->progress.stage = O2IB_STAGE_SEND_QUEUE;
+	op->progress = (struct o2ib_progress) { .type = op->type, .stage = O2IB_STAGE_SEND_QUEUE };
 	op->progress.since_ns = stage_clock(op);
 	if (trace_o2ib_msg_stage_enabled())
 		trace_stage(op);
 }
 
-void o2ib_stage_enter(struct o2ib_op *op, enum o2ib_stage stage)
+void o2ib_stage_change(struct o2ib_op *op, enum o2ib_stage stage)
 {
 	struct o2ib_progress *progress = &op->progress;
 
-	if (progress->stage == stage)
-		return;
 	charge(op);
 	progress->previous = progress->stage;
 	progress->stage = stage;
@@ -127,10 +141,11 @@ void o2ib_op_trace_timeout(struct o2ib_rec_timeout *rec, const struct o2ib_op *o
 	trace_o2ib_timeout(rec);
 }
 
-struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
-			       const struct o2ib_buf *buf, struct o2ib_token token)
+/* Only what is read before it is written is cleared. */
+struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, struct o2ib_sched *sched, u64 nid,
+			       u8 type, const struct o2ib_buf *buf, struct o2ib_token token)
 {
-	struct o2ib_op *op = kmem_cache_zalloc(op_cache, GFP_NOIO);
+	struct o2ib_op *op = take_spare(sched);
 
 	if (!op)
 		return NULL;
@@ -138,12 +153,23 @@ struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
 	o2ib_iface_get(iface);
 	op->iface = iface;
 	op->nid = nid;
+	op->conn = NULL;
+	op->sched = sched;
 	op->born = jiffies;
 	op->deadline = op->born + (unsigned long)o2ib_timeout() * HZ;
+	op->posted_ns = 0;
 	op->type = type;
+	op->completions = 0;
+	op->moved = false;
+	op->posted = false;
+	op->writing = false;
+	op->awaiting = false;
+	op->answered = false;
+	op->cookie = 0;
+	op->peer_cookie = 0;
 	op->token = token;
-	if (buf)
-		op->buf = *buf;
+	op->result = (struct o2ib_result) {};
+	op->buf = buf ? *buf : (struct o2ib_buf) {};
 	begin_stages(op);
 	return op;
 }
@@ -153,13 +179,6 @@ void o2ib_op_fail(struct o2ib_op *op, int status, enum o2ib_blame blame)
 {
 	if (!op->result.status)
 		op->result = (struct o2ib_result) { .status = status, .blame = blame };
-}
-
-void o2ib_call_done(struct o2ib_iface *iface, struct o2ib_token token,
-		    const struct o2ib_result *result)
-{
-	if (token.first)
-		iface->config.ops->done(iface->config.owner, token, result);
 }
 
 /* Give back all that @op has of the device, which is done with its buffer. */
@@ -185,6 +204,7 @@ static void count_result(const struct o2ib_op *op, struct o2ib_tally *tally)
 static void o2ib_op_report_job(struct o2ib_job *job)
 {
 	struct o2ib_op *op = container_of(job, struct o2ib_op, job);
+	struct o2ib_iface *iface = op->iface;
 
 	if (op->conn) {
 		o2ib_op_unmap(op->conn, op);
@@ -193,17 +213,18 @@ static void o2ib_op_report_job(struct o2ib_job *job)
 		op->conn = NULL;
 	}
 	end_stages(op);
-	o2ib_call_done(op->iface, op->token, &op->result);
-	o2ib_iface_put(op->iface);
-	kmem_cache_free(op_cache, op);
+	o2ib_call_done(iface, op->token, &op->result);
+	keep_spare(op);
+	o2ib_iface_put(iface);
 }
 
 /* LNet can block in one message's end until another has ended, so each is a job. */
-static void queue_report(struct o2ib_op *op)
+static struct o2ib_job *report_of(struct o2ib_op *op)
 {
+	o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
 	op->job.run = o2ib_op_report_job;
 	op->job.kind = O2IB_JOB_REPORT;
-	o2ib_sched_add(op->sched ?: o2ib_iface_sched(op->iface, op->nid), &op->job);
+	return &op->job;
 }
 
 /* Report and free @op, which is not mapped, under any lock. */
@@ -211,9 +232,8 @@ void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally)
 {
 	list_del(&op->node);
 	count_result(op, tally);
-	o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
 	op->conn = NULL;
-	queue_report(op);
+	o2ib_sched_add(op->sched, report_of(op));
 }
 
 /* Finish @op if it has nothing left to wait for. */
@@ -229,14 +249,15 @@ void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op)
 	}
 
 	list_del(&op->conn_node);
+	o2ib_jobs_add(&conn->ready, report_of(op));
 	/* Unmapping can be slow, so it is left to the report, away from the lock. */
-	if (op->scratch.home && o2ib_conn_pin(conn)) {
-		o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
-		queue_report(op);
-	} else {
+	if (op->scratch.home) {
+		if (o2ib_conn_pin(conn))
+			return;
 		o2ib_op_unmap(conn, op);
-		o2ib_op_finish(op, &conn->tally);
 	}
+	count_result(op, &conn->tally);
+	op->conn = NULL;
 }
 
 /*

@@ -6,6 +6,7 @@
 #include <rdma/ib_verbs.h>
 
 #include "sink.h"
+#include "lnd/engine/core/iface.h"
 #include "lnd/engine/core/sched.h"
 #include "lnd/engine/engine.h"
 #include "lnd/engine/mem/scratch.h"
@@ -16,12 +17,12 @@
 
 struct o2ib_conn;
 struct o2ib_source;
-struct o2ib_tally;
 
 /* Where an operation's time goes. Only events and netlink rows depend on it. */
 struct o2ib_progress {
 	u64 since_ns;			/* 0 while nobody is looking */
 	u64 spent_ns[O2IB_STAGE_COUNT];
+	u64 total_ns;
 	u32 conn;
 	u8 type;			/* that it began as */
 	u8 stage;
@@ -35,12 +36,15 @@ struct o2ib_progress {
  * completion and no answer. These may come in any order.
  */
 struct o2ib_op {
-	struct list_head node;		/* in a queue, or empty */
+	union {
+		struct list_head node;	/* in a queue, or empty */
+		struct llist_node spare;
+	};
 	struct list_head conn_node;
 	struct o2ib_iface *iface;
 	u64 nid;			/* of the peer */
 	struct o2ib_conn *conn;		/* that it belongs to, or has pinned */
-	struct o2ib_sched *sched;	/* of its last connection */
+	struct o2ib_sched *sched;	/* of its peer */
 	struct o2ib_job job;		/* maps a PUT's source; reports it */
 	struct o2ib_rx *ack;		/* for the first of those */
 	unsigned long born;
@@ -61,11 +65,12 @@ struct o2ib_op {
 	struct o2ib_result result;
 	struct o2ib_buf buf;
 	struct o2ib_lnet_header header;
+	struct o2ib_progress progress;
 
+	/* o2ib_op_unmap() leaves these as they were when it was new. */
 	struct o2ib_scratch scratch;	/* has a home once it has been mapped */
 	struct o2ib_source *source;
 	struct o2ib_sink sink;
-	struct o2ib_progress progress;
 };
 
 /* A part of a connection, under its lock: the operations that await an answer. */
@@ -75,20 +80,28 @@ struct o2ib_cookies {
 	DECLARE_BITMAP(used, O2IB_COOKIES_MAX);
 };
 
-int o2ib_ops_start(void);
-void o2ib_ops_stop(void);
-
-struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, u64 nid, u8 type,
-			       const struct o2ib_buf *buf, struct o2ib_token token);
+struct o2ib_op *o2ib_op_create(struct o2ib_iface *iface, struct o2ib_sched *sched, u64 nid,
+			       u8 type, const struct o2ib_buf *buf, struct o2ib_token token);
 void o2ib_op_fail(struct o2ib_op *op, int status, enum o2ib_blame blame);
 void o2ib_op_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally);
 
-void o2ib_call_done(struct o2ib_iface *iface, struct o2ib_token token,
-		    const struct o2ib_result *result);
+static inline void o2ib_call_done(struct o2ib_iface *iface, struct o2ib_token token,
+				  const struct o2ib_result *result)
+{
+	if (token.first)
+		iface->config.ops->done(iface->config.owner, token, result);
+}
 
-void o2ib_stage_enter(struct o2ib_op *op, enum o2ib_stage stage);
+void o2ib_stage_change(struct o2ib_op *op, enum o2ib_stage stage);
+
+static inline void o2ib_stage_enter(struct o2ib_op *op, enum o2ib_stage stage)
+{
+	if (op->progress.stage != stage)
+		o2ib_stage_change(op, stage);
+}
+
 void o2ib_op_trace_timeout(struct o2ib_rec_timeout *rec, const struct o2ib_op *op);
 
 u64 o2ib_cookie_issue(struct o2ib_conn *conn, struct o2ib_op *op);

@@ -6,7 +6,11 @@
 #include "recv.h"
 #include "send.h"
 #include "source.h"
+#include "srq.h"
 #include "lnd/engine/mem/device.h"
+
+/* A sender that finds the shared queue empty tries again after 1.28 ms, not 655. */
+#define RNR_TIMER	IB_RNR_TIMER_001_28
 
 /* May run in interrupt context. */
 static void o2ib_qp_event(struct ib_event *event, void *context)
@@ -16,6 +20,9 @@ static void o2ib_qp_event(struct ib_event *event, void *context)
 	switch (event->event) {
 	case IB_EVENT_COMM_EST:
 		o2ib_conn_signal(conn, O2IB_SIGNAL_DATA);
+		break;
+	case IB_EVENT_QP_LAST_WQE_REACHED:
+		complete_all(&conn->cq_link.last_receive);
 		break;
 	case IB_EVENT_QP_FATAL:
 		o2ib_cq_doubt(conn);
@@ -41,21 +48,29 @@ static int try_qp(struct o2ib_conn *conn)
 		.qp_type = IB_QPT_RC,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.cap.max_send_wr = conn->queues.send,
-		.cap.max_recv_wr = conn->queues.recv,
 		.cap.max_send_sge = conn->queues.sge,
-		.cap.max_recv_sge = 1,
 	};
 
+	if (conn->rq.srq) {
+		attr.srq = conn->rq.srq->ib;
+	} else {
+		attr.cap.max_recv_wr = conn->queues.recv;
+		attr.cap.max_recv_sge = 1;
+	}
 	return rdma_create_qp(conn->cm_id, conn->dev->pd, &attr);
 }
 
 /* A device's limit is for its smallest entries, so it can refuse a queue within that. */
 static int create_qp(struct o2ib_conn *conn)
 {
-	int err = o2ib_cq_join(conn, conn->queues.cq);
+	int err = o2ib_cq_join(conn);
 
 	if (err)
 		return err;
+	if (conn->cq_link.cq->srq) {
+		o2ib_srq_join(conn, conn->cq_link.cq->srq);
+		rdma_set_min_rnr_timer(conn->cm_id, RNR_TIMER);
+	}
 	do {
 		err = try_qp(conn);
 	} while ((err == -ENOMEM || err == -EINVAL) && o2ib_plan_smaller(&conn->queues));
@@ -69,49 +84,28 @@ static int create_qp(struct o2ib_conn *conn)
 	return 0;
 }
 
-static void *alloc_array(const struct o2ib_conn *conn, size_t count, size_t size)
+static int create_cookies(struct o2ib_conn *conn)
 {
-	return kvzalloc_node(array_size(count, size), GFP_KERNEL, conn->sched->numa_node);
-}
-
-static int create_slots(struct o2ib_conn *conn)
-{
-	u32 i;
-
-	conn->sq.slots = alloc_array(conn, conn->queues.slots, sizeof(*conn->sq.slots));
-	conn->cookies.ops = alloc_array(conn, conn->terms.depth, 2 * sizeof(struct o2ib_op *));
-	if (!conn->sq.slots || !conn->cookies.ops)
-		return -ENOMEM;
-
-	for (i = 0; i < conn->queues.slots; i++) {
-		struct o2ib_slot *slot = &conn->sq.slots[i];
-
-		if (o2ib_dma_msg_create(conn->dev, &slot->dma, DMA_TO_DEVICE, conn->sched->numa_node))
-			return -ENOMEM;
-		o2ib_dma_msg_to_cpu(conn->dev, &slot->dma, O2IB_MSG_SIZE);
-		o2ib_done_init(&slot->done, conn, o2ib_send_done);
-		slot->next_free = conn->sq.free_slot;
-		conn->sq.free_slot = slot;
-	}
-	return 0;
+	conn->cookies.ops = kcalloc_node(conn->terms.depth, 2 * sizeof(struct o2ib_op *), GFP_KERNEL,
+					 conn->sched->numa_node);
+	return conn->cookies.ops ? 0 : -ENOMEM;
 }
 
 static int create_receives(struct o2ib_conn *conn)
 {
-	u32 count = o2ib_receives_for(conn->terms.depth);
 	int err = 0;
 
-	conn->rq.rx = alloc_array(conn, count, sizeof(*conn->rq.rx));
-	if (!conn->rq.rx)
-		return -ENOMEM;
+	while (conn->rq.count < o2ib_receives_for(conn->terms.depth) && !err) {
+		struct o2ib_msgbuf *buf = o2ib_msgbuf_create(&conn->pool->receives,
+							     sizeof(struct o2ib_rx));
+		struct o2ib_rx *rx = container_of(buf, struct o2ib_rx, buf);
 
-	while (conn->rq.count < count && !err) {
-		struct o2ib_rx *rx = &conn->rq.rx[conn->rq.count++];
-
+		if (!buf)
+			return -ENOMEM;
+		hlist_add_head(&buf->node, &conn->rq.own);
+		conn->rq.count++;
 		o2ib_recv_init(rx, conn);
-		err = o2ib_dma_msg_create(conn->dev, &rx->dma, DMA_FROM_DEVICE, conn->sched->numa_node);
-		if (!err)
-			err = o2ib_recv_post(rx);
+		err = o2ib_recv_post(rx, conn->dev, conn->qp, NULL);
 	}
 	return err;
 }
@@ -132,8 +126,11 @@ static int create(struct o2ib_conn *conn)
 	o2ib_cm_note_path(conn);
 	conn->pool_depth = conn->terms.depth;
 	o2ib_pool_expect(conn->pool, conn->pool_depth);
+	conn->sq.slots_left = conn->queues.slots;
+	o2ib_msgpool_expect(&pool->sends, conn->queues.slots, sizeof(struct o2ib_slot));
 
-	return create_qp(conn) ?: create_slots(conn) ?: create_receives(conn);
+	/* With a shared queue it has all its receives already. */
+	return create_qp(conn) ?: create_cookies(conn) ?: create_receives(conn);
 }
 
 /* On failure it ends @conn, and teardown undoes whatever had been made. */
@@ -151,24 +148,25 @@ bool o2ib_queues_create(struct o2ib_conn *conn)
 /* The QP is gone, and its last completion has been handled. */
 void o2ib_queues_destroy(struct o2ib_conn *conn)
 {
-	u32 i;
+	struct o2ib_msgbuf *buf;
 
-	for (i = 0; i < conn->rq.count; i++)
-		o2ib_dma_msg_unmap(conn->dev, &conn->rq.rx[i].dma);
-	for (i = 0; conn->sq.slots && i < conn->queues.slots; i++) {
-		o2ib_dma_msg_unmap(conn->dev, &conn->sq.slots[i].dma);
-		o2ib_dma_msg_free(&conn->sq.slots[i].dma);
-	}
-	kvfree(conn->sq.slots);
-	kvfree(conn->cookies.ops);
+	if (!conn->pool)
+		return;
+	if (conn->rq.srq)
+		o2ib_srq_leave(conn);
+	hlist_for_each_entry(buf, &conn->rq.own, node)
+		o2ib_dma_msg_unmap(conn->dev, &buf->dma);
+	o2ib_send_return_posted(conn);
+	o2ib_msgpool_forget(&conn->pool->sends, conn->queues.slots);
+	kfree(conn->cookies.ops);
 }
 
 /* Receives stay until the user has given the last one back. */
 void o2ib_queues_free(struct o2ib_conn *conn)
 {
-	u32 i;
+	struct o2ib_msgbuf *buf;
+	struct hlist_node *next;
 
-	for (i = 0; i < conn->rq.count; i++)
-		o2ib_dma_msg_free(&conn->rq.rx[i].dma);
-	kvfree(conn->rq.rx);
+	hlist_for_each_entry_safe(buf, next, &conn->rq.own, node)
+		o2ib_msgbuf_free(buf);
 }

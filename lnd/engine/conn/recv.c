@@ -4,13 +4,13 @@
 #include "recv.h"
 #include "send.h"
 #include "source.h"
+#include "srq.h"
 #include "lnd/engine/mem/buffer.h"
 #include "lnd/engine/mem/device.h"
 
 void o2ib_rq_init(struct o2ib_rq *rq)
 {
 	rq->last_heard = jiffies;
-	INIT_LIST_HEAD(&rq->early);
 	INIT_LIST_HEAD(&rq->mapping);
 }
 
@@ -36,33 +36,30 @@ void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type,
 	o2ib_conn_end(conn, O2IB_CAUSE_BAD_MESSAGE, -EPROTO);
 }
 
-int o2ib_recv_post(struct o2ib_rx *rx)
+/* Others need a shared receive, whatever has become of this connection. */
+static void drop(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
-	struct ib_sge sge = {
-		.addr = rx->dma.addr,
-		.length = O2IB_MSG_SIZE,
-		.lkey = rx->done.conn->dev->pd->local_dma_lkey,
-	};
-	struct ib_recv_wr wr = { .wr_cqe = &rx->done.cqe, .sg_list = &sge, .num_sge = 1 };
-
-	return ib_post_recv(rx->done.conn->qp, &wr, NULL);
+	if (!conn->rq.srq)
+		return;
+	conn->rq.borrowed--;
+	o2ib_srq_give_back(conn->rq.srq, rx);
 }
 
-/* A credit promises a posted receive, so it is counted only afterwards. */
-static void repost(struct o2ib_rx *rx)
+/* A credit promises a receive, so it is counted only afterwards. @rx may then be another's. */
+static void repost(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
-	struct o2ib_conn *conn = rx->done.conn;
-	int err;
+	u8 type = rx->msg.type;
+	int err = 0;
 
 	lockdep_assert_held(&conn->lock);
-	if (!o2ib_conn_usable(conn))
-		return;
-	o2ib_dma_msg_to_device(conn->dev, &rx->dma, O2IB_MSG_SIZE);
-	err = o2ib_recv_post(rx);
+	if (conn->rq.srq)
+		drop(conn, rx);
+	else if (o2ib_conn_usable(conn))
+		err = o2ib_recv_post(rx, conn->dev, conn->qp, NULL);
 	if (err)
 		o2ib_conn_post_failed(conn, err);
-	else
-		o2ib_credits_reposted(&conn->credits, rx->msg.type);
+	else if (o2ib_conn_usable(conn))
+		o2ib_credits_reposted(&conn->credits, type);
 }
 
 static enum o2ib_fault check(struct o2ib_conn *conn, const struct o2ib_msg *msg)
@@ -117,9 +114,9 @@ static void o2ib_put_map_job(struct o2ib_job *job)
 	if (o2ib_conn_usable(conn))
 		o2ib_source_map(conn, op, &rx->msg.desc, rx->msg.desc.total);
 	mutex_lock(&conn->lock);
-	list_del(&op->node);
-	o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
-	repost(rx);
+	list_del_init(&op->node);
+	repost(conn, rx);
+	o2ib_send(conn, op);
 	o2ib_conn_post_and_unlock(conn);
 	o2ib_conn_unpin(conn);
 }
@@ -128,14 +125,18 @@ static void o2ib_put_map_job(struct o2ib_job *job)
 static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx *rx)
 {
 	op->peer_cookie = rx->msg.sink_cookie;
-	o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
-	if (!o2ib_conn_pin_usable(conn))
+	if (!o2ib_conn_pin_usable(conn)) {
+		o2ib_send_queue(conn, op, O2IB_MSG_PUT_DONE);
 		return;
-	list_move(&op->node, &conn->rq.mapping);
+	}
+	op->type = O2IB_MSG_PUT_DONE;
+	op->deadline = o2ib_timer_deadline(conn);
+	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
+	list_add(&op->node, &conn->rq.mapping);
 	op->ack = rx;
 	op->job.run = o2ib_put_map_job;
 	op->job.kind = O2IB_JOB_MAP;
-	o2ib_sched_add(conn->sched, &op->job);
+	o2ib_jobs_add(&conn->ready, &op->job);
 }
 
 static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_rx *rx)
@@ -157,7 +158,7 @@ static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2
 		o2ib_send_queue_invalidate(conn, op);
 }
 
-static void note_received(struct o2ib_conn *conn, u8 type, u32 payload, u64 since_ns)
+static inline void note_received(struct o2ib_conn *conn, u8 type, u32 payload, u64 since_ns)
 {
 	o2ib_conn_count(conn, O2IB_COUNT_RECEIVED, o2ib_starts_message(type));
 	o2ib_conn_count(conn, O2IB_COUNT_RECEIVED_BYTES, payload);
@@ -182,7 +183,7 @@ static bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	struct o2ib_op *op = NULL;
 	enum o2ib_fault fault;
 
-	fault = o2ib_decode(rx->dma.bytes, rx->len, msg) ?: check(conn, msg);
+	fault = o2ib_decode(rx->buf.dma.bytes, rx->len, msg) ?: check(conn, msg);
 	if (!fault && question_of(msg->type))
 		fault = match(conn, msg, &op);
 	if (!fault && rx->killed && !(op && o2ib_sink_has_key(&op->sink, rx->killed_key)))
@@ -190,6 +191,7 @@ static bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	if (fault) {
 		note_received(conn, O2IB_MSG_NONE, 0, 0);
 		o2ib_refuse_message(conn, fault, msg->type, rx->len);
+		drop(conn, rx);
 		return false;
 	}
 	conn->rq.last_heard = jiffies;
@@ -206,7 +208,7 @@ static bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	if (msg->type == O2IB_MSG_IMMEDIATE)
 		return true;
 	if (msg->type != O2IB_MSG_PUT_ACK)
-		repost(rx);
+		repost(conn, rx);
 	return false;
 }
 
@@ -262,12 +264,16 @@ static void o2ib_recv_arrival_job(struct o2ib_job *job)
 static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
 	lockdep_assert_held(&conn->lock);
-	if (!still_listening(conn) || !take(conn, rx))
+	if (!still_listening(conn)) {
+		drop(conn, rx);
+		return;
+	}
+	if (!take(conn, rx))
 		return;
 	if (atomic_inc_return(&conn->rq.held) == 1)
 		WRITE_ONCE(conn->rq.held_since, jiffies);
 	kref_get(&conn->ref);
-	o2ib_sched_add(conn->sched, &rx->job);
+	o2ib_jobs_add(&conn->ready, &rx->job);
 }
 
 static void receive_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
@@ -285,15 +291,18 @@ static void o2ib_recv_done(struct o2ib_conn *conn, struct o2ib_done *done)
 {
 	struct o2ib_rx *rx = container_of(done, struct o2ib_rx, done);
 
-	if (done->status != IB_WC_SUCCESS) {
-		receive_failed(conn, done);
-		return;
+	o2ib_dma_msg_to_cpu(conn->dev, &rx->buf.dma, O2IB_MSG_SIZE);
+	if (conn->rq.srq) {
+		conn->rq.borrowed++;
+		o2ib_srq_filled(conn->rq.srq);
 	}
-	o2ib_dma_msg_to_cpu(conn->dev, &rx->dma, O2IB_MSG_SIZE);
-	if (conn->open) {
+	if (unlikely(done->status != IB_WC_SUCCESS)) {
+		receive_failed(conn, done);
+		drop(conn, rx);
+	} else if (likely(conn->open)) {
 		arrive(conn, rx);
 	} else {
-		list_add_tail(&rx->job.node, &conn->rq.early);
+		o2ib_jobs_add(&conn->rq.early, &rx->job);
 		o2ib_conn_signal(conn, O2IB_SIGNAL_DATA);
 	}
 }
@@ -302,11 +311,18 @@ static void o2ib_recv_done(struct o2ib_conn *conn, struct o2ib_done *done)
 static void o2ib_recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct o2ib_rx *rx = container_of(wc->wr_cqe, struct o2ib_rx, done.cqe);
+	const struct o2ib_cq *shared = cq->cq_context;
 
+	if (shared->srq) {
+		/* Then the QP may be gone. The receive is freed with its queue. */
+		if (unlikely(READ_ONCE(shared->broken)))
+			return;
+		WRITE_ONCE(rx->done.conn, (struct o2ib_conn *)wc->qp->qp_context);
+	}
 	rx->len = wc->byte_len;
 	rx->killed = wc->wc_flags & IB_WC_WITH_INVALIDATE;
 	rx->killed_key = wc->ex.invalidate_rkey;
-	o2ib_completed(cq, wc);
+	o2ib_pass_up(cq, wc, NULL);
 }
 
 void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn)
@@ -320,12 +336,8 @@ void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn)
 /* Take, in order, what came before the connection was open. */
 void o2ib_recv_early(struct o2ib_conn *conn)
 {
-	struct o2ib_rx *rx, *next;
-
-	list_for_each_entry_safe(rx, next, &conn->rq.early, job.node) {
-		list_del(&rx->job.node);
-		arrive(conn, rx);
-	}
+	while (conn->rq.early.count)
+		arrive(conn, container_of(o2ib_jobs_take(&conn->rq.early), struct o2ib_rx, job));
 }
 
 /* Returns NULL, having ended the connection, if there is no memory. */
@@ -338,7 +350,7 @@ static struct o2ib_op *answer_for(struct o2ib_rx *rx, const struct o2ib_buf *buf
 
 	if (rx->msg.type == O2IB_MSG_PUT_REQ)
 		type = buf && buf->len ? O2IB_MSG_PUT_ACK : O2IB_MSG_PUT_NAK;
-	op = o2ib_op_create(conn->iface, conn->remote.nid, type, buf, token);
+	op = o2ib_op_create(conn->iface, conn->sched, conn->remote.nid, type, buf, token);
 	if (!op) {
 		o2ib_conn_end(conn, O2IB_CAUSE_NO_RESOURCES, -ENOMEM);
 		return NULL;
@@ -371,10 +383,9 @@ static void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct 
 
 	mutex_lock(&conn->lock);
 	usable = o2ib_conn_usable(conn);
-	if (usable) {
+	repost(conn, rx);
+	if (usable)
 		o2ib_send_add(conn, op);
-		repost(rx);
-	}
 	o2ib_conn_post_and_unlock(conn);
 
 	if (!usable) {
@@ -409,7 +420,7 @@ static void recv_immediate(struct o2ib_rx *rx, const struct o2ib_buf *buf,
 
 	/* Repost first, so that an answer from the user carries the credit. */
 	mutex_lock(&conn->lock);
-	repost(rx);
+	repost(conn, rx);
 	o2ib_conn_post_and_unlock(conn);
 	o2ib_call_done(conn->iface, token, &result);
 }

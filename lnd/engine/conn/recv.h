@@ -7,14 +7,14 @@
 
 #include "cq.h"
 #include "lnd/engine/core/sched.h"
-#include "lnd/engine/mem/dma.h"
+#include "lnd/engine/mem/msgpool.h"
 #include "trace/o2ib_names.h"
 
 struct o2ib_conn;
 
 struct o2ib_rx {
-	struct o2ib_done done;
-	struct o2ib_dma_msg dma;
+	struct o2ib_msgbuf buf;
+	struct o2ib_done done;		/* a shared one has a connection only once it is filled */
 	struct o2ib_job job;		/* announces it; before that, in conn->rq.early */
 	u32 len;
 	bool killed;			/* it invalidated @killed_key */
@@ -22,11 +22,13 @@ struct o2ib_rx {
 	struct o2ib_msg msg;
 };
 
-/* A part of a connection. queues.c makes and frees the receives. */
+/* A part of a connection. */
 struct o2ib_rq {
-	/* Fixed before it opens */
-	struct o2ib_rx *rx;
-	u32 count;
+	/* Fixed from before it opens until its teardown */
+	struct o2ib_srq *srq;		/* NULL if it has a queue of its own */
+	struct hlist_head own;		/* the receives that are freed with it */
+	u32 count;			/* that its credits promise */
+	bool shares;			/* it has or had @srq */
 
 	/* Set from any thread, with no lock */
 	atomic_t held;			/* receives that the user has yet to give back */
@@ -34,15 +36,35 @@ struct o2ib_rq {
 
 	/* Written under the connection's lock */
 	unsigned long last_heard;
-	struct list_head early;		/* receives from before it opened */
+	u32 borrowed;			/* from @srq: filled, and not yet given back */
+	struct o2ib_jobs early;		/* receives from before it opened */
 	struct list_head mapping;	/* PUTs whose job has yet to queue them */
 };
 
 void o2ib_rq_init(struct o2ib_rq *rq);
 void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn);
-int o2ib_recv_post(struct o2ib_rx *rx);
 void o2ib_recv_early(struct o2ib_conn *conn);
 void o2ib_trace_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
 void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
+
+/* To a @qp or else a @srq. If that fails, it is still the CPU's. */
+static inline int o2ib_recv_post(struct o2ib_rx *rx, struct o2ib_dev *dev, struct ib_qp *qp,
+				 struct ib_srq *srq)
+{
+	struct ib_sge sge = {
+		.addr = rx->buf.dma.addr,
+		.length = O2IB_MSG_SIZE,
+		.lkey = dev->pd->local_dma_lkey,
+	};
+	struct ib_recv_wr wr = { .wr_cqe = &rx->done.cqe, .sg_list = &sge, .num_sge = 1 };
+	const struct ib_recv_wr *bad;
+	int err;
+
+	o2ib_dma_msg_to_device(dev, &rx->buf.dma, O2IB_MSG_SIZE);
+	err = qp ? ib_post_recv(qp, &wr, &bad) : ib_post_srq_recv(srq, &wr, &bad);
+	if (unlikely(err))
+		o2ib_dma_msg_to_cpu(dev, &rx->buf.dma, O2IB_MSG_SIZE);
+	return err;
+}
 
 #endif

@@ -39,9 +39,8 @@ static enum o2ib_queue queue_for(u8 type)
 static void enqueue(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	lockdep_assert_held(&conn->lock);
-	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
 	list_add_tail(&op->node, &conn->sq.waiting[queue_for(op->type)]);
-	conn->sq.backlog = true;
+	WRITE_ONCE(conn->sq.backlog, true);
 }
 
 /* Queue @op's next message, and give it the whole timeout for that stage. */
@@ -49,6 +48,7 @@ void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 {
 	op->type = type;
 	op->deadline = o2ib_timer_deadline(conn);
+	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
 	enqueue(conn, op);
 }
 
@@ -57,51 +57,7 @@ void o2ib_send_queue_invalidate(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	o2ib_stage_enter(op, O2IB_STAGE_INVALIDATE);
 	list_add_tail(&op->node, &conn->sq.waiting[O2IB_QUEUE_INVALIDATE]);
-	conn->sq.backlog = true;
-}
-
-/* Make @op the connection's, which must be usable. */
-void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
-{
-	op->conn = conn;
-	op->sched = conn->sched;
-	op->progress.conn = conn->id;
-	op->order = conn->sq.next_order++;
-	list_add_tail(&op->conn_node, &conn->ops);
-	if (op->moved)
-		o2ib_timer_by(conn, op->deadline);
-	else
-		op->deadline = o2ib_timer_deadline(conn);
-	enqueue(conn, op);
-}
-
-/* Send a message on @conn, which has been open. False if it can take no more. */
-bool o2ib_send_submit(struct o2ib_conn *conn, struct o2ib_op *op)
-{
-	bool maps = op->type == O2IB_MSG_GET_REQ;
-	bool usable;
-
-	if (maps) {
-		if (!o2ib_conn_pin_usable(conn))
-			return false;
-		o2ib_sink_map(conn, op);
-	}
-
-	/* A new message that has not had to wait knows the time. */
-	if (!mutex_trylock(&conn->lock))
-		mutex_lock(&conn->lock);
-	else if (!maps && !op->sched && op->progress.stage == O2IB_STAGE_SEND_QUEUE)
-		conn->now_ns = op->progress.since_ns;
-	usable = o2ib_conn_usable(conn);
-	if (usable)
-		o2ib_send_add(conn, op);
-	o2ib_conn_post_and_unlock(conn);
-
-	if (!usable)
-		o2ib_op_unmap(conn, op);
-	if (maps)
-		o2ib_conn_unpin(conn);
-	return usable;
+	WRITE_ONCE(conn->sq.backlog, true);
 }
 
 /*
@@ -121,27 +77,122 @@ bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 
 	return !err;
 }
 
-/* Take the free slot, whose buffer may already hold a payload, and fill it. */
+/* The wire ended at the acknowledgement. From then until a thread was called is nobody's time. */
+static void settle_acked(struct o2ib_conn *conn, struct o2ib_op *op, u64 acked_ns)
+{
+	u64 now = conn->now_ns;
+
+	conn->now_ns = acked_ns;
+	o2ib_op_settle(conn, op);
+	conn->now_ns = now;
+	if (op->progress.stage == O2IB_STAGE_HANDLER && op->progress.since_ns)
+		op->progress.since_ns = max(op->progress.since_ns, conn->serve.needed_ns);
+}
+
+void o2ib_send_return_slot(struct o2ib_conn *conn)
+{
+	o2ib_msgpool_return(&conn->pool->sends, &conn->sq.slot->buf);
+	conn->sq.slot = NULL;
+	conn->sq.slots_left++;
+}
+
+static void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)
+{
+	struct o2ib_slot *slot = container_of(done, struct o2ib_slot, done);
+	bool large = max(slot->len, slot->payload) > O2IB_SMALL_FRAME;
+
+	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_SEND, slot->type,
+			      slot->payload, slot->posted_ns);
+	if (done->status != IB_WC_SUCCESS) {
+		o2ib_conn_failed(conn, done, O2IB_OP_SEND, slot->type, slot->len);
+		return;
+	}
+	o2ib_dma_msg_to_cpu(conn->dev, &slot->buf.dma, slot->len);
+	o2ib_conn_count(conn, O2IB_COUNT_SENT, o2ib_starts_message(slot->type));
+	o2ib_conn_count(conn, O2IB_COUNT_SENT_BYTES, slot->payload);
+	o2ib_conn_count(conn, large ? O2IB_COUNT_ACKED_LARGE : O2IB_COUNT_ACKED_SMALL, 1);
+
+	if (slot->settles_doubt)
+		WRITE_ONCE(conn->doubted, false);
+	conn->sq.room += slot->entries;
+	o2ib_credits_completed(&conn->credits, slot->type);
+	if (slot->op) {
+		slot->op->completions--;
+		if (slot->acked_ns)
+			settle_acked(conn, slot->op, slot->acked_ns);
+		else
+			o2ib_op_settle(conn, slot->op);
+	}
+	__hlist_del(&slot->buf.node);
+	o2ib_msgpool_return(&conn->pool->sends, &slot->buf);
+	conn->sq.slots_left++;
+}
+
+/* In softirq. A backlog may be waiting for the slot. */
+static void o2ib_send_completed(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct o2ib_slot *slot = container_of(wc->wr_cqe, struct o2ib_slot, done.cqe);
+	bool can_wait = slot->can_wait && !wc->status && !READ_ONCE(slot->done.conn->sq.backlog);
+
+	o2ib_pass_up(cq, wc, can_wait ? &slot->acked_ns : NULL);
+}
+
+/* Those that failed or never completed, once no completion can come. */
+void o2ib_send_return_posted(struct o2ib_conn *conn)
+{
+	struct hlist_node *next;
+	struct o2ib_slot *slot;
+
+	hlist_for_each_entry_safe(slot, next, &conn->sq.posted, buf.node) {
+		o2ib_dma_msg_to_cpu(conn->dev, &slot->buf.dma, slot->len);
+		o2ib_msgpool_return(&conn->pool->sends, &slot->buf);
+	}
+}
+
+/* Whether a message can be posted. If the pool is empty, the connection is served when it is not. */
+static inline bool take_slot(struct o2ib_conn *conn)
+{
+	struct o2ib_msgbuf *buf;
+
+	if (conn->sq.room < MESSAGE_ENTRIES)
+		return false;
+	if (conn->sq.slot || !conn->sq.slots_left)
+		return conn->sq.slot;
+	buf = o2ib_msgpool_take(&conn->pool->sends, &conn->slot_waiter);
+	if (!buf)
+		return false;
+	conn->sq.slot = container_of(buf, struct o2ib_slot, buf);
+	conn->sq.slots_left--;
+	return true;
+}
+
+/* Fill the slot that has been taken, whose buffer may already hold a payload. */
 static struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struct o2ib_op *op,
 				   struct o2ib_msg *msg)
 {
-	struct o2ib_slot *slot = conn->sq.free_slot;
+	struct o2ib_slot *slot = conn->sq.slot;
 
-	conn->sq.free_slot = slot->next_free;
+	conn->sq.slot = NULL;
+	hlist_add_head(&slot->buf.node, &conn->sq.posted);
 	msg->credits = o2ib_credits_sent(&conn->credits, msg->type);
 	msg->terms.version = conn->terms.version;
 	msg->src = conn->iface->self;
 	msg->dst = conn->remote;
-	slot->len = o2ib_encode(msg, slot->dma.bytes);
+	slot->len = o2ib_encode(msg, slot->buf.dma.bytes);
 	if (READ_ONCE(o2ib_params.cksum))
-		o2ib_seal(slot->dma.bytes, slot->len);
-	o2ib_dma_msg_to_device(conn->dev, &slot->dma, slot->len);
+		o2ib_seal(slot->buf.dma.bytes, slot->len);
+	o2ib_dma_msg_to_device(conn->dev, &slot->buf.dma, slot->len);
 
+	o2ib_done_init(&slot->done, conn, o2ib_send_done);
+	slot->done.cqe.done = o2ib_send_completed;
 	slot->op = op;
 	slot->type = msg->type;
 	slot->settles_doubt = READ_ONCE(conn->doubted);
+	/* The end of a bulk transfer is what its user waits for. */
+	slot->can_wait = queue_for(msg->type) != O2IB_QUEUE_RESULT || !op;
 	slot->payload = op ? op->result.len : 0;
 	slot->posted_ns = o2ib_trace_clock();
+	slot->acked_ns = 0;
 	return slot;
 }
 
@@ -151,7 +202,7 @@ static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib
 {
 	struct o2ib_slot *slot = fill_slot(conn, op, msg);
 	struct ib_sge sge = {
-		.addr = slot->dma.addr,
+		.addr = slot->buf.dma.addr,
 		.length = slot->len,
 		.lkey = conn->dev->pd->local_dma_lkey,
 	};
@@ -174,7 +225,8 @@ static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib
 		send.ex.invalidate_rkey = op->source->key;
 	}
 	if (op) {
-		list_del_init(&op->node);
+		if (!list_empty(&op->node))
+			list_del_init(&op->node);
 		if (op->moved)
 			o2ib_timer_moved_leaves(op);
 		op->posted = true;
@@ -206,7 +258,7 @@ static void post_immediate(struct o2ib_conn *conn, struct o2ib_op *op)
 		.header = &op->header,
 		.payload_len = op->buf.len,
 	};
-	int err = o2ib_buf_read(&op->buf, conn->sq.free_slot->dma.bytes + O2IB_PAYLOAD_AT);
+	int err = o2ib_buf_read(&op->buf, conn->sq.slot->buf.dma.bytes + O2IB_PAYLOAD_AT);
 
 	if (err) {
 		fail_unsent(conn, op, err);
@@ -318,19 +370,16 @@ static noinline void post_noop(struct o2ib_conn *conn)
  * credits for nothing. So a NOOP takes its turn behind the work that is queued.
  * It waits for no event: that might be one that only the credits can cause.
  */
-static bool offer_noop(struct o2ib_conn *conn, bool *noop_due)
+static void offer_noop(struct o2ib_conn *conn, bool due)
 {
-	if (!wants_noop(conn))
-		return false;
-	if (!*noop_due) {
-		if (!conn->sq.noop_waits)
-			o2ib_serve_soon(conn);
+	if (due) {
+		if (take_slot(conn))
+			post_noop(conn);
+	} else if (!conn->sq.noop_waits && conn->sq.slots_left + !!conn->sq.slot &&
+		   conn->sq.room >= MESSAGE_ENTRIES && list_empty(&conn->slot_waiter.node)) {
 		conn->sq.noop_waits = true;
-		return false;
+		o2ib_serve_soon(conn);
 	}
-	*noop_due = false;
-	post_noop(conn);
-	return true;
 }
 
 /*
@@ -338,7 +387,7 @@ static bool offer_noop(struct o2ib_conn *conn, bool *noop_due)
  * user does, so a wait for them may hold up all that is less urgent. A wait
  * for a credit or a region must not: what frees those could be behind it.
  */
-static bool post_next(struct o2ib_conn *conn, bool *noop_due)
+static bool post_next(struct o2ib_conn *conn)
 {
 	struct o2ib_op *op = first_in(conn, O2IB_QUEUE_INVALIDATE);
 
@@ -346,33 +395,110 @@ static bool post_next(struct o2ib_conn *conn, bool *noop_due)
 		o2ib_sink_invalidate(conn, op);
 		return true;
 	}
-	if (!conn->sq.free_slot || conn->sq.room < MESSAGE_ENTRIES)
+	if (!take_slot(conn))
 		return false;
 
 	op = first_in(conn, O2IB_QUEUE_RESULT);
 	if (op)
 		return post_result(conn, op);
 	op = first_in(conn, O2IB_QUEUE_ACK);
-	return (op && post_sink(conn, op)) || post_credited(conn) || offer_noop(conn, noop_due);
+	return (op && post_sink(conn, op)) || post_credited(conn);
 }
 
-static noinline void post_all(struct o2ib_conn *conn, bool noop_due)
+static bool has_backlog(const struct o2ib_conn *conn)
 {
 	int i;
 
-	while (o2ib_conn_usable(conn) && post_next(conn, &noop_due))
-		;
-	conn->sq.backlog = false;
 	for (i = 0; i < O2IB_QUEUES; i++)
-		conn->sq.backlog |= !list_empty(&conn->sq.waiting[i]);
+		if (!list_empty(&conn->sq.waiting[i]))
+			return true;
+	return false;
 }
 
 /* Post all that can go. With @noop_due, that includes one NOOP, which has waited its turn. */
 void o2ib_send_pump(struct o2ib_conn *conn, bool noop_due)
 {
 	lockdep_assert_held(&conn->lock);
-	if (conn->sq.backlog || wants_noop(conn))
-		post_all(conn, noop_due);
+	while (conn->sq.backlog && o2ib_conn_usable(conn) && post_next(conn))
+		WRITE_ONCE(conn->sq.backlog, has_backlog(conn));
+	if (conn->sq.backlog)
+		WRITE_ONCE(conn->sq.backlog, has_backlog(conn));
+	if (wants_noop(conn) && o2ib_conn_usable(conn))
+		offer_noop(conn, noop_due);
+}
+
+/* With nothing ahead of it, a message needs no queue. */
+static bool post_at_once(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	if (conn->sq.backlog || !o2ib_conn_usable(conn) ||
+	    (o2ib_starts_message(op->type) && !o2ib_credits_allow(&conn->credits, op->type)) ||
+	    !take_slot(conn))
+		return false;
+
+	switch (op->type) {
+	case O2IB_MSG_IMMEDIATE:
+		post_immediate(conn, op);
+		return true;
+	case O2IB_MSG_PUT_REQ:
+		post_put_req(conn, op);
+		return true;
+	case O2IB_MSG_GET_REQ:
+	case O2IB_MSG_PUT_ACK:
+		return post_sink(conn, op);
+	default:
+		return post_result(conn, op);
+	}
+}
+
+/* Post or queue @op's message, whose type and deadline are set. */
+void o2ib_send(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
+	if (!post_at_once(conn, op))
+		enqueue(conn, op);
+}
+
+/* Make @op the connection's, which has been found usable under this hold of the lock. */
+void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	op->conn = conn;
+	op->progress.conn = conn->id;
+	op->order = conn->sq.next_order++;
+	list_add_tail(&op->conn_node, &conn->ops);
+	if (unlikely(op->progress.stage == O2IB_STAGE_CONNECTION && !op->moved))
+		op->deadline = o2ib_timer_deadline(conn);
+	else if (unlikely(time_before(op->deadline, conn->timer.at)))
+		o2ib_timer_by(conn, op->deadline);
+	o2ib_send(conn, op);
+}
+
+/* Send a message on @conn, which has been open. False if it can take no more. */
+bool o2ib_send_submit(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	bool maps = op->type == O2IB_MSG_GET_REQ;
+	bool usable;
+
+	if (maps) {
+		if (!o2ib_conn_pin_usable(conn))
+			return false;
+		o2ib_sink_map(conn, op);
+	}
+
+	/* A new message that has not had to wait knows the time. */
+	if (!mutex_trylock(&conn->lock))
+		mutex_lock(&conn->lock);
+	else if (!maps && !op->moved && op->progress.stage == O2IB_STAGE_SEND_QUEUE)
+		conn->now_ns = op->progress.since_ns;
+	usable = o2ib_conn_usable(conn);
+	if (usable)
+		o2ib_send_add(conn, op);
+	o2ib_conn_post_and_unlock(conn);
+
+	if (!usable)
+		o2ib_op_unmap(conn, op);
+	if (maps)
+		o2ib_conn_unpin(conn);
+	return usable;
 }
 
 static u8 shortage_for(const struct o2ib_conn *conn, u8 type)
@@ -440,32 +566,4 @@ void o2ib_note_shortage(struct o2ib_conn *conn)
 	}
 	if (shortage != conn->sq.shortage)
 		change_shortage(conn, shortage);
-}
-
-void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)
-{
-	struct o2ib_slot *slot = container_of(done, struct o2ib_slot, done);
-	bool large = max(slot->len, slot->payload) > O2IB_SMALL_FRAME;
-
-	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_SEND, slot->type,
-			      slot->payload, slot->posted_ns);
-	if (done->status != IB_WC_SUCCESS) {
-		o2ib_conn_failed(conn, done, O2IB_OP_SEND, slot->type, slot->len);
-		return;
-	}
-	o2ib_dma_msg_to_cpu(conn->dev, &slot->dma, slot->len);
-	o2ib_conn_count(conn, O2IB_COUNT_SENT, o2ib_starts_message(slot->type));
-	o2ib_conn_count(conn, O2IB_COUNT_SENT_BYTES, slot->payload);
-	o2ib_conn_count(conn, large ? O2IB_COUNT_ACKED_LARGE : O2IB_COUNT_ACKED_SMALL, 1);
-
-	if (slot->settles_doubt)
-		WRITE_ONCE(conn->doubted, false);
-	conn->sq.room += slot->entries;
-	o2ib_credits_completed(&conn->credits, slot->type);
-	if (slot->op) {
-		slot->op->completions--;
-		o2ib_op_settle(conn, slot->op);
-	}
-	slot->next_free = conn->sq.free_slot;
-	conn->sq.free_slot = slot;
 }

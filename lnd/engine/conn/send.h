@@ -6,7 +6,7 @@
 #include <rdma/ib_verbs.h>
 
 #include "cq.h"
-#include "lnd/engine/mem/dma.h"
+#include "lnd/engine/mem/msgpool.h"
 #include "trace/o2ib_names.h"
 
 #define O2IB_SHORT_NONE	O2IB_SHORTAGE_COUNT
@@ -26,19 +26,20 @@ enum o2ib_queue {
 
 /* Holds one outgoing message from its post to its completion. */
 struct o2ib_slot {
+	struct o2ib_msgbuf buf;
 	struct o2ib_done done;
-	struct o2ib_dma_msg dma;
-	struct o2ib_slot *next_free;
 	struct o2ib_op *op;		/* NULL for a NOOP */
 	u64 posted_ns;
+	u64 acked_ns;			/* 0 unless its handling may have been put off */
 	u32 entries;			/* of the send queue, in its chain */
 	u32 len;
 	u32 payload;
 	u8 type;
+	bool can_wait;			/* nothing is known to wait for its completion */
 	bool settles_doubt;		/* posted since the doubt arose */
 };
 
-/* A part of a connection, under its lock. queues.c makes and frees the slots. */
+/* A part of a connection, under its lock. */
 struct o2ib_sq {
 	bool backlog;			/* unless set, every one of @waiting is empty */
 	bool keepalive_due;		/* set by the timer */
@@ -46,23 +47,26 @@ struct o2ib_sq {
 	u8 shortage;
 	u32 room;			/* entries; each request's handler gives its own back */
 	u32 next_order;
-	struct o2ib_slot *free_slot;
+	u32 slots_left;			/* that it may still take from the pool */
+	struct o2ib_slot *slot;		/* taken for the next message, until the unlock */
+	struct hlist_head posted;	/* slots */
 	struct list_head waiting[O2IB_QUEUES];
 	unsigned long last_sent;
 	unsigned long noop_deadline;
 	u64 short_since_ns;
-	struct o2ib_slot *slots;
 };
 
 void o2ib_sq_init(struct o2ib_sq *sq);
-void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done);
+void o2ib_send_return_posted(struct o2ib_conn *conn);
 bool o2ib_send_submit(struct o2ib_conn *conn, struct o2ib_op *op);
 
 /* These need the connection's lock. */
+void o2ib_send(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type);
 void o2ib_send_queue_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_send_pump(struct o2ib_conn *conn, bool noop_due);
+void o2ib_send_return_slot(struct o2ib_conn *conn);
 bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries);
 
 /* Under the lock, once all that can be posted has been. */

@@ -68,7 +68,8 @@ static int map_pages(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2
 	struct sg_table pages;
 	int err;
 
-	err = o2ib_cursor_list(&cursor, buf->len, &pages, &op->scratch) ?:
+	err = o2ib_cursor_list(&cursor, buf->len, o2ib_buf_segment_max(buf, conn->dev), &pages,
+			       &op->scratch) ?:
 	      o2ib_dma_map(conn->dev, &pages, buf->mapper, DMA_FROM_DEVICE);
 	if (!err)
 		op->sink.pages = pages;

@@ -28,7 +28,7 @@ struct rw_context {
 static int map_run(struct o2ib_conn *conn, struct o2ib_source *source, u32 index,
 		   struct rw_context *context, struct o2ib_cursor *cursor, struct o2ib_frag run)
 {
-	int err = o2ib_cursor_list(cursor, run.len, &context->pages, source->scratch);
+	int err = o2ib_cursor_list(cursor, run.len, 0, &context->pages, source->scratch);
 	struct o2ib_chain *chain = &source->chains[index];
 	int entries;
 
@@ -127,17 +127,42 @@ static void add_cut(struct builder *at, const struct o2ib_cut *cut)
 	at->next_write[-1].wr.num_sge++;
 }
 
+/* Most segments only join the present write. Returns the first from @sg on that does not. */
+static struct scatterlist *add_whole(struct builder *at, struct o2ib_cutter *cutter,
+				     struct scatterlist *sg, const struct scatterlist *end)
+{
+	u32 left = cutter->run.len, lkey = at->lkey, count;
+	struct ib_sge *sge = at->next_sge;
+
+	end = sg + min_t(u32, end - sg, cutter->sge - cutter->gathered);
+	for (; sg < end && sg_dma_len(sg) - 1 < left; sg++) {
+		*sge++ = (struct ib_sge) { sg_dma_address(sg), sg_dma_len(sg), lkey };
+		left -= sg_dma_len(sg);
+	}
+	count = sge - at->next_sge;
+	if (count) {
+		at->next_sge = sge;
+		at->next_write[-1].wr.num_sge += (int)count;
+		cutter->gathered += count;
+		cutter->run.addr += cutter->run.len - left;
+		cutter->run.len = left;
+	}
+	return sg;
+}
+
 /* False if the mapping does not cover the runs, as a foreign mapper's might not. */
 static bool build(struct builder *at, struct sg_table *pages, struct o2ib_cutter *cutter)
 {
-	struct scatterlist *sg;
+	/* The list is one array. */
+	struct scatterlist *sg = pages->sgl, *end = sg + pages->nents;
 	struct o2ib_cut cut;
 
-	/* The list is one array. */
-	for (sg = pages->sgl; sg < pages->sgl + pages->nents; sg++) {
+	while (sg < end) {
 		cutter->segment = (struct o2ib_frag) { sg_dma_address(sg), sg_dma_len(sg) };
 		while (o2ib_next_cut(cutter, &cut))
 			add_cut(at, &cut);
+		if (++sg < end)
+			sg = add_whole(at, cutter, sg, end);
 	}
 	return !cutter->run.len && !cutter->runs.left;
 }
@@ -176,7 +201,8 @@ static int o2ib_direct_map(struct o2ib_conn *conn, struct o2ib_source *source,
 	struct direct_state *state;
 	int err;
 
-	err = o2ib_cursor_list(&cursor, buf->len, &pages, source->scratch) ?:
+	err = o2ib_cursor_list(&cursor, buf->len, o2ib_buf_segment_max(buf, conn->dev), &pages,
+			       source->scratch) ?:
 	      o2ib_dma_map(conn->dev, &pages, buf->mapper, DMA_TO_DEVICE);
 	if (err)
 		return err;

@@ -274,8 +274,10 @@ void o2ib_teardown(struct o2ib_conn *conn)
 		o2ib_trace_step(conn, o2ib_conn_cause(conn), ktime_get_ns());
 	o2ib_peer_conn_ended(conn);
 	o2ib_timer_stop(conn);
-	if (conn->pool)
+	if (conn->pool) {
 		o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
+		o2ib_msgpool_stop_waiting(&conn->pool->sends, &conn->slot_waiter);
+	}
 
 	if (waits_for_peer(conn)) {
 		INIT_WORK(&conn->teardown.linger, o2ib_teardown_linger_work);

@@ -188,7 +188,8 @@ static void check_open(struct o2ib_conn *conn)
 	if (time_after_eq(now, next)) {
 		o2ib_conn_count(conn, O2IB_COUNT_TIMEOUTS, 1);
 		trace_timeout(conn, oldest_expired(conn));
-		o2ib_conn_end(conn, o2ib_pool_is_waiting(conn->pool, &conn->waiter) ?
+		o2ib_conn_end(conn, o2ib_pool_is_waiting(conn->pool, &conn->waiter) ||
+			      o2ib_msgpool_stop_waiting(&conn->pool->sends, &conn->slot_waiter) ?
 			      O2IB_CAUSE_NO_RESOURCES : O2IB_CAUSE_TIMEOUT, -ETIMEDOUT);
 		return;
 	}

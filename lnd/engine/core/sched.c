@@ -12,6 +12,12 @@
 /* A job waits for one or two of these behind an upcall that has blocked. */
 #define WATCH_PERIOD	DIV_ROUND_UP(HZ, 100)
 
+/* Fewer than half of the least peer_credits, which LNet gets back only when a message ends. */
+#define DEFERRED_MAX	3
+
+/* In ticks. A user that does wait for its sends loses 2 in this many. */
+#define DEFER_PAUSE	64
+
 struct o2ib_thread {
 	struct o2ib_sched *sched;
 	struct task_struct *task;
@@ -131,17 +137,100 @@ static void watch_later(struct o2ib_sched *sched)
 		mod_timer(&sched->watch, jiffies + WATCH_PERIOD);
 }
 
+static void find_thread(struct o2ib_sched *sched)
+{
+	if (!sched->looking && sched->jobs.count && !wake_thread(sched))
+		watch_later(sched);
+}
+
+static noinline void give_all_to_spare(struct o2ib_sched *sched)
+{
+	while (sched->jobs.count)
+		give_to_spare(sched, o2ib_jobs_take(&sched->jobs));
+}
+
+static inline void set_going(struct o2ib_sched *sched)
+{
+	if (unlikely(sched->blocked))
+		give_all_to_spare(sched);
+	else
+		find_thread(sched);
+}
+
 /* From a task or a softirq. */
 void o2ib_sched_add(struct o2ib_sched *sched, struct o2ib_job *job)
 {
 	spin_lock_bh(&sched->lock);
-	if (unlikely(sched->blocked)) {
-		give_to_spare(sched, job);
-	} else {
-		list_add_tail(&job->node, &sched->jobs);
-		sched->waiting++;
-		if (!sched->looking && !wake_thread(sched))
-			watch_later(sched);
+	o2ib_jobs_add(&sched->jobs, job);
+	set_going(sched);
+	spin_unlock_bh(&sched->lock);
+}
+
+/* Empties @jobs, which has at least one. */
+void o2ib_sched_add_all(struct o2ib_sched *sched, struct o2ib_jobs *jobs)
+{
+	spin_lock_bh(&sched->lock);
+	o2ib_jobs_add(&sched->jobs, jobs->first);
+	sched->jobs.last = jobs->last;
+	sched->jobs.count += jobs->count - 1;
+	jobs->count = 0;
+	set_going(sched);
+	spin_unlock_bh(&sched->lock);
+}
+
+static bool defer(struct o2ib_sched *sched)
+{
+	unsigned long now = jiffies;
+
+	if (sched->blocked || sched->deferred == DEFERRED_MAX || now - sched->busy_at > 1 ||
+	    now - sched->missed_at < DEFER_PAUSE)
+		return false;
+	if (!sched->deferred++)
+		sched->deferred_at = now;
+	if (!timer_pending(&sched->overdue))
+		mod_timer(&sched->overdue, now + 1);
+	return true;
+}
+
+/**
+ * o2ib_sched_hurry() - get a thread for a completion, from a softirq
+ * @sched: the partition
+ * @job: to add; NULL if it has been added before
+ * @can_wait: nothing is known to wait for that completion
+ *
+ * A wakeup costs more than all else that a small message needs. In a busy
+ * partition the next message soon wakes a thread anyway, so one that @can_wait
+ * is left for that, or for two ticks. If it comes to the ticks, perhaps the user
+ * was waiting after all, and nothing is deferred for a while.
+ *
+ * Return: whether the wakeup was deferred.
+ */
+bool o2ib_sched_hurry(struct o2ib_sched *sched, struct o2ib_job *job, bool can_wait)
+{
+	bool deferred;
+
+	spin_lock(&sched->lock);
+	if (job)
+		o2ib_jobs_add(&sched->jobs, job);
+	if (!can_wait)
+		sched->busy_at = jiffies;
+	deferred = can_wait && !sched->looking && defer(sched);
+	if (!deferred)
+		set_going(sched);
+	spin_unlock(&sched->lock);
+	return deferred;
+}
+
+static void o2ib_sched_overdue(struct timer_list *timer)
+{
+	struct o2ib_sched *sched = container_of(timer, struct o2ib_sched, overdue);
+
+	spin_lock_bh(&sched->lock);
+	if (sched->deferred) {
+		if (jiffies - sched->deferred_at > 1)
+			sched->missed_at = jiffies;
+		sched->deferred = 0;
+		set_going(sched);
 	}
 	spin_unlock_bh(&sched->lock);
 }
@@ -164,19 +253,15 @@ static bool all_asleep(const struct o2ib_sched *sched)
 static void o2ib_sched_timer(struct timer_list *timer)
 {
 	struct o2ib_sched *sched = container_of(timer, struct o2ib_sched, watch);
-	struct o2ib_job *job, *next;
 
 	spin_lock_bh(&sched->lock);
-	if (sched->waiting && !sched->moved && !sched->looking && !wake_thread(sched) &&
+	if (sched->jobs.count && !sched->moved && !sched->looking && !wake_thread(sched) &&
 	    all_asleep(sched)) {
 		sched->blocked = true;
-		list_for_each_entry_safe(job, next, &sched->jobs, node)
-			give_to_spare(sched, job);
-		INIT_LIST_HEAD(&sched->jobs);
-		sched->waiting = 0;
+		give_all_to_spare(sched);
 	}
 	sched->moved = false;
-	if (sched->waiting)
+	if (sched->jobs.count)
 		watch_later(sched);
 	spin_unlock_bh(&sched->lock);
 }
@@ -184,24 +269,23 @@ static void o2ib_sched_timer(struct timer_list *timer)
 /* Drops the lock meanwhile. */
 static void run_first(struct o2ib_sched *sched)
 {
-	struct o2ib_job *job = list_first_entry(&sched->jobs, struct o2ib_job, node);
+	struct o2ib_job *job = o2ib_jobs_take(&sched->jobs);
 	bool brief = job->kind == O2IB_JOB_SERVE;
 
-	list_del(&job->node);
-	sched->waiting--;
 	sched->moved = true;
 
 	/* Another thread joins in for a backlog. One job is done sooner than a thread wakes. */
-	if (--sched->looking == 0 && sched->waiting > 1)
+	if (--sched->looking == 0 && sched->jobs.count > 1)
 		wake_thread(sched);
 	if (brief)
 		sched->looking++;
-	else if (sched->waiting && !sched->looking)
+	else if (sched->jobs.count && !sched->looking)
 		watch_later(sched);
 	spin_unlock_bh(&sched->lock);
 
 	job->run(job);
-	cond_resched();
+	if (need_resched())
+		cond_resched();
 
 	spin_lock_bh(&sched->lock);
 	sched->looking += !brief;
@@ -214,6 +298,7 @@ static bool rest(struct o2ib_sched *sched, struct o2ib_thread *thread)
 	bool ending;
 
 	sched->looking--;
+	sched->deferred = 0;
 	list_add(&thread->idle_node, &sched->idle);
 	set_current_state(TASK_IDLE);
 	spin_unlock_bh(&sched->lock);
@@ -237,7 +322,7 @@ static int o2ib_sched_thread(void *data)
 	spin_lock_bh(&sched->lock);
 	sched->blocked = false;
 	do {
-		while (sched->waiting)
+		while (sched->jobs.count)
 			run_first(sched);
 	} while (rest(sched, thread));
 	spin_unlock_bh(&sched->lock);
@@ -307,10 +392,11 @@ static struct o2ib_sched *find_or_create(u32 partition, const struct cpumask *cp
 	sched->numa_node = node;
 	cpumask_copy(sched->cpus, cpus);
 	spin_lock_init(&sched->lock);
-	INIT_LIST_HEAD(&sched->jobs);
+	spin_lock_init(&sched->spares.lock);
 	INIT_LIST_HEAD(&sched->threads);
 	INIT_LIST_HEAD(&sched->idle);
 	timer_setup(&sched->watch, o2ib_sched_timer, 0);
+	timer_setup(&sched->overdue, o2ib_sched_overdue, 0);
 	list_add(&sched->node, &scheds);
 	return sched;
 }
@@ -338,6 +424,7 @@ struct o2ib_sched *o2ib_sched_get(u32 partition, const struct cpumask *cpus)
 /* The caller has no job waiting. Its last may still be returning. */
 void o2ib_sched_put(struct o2ib_sched *sched)
 {
+	struct llist_node *spare, *next_spare;
 	struct o2ib_thread *thread, *next;
 	bool last;
 
@@ -351,7 +438,10 @@ void o2ib_sched_put(struct o2ib_sched *sched)
 
 	list_for_each_entry(thread, &sched->threads, node)
 		kthread_stop(thread->task);
+	timer_delete_sync(&sched->overdue);
 	timer_delete_sync(&sched->watch);
+	llist_for_each_safe(spare, next_spare, llist_del_all(&sched->spares.list))
+		kfree(spare);
 	list_for_each_entry_safe(thread, next, &sched->threads, node)
 		kfree(thread);
 	free_cpumask_var(sched->cpus);

@@ -4,6 +4,7 @@
 #define O2IB_SCHED_H
 
 #include <linux/cpumask.h>
+#include <linux/llist.h>
 #include <linux/spinlock.h>
 #include <linux/timer.h>
 #include <linux/workqueue.h>
@@ -19,11 +20,44 @@ enum o2ib_job_kind {
 /* It may be added again, or freed, once @run has begun. */
 struct o2ib_job {
 	union {
-		struct list_head node;
+		struct o2ib_job *next;
 		struct work_struct work;	/* while every thread is blocked */
 	};
 	void (*run)(struct o2ib_job *job);
 	enum o2ib_job_kind kind;
+};
+
+/* A queue. It is empty when all zeroes. */
+struct o2ib_jobs {
+	struct o2ib_job *first;
+	struct o2ib_job *last;
+	u32 count;
+};
+
+static inline void o2ib_jobs_add(struct o2ib_jobs *jobs, struct o2ib_job *job)
+{
+	if (jobs->count++)
+		jobs->last->next = job;
+	else
+		jobs->first = job;
+	jobs->last = job;
+}
+
+/* There must be one. */
+static inline struct o2ib_job *o2ib_jobs_take(struct o2ib_jobs *jobs)
+{
+	struct o2ib_job *job = jobs->first;
+
+	jobs->first = job->next;
+	jobs->count--;
+	return job;
+}
+
+/* Memory from kmalloc() that starts with its node, kept for the next message. See conn/op.c. */
+struct o2ib_spares {
+	struct llist_head list;
+	atomic_t count;
+	spinlock_t lock;		/* for takers */
 };
 
 struct o2ib_sched {
@@ -36,15 +70,23 @@ struct o2ib_sched {
 	u32 users;
 	u32 nthreads;
 
+	struct o2ib_spares spares;
+
 	spinlock_t lock;		/* covers all below; taken in softirq */
-	struct list_head jobs;
+	struct o2ib_jobs jobs;
 	struct list_head threads;
 	struct list_head idle;		/* the one that ran last is first */
-	u32 waiting;			/* of @jobs */
 	u32 looking;			/* threads that will soon take a job */
 	bool moved;			/* a job has been taken since @watch last ran */
 	bool blocked;
 	struct timer_list watch;
+
+	/* See o2ib_sched_hurry(). */
+	u32 deferred;			/* wakeups, since a thread last ran */
+	unsigned long deferred_at;	/* the first of them */
+	unsigned long busy_at;		/* a thread was last needed at once */
+	unsigned long missed_at;	/* a deferred wakeup was last left to @overdue */
+	struct timer_list overdue;
 };
 
 /* Peers, connections and listeners. Its work may wait for the RDMA core. */
@@ -66,5 +108,7 @@ void o2ib_workqueues_destroy(void);
 struct o2ib_sched *o2ib_sched_get(u32 partition, const struct cpumask *cpus);
 void o2ib_sched_put(struct o2ib_sched *sched);
 void o2ib_sched_add(struct o2ib_sched *sched, struct o2ib_job *job);
+void o2ib_sched_add_all(struct o2ib_sched *sched, struct o2ib_jobs *jobs);
+bool o2ib_sched_hurry(struct o2ib_sched *sched, struct o2ib_job *job, bool can_wait);
 
 #endif

@@ -63,30 +63,68 @@ int o2ib_buf_write(const struct o2ib_buf *buf, const void *from)
 	return left ? -EFAULT : 0;
 }
 
-/* List the next @len bytes, at least 1, in @table. The list lasts as long as @scratch. */
-int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table,
+/* How many of the @most entries from @vec on are the whole pages that follow @page in memory. */
+static __always_inline u32 pages_after(const struct page *page, const struct bio_vec *vec, u32 most)
+{
+	unsigned long pfn = page_to_pfn(page);
+	const struct bio_vec *at = vec, *end = vec + most;
+
+	/* An entry lies within one page, so one of this length starts it. */
+	while (at < end && page_to_pfn(at->bv_page) == ++pfn && at->bv_len == PAGE_SIZE)
+		at++;
+	return at - vec;
+}
+
+/*
+ * List the next @len bytes, at least 1, in @table. Adjacent pages make one entry
+ * of up to @segment_max bytes. The list lasts as long as @scratch.
+ */
+int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, u32 segment_max, struct sg_table *table,
 		     struct o2ib_scratch *scratch)
 {
-	u32 count = 0, most = min_t(u32, cursor->nvec, O2IB_PIECES_MAX);
-	struct scatterlist *sgl = o2ib_scratch_take(scratch, most * sizeof(*sgl));
-	struct o2ib_cursor at = *cursor;
-	struct bio_vec piece;
+	u32 most = min_t(u32, cursor->nvec, O2IB_PIECES_MAX), skip = cursor->skip;
+	struct scatterlist *sg, *sgl = o2ib_scratch_take(scratch, most * sizeof(*sgl));
+	const struct bio_vec *vec = cursor->vec, *end = vec + cursor->nvec;
 
 	if (!sgl)
 		return -ENOMEM;
-	for (; next_piece(&at, &len, &piece); count++) {
-		if (count == most)
-			return -EMSGSIZE;
-		sgl[count] = (struct scatterlist) {};
-		sg_set_page(&sgl[count], piece.bv_page, piece.bv_len, piece.bv_offset);
-	}
-	if (len)
-		return -EFAULT;
+	for (sg = sgl; ; sg++) {
+		u32 size;
 
-	sg_init_marker(sgl, count);
-	o2ib_scratch_give_back(scratch, &sgl[count]);
-	*table = (struct sg_table) { .sgl = sgl, .nents = count, .orig_nents = count };
-	*cursor = at;
+		for (; vec < end && unlikely(skip >= vec->bv_len); vec++)
+			skip -= vec->bv_len;
+		if (vec == end)
+			return -EFAULT;
+		if (sg == sgl + most)
+			return -EMSGSIZE;
+
+		size = min(vec->bv_len - skip, len);
+		*sg = (struct scatterlist) {};
+		sg_set_page(sg, vec->bv_page, size, vec->bv_offset + skip);
+		len -= size;
+		if (!len) {
+			skip += size;
+			break;
+		}
+		skip = 0;
+		/* The first test only saves time, where pages are scattered. */
+		if (++vec < end && vec->bv_page == vec[-1].bv_page + 1 &&
+		    sg->offset + size == PAGE_SIZE && size < segment_max) {
+			u32 room = min(len, segment_max - size) / PAGE_SIZE;
+			u32 pages = pages_after(vec[-1].bv_page, vec, min_t(u32, room, end - vec));
+
+			vec += pages;
+			sg->length += pages * PAGE_SIZE;
+			len -= pages * PAGE_SIZE;
+			if (!len)
+				break;
+		}
+	}
+
+	sg_init_marker(sgl, ++sg - sgl);
+	o2ib_scratch_give_back(scratch, sg);
+	*table = (struct sg_table) { .sgl = sgl, .nents = sg - sgl, .orig_nents = sg - sgl };
+	*cursor = (struct o2ib_cursor) { vec, end - vec, skip };
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 
 #include <linux/scatterlist.h>
 
+#include "device.h"
 #include "scratch.h"
 #include "lnd/engine/engine.h"
 
@@ -21,10 +22,16 @@ static inline struct o2ib_cursor o2ib_cursor_at(const struct o2ib_buf *buf)
 
 bool o2ib_buf_is_host(const struct o2ib_buf *buf);
 
+/* Another device's pages are left as they are given. */
+static inline u32 o2ib_buf_segment_max(const struct o2ib_buf *buf, const struct o2ib_dev *dev)
+{
+	return buf->nvec > 1 && o2ib_buf_is_host(buf) ? dev->segment_max : 0;
+}
+
 /* Each returns -EFAULT if the page list ends too soon. */
 int o2ib_buf_read(const struct o2ib_buf *buf, void *to);
 int o2ib_buf_write(const struct o2ib_buf *buf, const void *from);
-int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, struct sg_table *table,
+int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, u32 segment_max, struct sg_table *table,
 		     struct o2ib_scratch *scratch);
 
 /* Whole pages that stand in for a sink which the device cannot register. */

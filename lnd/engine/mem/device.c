@@ -186,6 +186,10 @@ static bool read_limits(struct o2ib_dev *dev)
 	dev->limits.queue = attr->max_qp_wr;
 	dev->limits.cq = attr->max_cqe;
 	dev->limits.sge = min_not_zero((u32)attr->max_send_sge, (u32)o2ib_params.max_send_sge);
+	/* iWARP has no way to make a sender wait: an empty queue would break the connection. */
+	if (o2ib_params.shared_receives && attr->max_srq && dev->ib->node_type != RDMA_NODE_RNIC)
+		dev->limits.shared = attr->max_srq_wr;
+	dev->segment_max = o2ib_dma_segment_max(dev->ib);
 	dev->max_depth = o2ib_plan_depth(&dev->limits);
 	dev->regions.gaps = attr->kernel_cap_flags & IBK_SG_GAPS_REG;
 

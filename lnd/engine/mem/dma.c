@@ -38,14 +38,12 @@ void o2ib_dma_msg_free(struct o2ib_dma_msg *msg)
 	kfree(msg->bytes);
 }
 
-void o2ib_dma_msg_to_cpu(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len)
+/* A bounce buffer has a limit too. */
+u32 o2ib_dma_segment_max(struct ib_device *ib)
 {
-	ib_dma_sync_single_for_cpu(dev->ib, msg->addr, len, msg->dir);
-}
+	size_t most = min_t(size_t, ib_dma_max_seg_size(ib), O2IB_PAYLOAD_MAX);
 
-void o2ib_dma_msg_to_device(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len)
-{
-	ib_dma_sync_single_for_device(dev->ib, msg->addr, len, msg->dir);
+	return ib_uses_virt_dma(ib) ? most : min(most, dma_max_mapping_size(ib->dma_device));
 }
 
 /* A software device would reach another device's memory with the CPU. */

@@ -5,9 +5,9 @@
 
 #include <rdma/rw.h>
 
+#include "device.h"
 #include "lnd/proto/wire.h"
 
-struct o2ib_dev;
 struct o2ib_mapper;
 
 /*
@@ -24,9 +24,18 @@ int o2ib_dma_msg_create(struct o2ib_dev *dev, struct o2ib_dma_msg *msg,
 			enum dma_data_direction dir, int numa_node);
 void o2ib_dma_msg_unmap(struct o2ib_dev *dev, struct o2ib_dma_msg *msg);
 void o2ib_dma_msg_free(struct o2ib_dma_msg *msg);
-void o2ib_dma_msg_to_cpu(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len);
-void o2ib_dma_msg_to_device(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len);
 
+static inline void o2ib_dma_msg_to_cpu(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len)
+{
+	ib_dma_sync_single_for_cpu(dev->ib, msg->addr, len, msg->dir);
+}
+
+static inline void o2ib_dma_msg_to_device(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len)
+{
+	ib_dma_sync_single_for_device(dev->ib, msg->addr, len, msg->dir);
+}
+
+u32 o2ib_dma_segment_max(struct ib_device *ib);
 int o2ib_dma_map(struct o2ib_dev *dev, struct sg_table *table,
 		 const struct o2ib_mapper *mapper, enum dma_data_direction dir);
 void o2ib_dma_unmap(struct o2ib_dev *dev, struct sg_table *table,

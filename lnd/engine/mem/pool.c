@@ -212,6 +212,9 @@ struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, struct o2ib_pool_histor
 	/* Many drivers give vector n to CPU n, so that is the first guess. */
 	pool->cqs.next_vector = cpumask_first(sched->cpus);
 	o2ib_blocks_init(&pool->blocks, sched->numa_node);
+	o2ib_msgpool_init(&pool->sends, dev, sched->numa_node, DMA_TO_DEVICE, &history->sends);
+	o2ib_msgpool_init(&pool->receives, dev, sched->numa_node, DMA_FROM_DEVICE,
+			  &history->receives);
 	spin_lock_init(&pool->regions_lock);
 	INIT_LIST_HEAD(&pool->free);
 	INIT_LIST_HEAD(&pool->free_for_gaps);
@@ -229,6 +232,8 @@ void o2ib_pool_destroy(struct o2ib_pool *pool)
 	shrink_to(pool, 0);
 	WARN_ON_ONCE(pool->size || pool->size_for_gaps);
 	o2ib_blocks_free(&pool->blocks);
+	o2ib_msgpool_destroy(&pool->sends);
+	o2ib_msgpool_destroy(&pool->receives);
 	kfree(pool);
 }
 
@@ -340,11 +345,8 @@ void o2ib_pool_discard(struct o2ib_pool *pool, struct o2ib_region *region)
 	spin_unlock(&pool->regions_lock);
 }
 
-/* A waiter that was woken may have left its region, which is then the next one's. */
-void o2ib_pool_pass_on(struct o2ib_pool *pool)
+void o2ib_pool_wake_next(struct o2ib_pool *pool)
 {
-	if (list_empty(&pool->waiters))
-		return;
 	spin_lock(&pool->regions_lock);
 	wake_waiter(pool);
 	spin_unlock(&pool->regions_lock);

@@ -5,6 +5,7 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "msgpool.h"
 #include "scratch.h"
 
 struct o2ib_dev;
@@ -16,12 +17,6 @@ struct o2ib_region {
 	bool for_gaps;			/* kept apart, and not counted in the pool's size */
 };
 
-/* @wake is called under the pool's lock, when a region has come for it. */
-struct o2ib_pool_waiter {
-	struct list_head node;
-	void (*wake)(struct o2ib_pool_waiter *waiter);
-};
-
 /* What a partition's pools have counted, for as long as their device is there. */
 struct o2ib_pool_history {
 	u32 partition;
@@ -30,6 +25,9 @@ struct o2ib_pool_history {
 	atomic_long_t grown;
 	atomic_long_t shrunk;
 	atomic_long_t failures;
+	struct o2ib_msgpool_history sends;
+	struct o2ib_msgpool_history receives;
+	atomic_long_t receive_shortages;
 
 	/* Under the lock of device.c */
 	struct list_head node;
@@ -40,6 +38,7 @@ struct o2ib_pool_history {
 struct o2ib_cqs {
 	struct mutex lock;		/* covers all below, and each CQ's lists */
 	struct list_head list;
+	u32 count;
 	u32 used;			/* entries, of them all */
 	u32 next_vector;
 };
@@ -55,6 +54,8 @@ struct o2ib_pool {
 	/* What else its connections share */
 	struct o2ib_cqs cqs;
 	struct o2ib_blocks blocks;
+	struct o2ib_msgpool sends;
+	struct o2ib_msgpool receives;
 
 	u32 conns;			/* under the lock of device.c */
 
@@ -84,8 +85,17 @@ struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_pool_wait
 struct o2ib_region *o2ib_pool_take_for_gaps(struct o2ib_pool *pool);
 void o2ib_pool_return(struct o2ib_pool *pool, struct o2ib_region *region);
 void o2ib_pool_discard(struct o2ib_pool *pool, struct o2ib_region *region);
-void o2ib_pool_pass_on(struct o2ib_pool *pool);
+void o2ib_pool_wake_next(struct o2ib_pool *pool);
 bool o2ib_pool_is_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter);
 void o2ib_pool_stop_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter);
+
+/* A waiter that was woken may have left its region or buffer, which is then the next one's. */
+static inline void o2ib_pool_pass_on(struct o2ib_pool *pool)
+{
+	if (unlikely(!list_empty(&pool->waiters)))
+		o2ib_pool_wake_next(pool);
+	if (unlikely(!list_empty(&pool->sends.waiters)))
+		o2ib_msgpool_pass_on(&pool->sends);
+}
 
 #endif

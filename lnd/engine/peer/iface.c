@@ -5,7 +5,6 @@
 #include <net/net_namespace.h>
 
 #include "peer.h"
-#include "lnd/engine/conn/op.h"
 #include "lnd/engine/core/events.h"
 #include "lnd/engine/core/iface.h"
 #include "lnd/engine/core/upward.h"
@@ -189,29 +188,13 @@ void o2ib_iface_destroy(struct o2ib_iface *iface)
 }
 EXPORT_SYMBOL_GPL(o2ib_iface_destroy);
 
-static int submit(struct o2ib_iface *iface, u64 nid, u8 type,
-		  const struct o2ib_lnet_header *header, const struct o2ib_buf *buf,
-		  struct o2ib_token token)
-{
-	struct o2ib_op *op;
-
-	if (buf->len > O2IB_PAYLOAD_MAX)
-		return -EMSGSIZE;
-	op = o2ib_op_create(iface, nid, type, buf, token);
-	if (!op)
-		return -ENOMEM;
-	op->header = *header;
-	o2ib_peer_submit(nid, op);
-	return 0;
-}
-
 /* Send @header with @payload, which may be empty. */
 int o2ib_put(struct o2ib_iface *iface, u64 nid, const struct o2ib_lnet_header *header,
 	     const struct o2ib_buf *payload, struct o2ib_token token)
 {
 	u8 type = o2ib_buf_is_small(payload) ? O2IB_MSG_IMMEDIATE : O2IB_MSG_PUT_REQ;
 
-	return submit(iface, nid, type, header, payload, token);
+	return o2ib_peer_send(iface, nid, type, header, payload, token);
 }
 EXPORT_SYMBOL_GPL(o2ib_put);
 
@@ -219,6 +202,8 @@ EXPORT_SYMBOL_GPL(o2ib_put);
 int o2ib_get(struct o2ib_iface *iface, u64 nid, const struct o2ib_lnet_header *header,
 	     const struct o2ib_buf *sink, struct o2ib_token token)
 {
-	return sink->len ? submit(iface, nid, O2IB_MSG_GET_REQ, header, sink, token) : -EINVAL;
+	if (!sink->len)
+		return -EINVAL;
+	return o2ib_peer_send(iface, nid, O2IB_MSG_GET_REQ, header, sink, token);
 }
 EXPORT_SYMBOL_GPL(o2ib_get);

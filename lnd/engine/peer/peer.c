@@ -11,7 +11,7 @@
 #include "lnd/params.h"
 
 /* With more peers than this, one that is idle is forgotten at once. */
-#define PEERS_KEPT	65536
+#define PEERS_KEPT	262144
 
 static const struct rhashtable_params table_params = {
 	.head_offset = offsetof(struct o2ib_peer, hash),
@@ -49,11 +49,11 @@ static struct o2ib_conn *next_conn(struct o2ib_peer *peer)
 	return chosen ?: doubted;
 }
 
-static bool submit_connected(struct o2ib_iface *iface, u64 nid, struct o2ib_op *op)
+/* A reference to the connection whose turn it is, or NULL. */
+static inline struct o2ib_conn *conn_for(struct o2ib_iface *iface, u64 nid)
 {
 	struct o2ib_conn *conn = NULL;
 	struct o2ib_peer *peer;
-	bool usable;
 
 	rcu_read_lock();
 	peer = rhashtable_lookup(&iface->table, &nid, table_params);
@@ -62,12 +62,7 @@ static bool submit_connected(struct o2ib_iface *iface, u64 nid, struct o2ib_op *
 	if (conn && !kref_get_unless_zero(&conn->ref))
 		conn = NULL;
 	rcu_read_unlock();
-	if (!conn)
-		return false;
-
-	usable = o2ib_send_submit(conn, op);
-	o2ib_conn_put(conn);
-	return usable;
+	return conn;
 }
 
 /* In the order in which they expire. One from a closed connection can precede the last. */
@@ -84,14 +79,10 @@ static void add_waiting(struct o2ib_peer *peer, struct o2ib_op *op)
 	list_add(&op->node, &peer->waiting);
 }
 
-/* Takes @op over: it is sent, or waits for a connection, or fails. */
-void o2ib_peer_submit(u64 nid, struct o2ib_op *op)
+static noinline void await_connection(u64 nid, struct o2ib_op *op)
 {
 	struct o2ib_iface *iface = op->iface;
 	struct o2ib_peer *peer;
-
-	if (submit_connected(iface, nid, op))
-		return;
 
 	o2ib_stage_enter(op, O2IB_STAGE_CONNECTION);
 	/* Once @op can end, its user may stop @iface, whose lock is still in use. */
@@ -107,6 +98,44 @@ void o2ib_peer_submit(u64 nid, struct o2ib_op *op)
 	}
 	mutex_unlock(&iface->lock);
 	o2ib_iface_put(iface);
+}
+
+/* Takes over @op, and the reference to @conn if there is one. */
+static inline void submit(struct o2ib_conn *conn, u64 nid, struct o2ib_op *op)
+{
+	if (!conn || !o2ib_send_submit(conn, op))
+		await_connection(nid, op);
+	if (conn)
+		o2ib_conn_put(conn);
+}
+
+/* Takes @op over: it is sent, or waits for a connection, or fails. */
+void o2ib_peer_submit(u64 nid, struct o2ib_op *op)
+{
+	submit(conn_for(op->iface, nid), nid, op);
+}
+
+/* Begin a message of the user's. */
+int o2ib_peer_send(struct o2ib_iface *iface, u64 nid, u8 type,
+		   const struct o2ib_lnet_header *header, const struct o2ib_buf *buf,
+		   struct o2ib_token token)
+{
+	struct o2ib_conn *conn;
+	struct o2ib_op *op;
+
+	if (buf->len > O2IB_PAYLOAD_MAX)
+		return -EMSGSIZE;
+	conn = conn_for(iface, nid);
+	op = o2ib_op_create(iface, conn ? conn->sched : o2ib_iface_sched(iface, nid), nid, type, buf,
+			    token);
+	if (!op) {
+		if (conn)
+			o2ib_conn_put(conn);
+		return -ENOMEM;
+	}
+	op->header = *header;
+	submit(conn, nid, op);
+	return 0;
 }
 
 void o2ib_peer_wake(struct o2ib_peer *peer)

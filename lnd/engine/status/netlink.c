@@ -9,6 +9,7 @@
 #include "lnd/engine/conn/conn.h"
 #include "lnd/engine/conn/op.h"
 #include "lnd/engine/conn/send.h"
+#include "lnd/engine/conn/srq.h"
 #include "lnd/engine/mem/device.h"
 #include "lnd/engine/mem/pool.h"
 #include "lnd/engine/peer/peer.h"
@@ -162,19 +163,27 @@ static bool o2ib_next_peer_row(struct net *net, struct o2ib_place *place, struct
 
 /* Connections */
 
-/* What providers commonly spend on an entry; each rounds a queue up to a power of 2. */
-#define WQE_BYTES(sge)	(64 + 16 * (sge))
+/* What mlx5 spends: on an entry, on each 64 bytes of the queue, which is a power of 2; and on a CQ's. */
+#define WQE_BYTES(sge)	ALIGN(132 + 16 * (sge), 64)
+#define SHADOW_BYTES	20
+#define RECV_WQE_BYTES	24
 #define CQE_BYTES	64
 
-static u64 queue_bytes(const struct o2ib_queues *queues)
+#define RECEIVE_BYTES	(sizeof(struct o2ib_rx) + O2IB_MSG_SIZE)
+#define SLOT_BYTES	(sizeof(struct o2ib_slot) + O2IB_MSG_SIZE)
+
+static u64 queue_bytes(const struct o2ib_queues *queues, bool shares)
 {
-	return roundup_pow_of_two(queues->send) * roundup_pow_of_two(WQE_BYTES(queues->sge)) +
-	       roundup_pow_of_two(queues->recv) * roundup_pow_of_two(WQE_BYTES(1)) +
-	       roundup_pow_of_two(queues->cq) * CQE_BYTES;
+	u64 send = roundup_pow_of_two((unsigned long)queues->send * WQE_BYTES(queues->sge));
+
+	return send + send / 64 * SHADOW_BYTES + (u64)queues->cq * CQE_BYTES +
+	       (shares ? 0 : roundup_pow_of_two(queues->recv) * RECV_WQE_BYTES);
 }
 
 static void describe_terms(const struct o2ib_conn *conn, u64 *values)
 {
+	bool shares = conn->rq.shares;
+
 	values[O2IB_CONN_VERSION] = conn->terms.version;
 	values[O2IB_CONN_DEPTH] = conn->terms.depth;
 	values[O2IB_CONN_FRAGS] = conn->terms.frags;
@@ -188,11 +197,11 @@ static void describe_terms(const struct o2ib_conn *conn, u64 *values)
 	values[O2IB_CONN_VECTOR] = conn->cq_link.vector;
 	values[O2IB_CONN_SEND_QUEUE] = conn->queues.send;
 	values[O2IB_CONN_RECV_QUEUE] = conn->queues.recv;
-	values[O2IB_CONN_QUEUE_BYTES] = queue_bytes(&conn->queues);
+	values[O2IB_CONN_SHARES] = shares;
+	values[O2IB_CONN_QUEUE_BYTES] = queue_bytes(&conn->queues, shares);
 	values[O2IB_CONN_BYTES] = sizeof(*conn) +
 				  2 * conn->terms.depth * sizeof(*conn->cookies.ops) +
-				  conn->rq.count * (sizeof(*conn->rq.rx) + O2IB_MSG_SIZE) +
-				  conn->queues.slots * (sizeof(*conn->sq.slots) + O2IB_MSG_SIZE);
+				  (shares ? 0 : conn->rq.count * RECEIVE_BYTES);
 }
 
 static void describe_flow(struct o2ib_conn *conn, u64 *values)
@@ -284,6 +293,34 @@ struct search {
 	struct o2ib_row *row;
 };
 
+/* Making a CQ takes the device's time, which a reader should not wait for. */
+static u64 receives_posted(struct o2ib_cqs *set)
+{
+	const struct o2ib_cq *cq;
+	u64 posted = 0;
+
+	if (!mutex_trylock(&set->lock))
+		return O2IB_UNKNOWN;
+	list_for_each_entry(cq, &set->list, node)
+		posted += cq->srq ? atomic_read(&cq->srq->posted) : 0;
+	mutex_unlock(&set->lock);
+	return posted;
+}
+
+static void describe_buffers(struct o2ib_pool *pool, u64 *values)
+{
+	u64 posted = receives_posted(&pool->cqs), taken = READ_ONCE(pool->receives.in_use);
+
+	values[O2IB_POOL_SENDS] = READ_ONCE(pool->sends.size);
+	values[O2IB_POOL_SENDS_IN_USE] = READ_ONCE(pool->sends.in_use);
+	values[O2IB_POOL_RECEIVES] = READ_ONCE(pool->receives.size);
+	values[O2IB_POOL_RECEIVES_POSTED] = posted;
+	values[O2IB_POOL_RECEIVES_IN_USE] = posted == O2IB_UNKNOWN ? posted :
+								     taken - min(posted, taken);
+	values[O2IB_POOL_BYTES] += values[O2IB_POOL_SENDS] * SLOT_BYTES +
+				   values[O2IB_POOL_RECEIVES] * RECEIVE_BYTES;
+}
+
 static void describe_pool(const struct o2ib_dev *dev, const struct o2ib_pool_history *history,
 			  struct o2ib_row *row)
 {
@@ -299,6 +336,11 @@ static void describe_pool(const struct o2ib_dev *dev, const struct o2ib_pool_his
 	values[O2IB_POOL_GROWN] = atomic_long_read(&history->grown);
 	values[O2IB_POOL_SHRUNK] = atomic_long_read(&history->shrunk);
 	values[O2IB_POOL_FAILURES] = atomic_long_read(&history->failures);
+	values[O2IB_POOL_SEND_WAITS] = atomic_long_read(&history->sends.waits);
+	values[O2IB_POOL_RECEIVE_WAITS] = atomic_long_read(&history->receives.waits);
+	values[O2IB_POOL_RECEIVE_SHORTAGES] = atomic_long_read(&history->receive_shortages);
+	values[O2IB_POOL_BUFFER_FAILURES] = atomic_long_read(&history->sends.failures) +
+					    atomic_long_read(&history->receives.failures);
 	if (!pool)
 		return;
 
@@ -311,6 +353,7 @@ static void describe_pool(const struct o2ib_dev *dev, const struct o2ib_pool_his
 				  (u64)pool->size_for_gaps * REGION_BYTES(2 * dev->regions.pages) +
 				  (u64)READ_ONCE(pool->blocks.count) * O2IB_SCRATCH_SIZE;
 	spin_unlock(&pool->regions_lock);
+	describe_buffers(pool, values);
 }
 
 static bool o2ib_find_pool_row(const struct o2ib_dev *dev, void *data)
@@ -344,9 +387,11 @@ static bool o2ib_find_device_row(const struct o2ib_dev *dev, void *data)
 	strscpy(search->row->device, dev->ib->name, sizeof(search->row->device));
 	values[O2IB_DEVICE_CONNS] = 0;
 	values[O2IB_DEVICE_REGIONS] = 0;
+	values[O2IB_DEVICE_CQS] = 0;
 	list_for_each_entry(history, &dev->pools, node) {
 		if (history->pool) {
 			values[O2IB_DEVICE_CONNS] += history->pool->conns;
+			values[O2IB_DEVICE_CQS] += READ_ONCE(history->pool->cqs.count);
 			values[O2IB_DEVICE_REGIONS] += READ_ONCE(history->pool->size) +
 						       READ_ONCE(history->pool->size_for_gaps);
 		}

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A taker holds its connection's lock, so buffers are made and mapped elsewhere, ahead of need. */
+#include <linux/sched/mm.h>
+
+#include "msgpool.h"
+#include "lnd/engine/core/sched.h"
+#include "lnd/params.h"
+
+/* Always kept, for the start of a burst, and so that writeback can go on with no memory. */
+#define RESERVE_MAX	128U
+
+#define GROW_MIN	16U
+#define GROW_RETRY	(HZ / 10)
+
+/* One that the pool does not count. Call it within memalloc_noio_save(). */
+struct o2ib_msgbuf *o2ib_msgbuf_create(struct o2ib_msgpool *pool, size_t head_size)
+{
+	struct o2ib_msgbuf *buf = kzalloc_node(head_size, GFP_KERNEL, pool->numa_node);
+
+	if (!buf)
+		return NULL;
+	if (o2ib_dma_msg_create(pool->dev, &buf->dma, pool->dir, pool->numa_node)) {
+		kfree(buf);
+		return NULL;
+	}
+	o2ib_dma_msg_to_cpu(pool->dev, &buf->dma, O2IB_MSG_SIZE);
+	return buf;
+}
+
+/* It has been unmapped. */
+void o2ib_msgbuf_free(struct o2ib_msgbuf *buf)
+{
+	o2ib_dma_msg_free(&buf->dma);
+	kfree(buf);
+}
+
+static u32 floor_of(const struct o2ib_msgpool *pool)
+{
+	return min(pool->demand, RESERVE_MAX);
+}
+
+static bool runs_low(const struct o2ib_msgpool *pool)
+{
+	return pool->size < pool->demand && 8 * pool->in_use > 7 * pool->size;
+}
+
+static u32 shortfall(const struct o2ib_msgpool *pool)
+{
+	lockdep_assert_held(&pool->buffers_lock);
+	if (pool->size < floor_of(pool))
+		return floor_of(pool) - pool->size;
+	if (runs_low(pool))
+		return min(max(pool->size / 4, GROW_MIN), pool->demand - pool->size);
+	/* Some may be posted for connections that have gone. */
+	return hlist_empty(&pool->free) && !list_empty(&pool->waiters);
+}
+
+static void grow_if_short(struct o2ib_msgpool *pool)
+{
+	if (shortfall(pool))
+		queue_delayed_work(o2ib_reclaim_wq, &pool->grow, 0);
+}
+
+static void shrink_later(struct o2ib_msgpool *pool)
+{
+	lockdep_assert_held(&pool->buffers_lock);
+	if (pool->size > floor_of(pool))
+		queue_delayed_work(o2ib_reclaim_wq, &pool->shrink,
+				   (unsigned long)READ_ONCE(o2ib_params.pool_idle) * HZ);
+}
+
+/* One buffer is for one waiter. */
+static void wake_waiter(struct o2ib_msgpool *pool)
+{
+	struct o2ib_pool_waiter *waiter;
+
+	lockdep_assert_held(&pool->buffers_lock);
+	waiter = list_first_entry_or_null(&pool->waiters, struct o2ib_pool_waiter, node);
+	if (waiter && !hlist_empty(&pool->free)) {
+		list_del_init(&waiter->node);
+		waiter->wake(waiter);
+	}
+}
+
+static bool add_buffer(struct o2ib_msgpool *pool, size_t head_size)
+{
+	struct o2ib_msgbuf *buf = o2ib_msgbuf_create(pool, head_size);
+
+	if (!buf)
+		return false;
+	spin_lock(&pool->buffers_lock);
+	hlist_add_head(&buf->node, &pool->free);
+	pool->size++;
+	wake_waiter(pool);
+	spin_unlock(&pool->buffers_lock);
+	return true;
+}
+
+static void o2ib_msgpool_grow_work(struct work_struct *work)
+{
+	struct o2ib_msgpool *pool = container_of(work, struct o2ib_msgpool, grow.work);
+	unsigned int noio = memalloc_noio_save();
+	u32 wanted, head_size;
+
+	spin_lock(&pool->buffers_lock);
+	wanted = shortfall(pool);
+	head_size = pool->head_size;
+	spin_unlock(&pool->buffers_lock);
+
+	for (; wanted && add_buffer(pool, head_size); wanted--)
+		cond_resched();
+	memalloc_noio_restore(noio);
+
+	spin_lock(&pool->buffers_lock);
+	if (wanted) {
+		atomic_long_inc(&pool->history->failures);
+		/* While this is pending, nobody else starts a try that would fail too. */
+		mod_delayed_work(o2ib_reclaim_wq, &pool->grow, GROW_RETRY);
+	} else {
+		grow_if_short(pool);
+	}
+	shrink_later(pool);
+	spin_unlock(&pool->buffers_lock);
+}
+
+static struct o2ib_msgbuf *first_free(struct o2ib_msgpool *pool)
+{
+	struct o2ib_msgbuf *buf = hlist_entry_safe(pool->free.first, struct o2ib_msgbuf, node);
+
+	if (buf)
+		__hlist_del(&buf->node);
+	return buf;
+}
+
+static bool drop_one(struct o2ib_msgpool *pool, u32 needed)
+{
+	struct o2ib_msgbuf *buf = NULL;
+
+	spin_lock(&pool->buffers_lock);
+	if (pool->size > max(needed, floor_of(pool)))
+		buf = first_free(pool);
+	pool->size -= !!buf;
+	spin_unlock(&pool->buffers_lock);
+	if (!buf)
+		return false;
+
+	o2ib_dma_msg_unmap(pool->dev, &buf->dma);
+	o2ib_msgbuf_free(buf);
+	cond_resched();
+	return true;
+}
+
+/* Give back what was not needed in the last period, short of where the pool would grow. */
+static void o2ib_msgpool_shrink_work(struct work_struct *work)
+{
+	struct o2ib_msgpool *pool = container_of(work, struct o2ib_msgpool, shrink.work);
+	u32 needed;
+
+	spin_lock(&pool->buffers_lock);
+	needed = min(DIV_ROUND_UP(8 * pool->peak, 7), pool->demand);
+	pool->peak = pool->in_use;
+	spin_unlock(&pool->buffers_lock);
+
+	while (drop_one(pool, needed))
+		;
+	spin_lock(&pool->buffers_lock);
+	grow_if_short(pool);
+	shrink_later(pool);
+	spin_unlock(&pool->buffers_lock);
+}
+
+void o2ib_msgpool_init(struct o2ib_msgpool *pool, struct o2ib_dev *dev, int numa_node,
+		       enum dma_data_direction dir, struct o2ib_msgpool_history *history)
+{
+	pool->dev = dev;
+	pool->history = history;
+	pool->numa_node = numa_node;
+	pool->dir = dir;
+	spin_lock_init(&pool->buffers_lock);
+	INIT_LIST_HEAD(&pool->waiters);
+	INIT_DELAYED_WORK(&pool->grow, o2ib_msgpool_grow_work);
+	INIT_DELAYED_WORK(&pool->shrink, o2ib_msgpool_shrink_work);
+}
+
+/* It has no demand and no waiter, so the shrink's work can no longer start the other. */
+void o2ib_msgpool_destroy(struct o2ib_msgpool *pool)
+{
+	cancel_delayed_work_sync(&pool->grow);
+	cancel_delayed_work_sync(&pool->shrink);
+	while (drop_one(pool, 0))
+		;
+	WARN_ON_ONCE(pool->size);
+}
+
+/* A connection may use @count at once. Waits for its reserve, or for one try at that. */
+void o2ib_msgpool_expect(struct o2ib_msgpool *pool, u32 count, size_t head_size)
+{
+	bool lacking;
+
+	spin_lock(&pool->buffers_lock);
+	pool->head_size = head_size;
+	pool->demand += count;
+	lacking = pool->size < floor_of(pool);
+	grow_if_short(pool);
+	spin_unlock(&pool->buffers_lock);
+	if (lacking)
+		flush_delayed_work(&pool->grow);
+}
+
+void o2ib_msgpool_forget(struct o2ib_msgpool *pool, u32 count)
+{
+	spin_lock(&pool->buffers_lock);
+	pool->demand -= count;
+	shrink_later(pool);
+	spin_unlock(&pool->buffers_lock);
+}
+
+static noinline void wait_for_buffer(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter)
+{
+	if (list_empty(&waiter->node)) {
+		list_add_tail(&waiter->node, &pool->waiters);
+		atomic_long_inc(&pool->history->waits);
+	}
+	grow_if_short(pool);
+}
+
+/* If the pool is empty, @waiter is told when to try again. */
+struct o2ib_msgbuf *o2ib_msgpool_take(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter)
+{
+	struct o2ib_msgbuf *buf;
+
+	spin_lock(&pool->buffers_lock);
+	buf = first_free(pool);
+	if (!buf)
+		wait_for_buffer(pool, waiter);
+	else if (++pool->in_use > pool->peak)
+		pool->peak = pool->in_use;
+	if (unlikely(runs_low(pool)))
+		grow_if_short(pool);
+	spin_unlock(&pool->buffers_lock);
+	return buf;
+}
+
+void o2ib_msgpool_return(struct o2ib_msgpool *pool, struct o2ib_msgbuf *buf)
+{
+	spin_lock(&pool->buffers_lock);
+	hlist_add_head(&buf->node, &pool->free);
+	pool->in_use--;
+	if (unlikely(!list_empty(&pool->waiters)))
+		wake_waiter(pool);
+	spin_unlock(&pool->buffers_lock);
+}
+
+/* One that was taken will not come back. Its taker unmaps and frees it. */
+void o2ib_msgpool_disown(struct o2ib_msgpool *pool)
+{
+	spin_lock(&pool->buffers_lock);
+	pool->in_use--;
+	pool->size--;
+	grow_if_short(pool);
+	spin_unlock(&pool->buffers_lock);
+}
+
+/* A waiter that was woken may have left its buffer, which is then the next one's. */
+void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool)
+{
+	spin_lock(&pool->buffers_lock);
+	wake_waiter(pool);
+	grow_if_short(pool);
+	spin_unlock(&pool->buffers_lock);
+}
+
+/* Returns whether it was waiting. It waits again only if it is used to take again. */
+bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter)
+{
+	bool waited;
+
+	spin_lock(&pool->buffers_lock);
+	waited = !list_empty(&waiter->node);
+	list_del_init(&waiter->node);
+	wake_waiter(pool);
+	spin_unlock(&pool->buffers_lock);
+	return waited;
+}

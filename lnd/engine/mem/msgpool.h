@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Mapped message buffers, of one direction, that a partition's connections share on a device. */
+#ifndef O2IB_MSGPOOL_H
+#define O2IB_MSGPOOL_H
+
+#include <linux/workqueue.h>
+
+#include "dma.h"
+
+/* @wake is called under the pool's lock, when something has come for it. */
+struct o2ib_pool_waiter {
+	struct list_head node;
+	void (*wake)(struct o2ib_pool_waiter *waiter);
+};
+
+/* The start of a send slot or a receive. A free one is the CPU's. */
+struct o2ib_msgbuf {
+	struct hlist_node node;		/* in the pool's list, or its taker's */
+	struct o2ib_dma_msg dma;
+};
+
+/* It outlives the pool. */
+struct o2ib_msgpool_history {
+	atomic_long_t waits;
+	atomic_long_t failures;
+};
+
+struct o2ib_msgpool {
+	struct o2ib_dev *dev;
+	struct o2ib_msgpool_history *history;
+	int numa_node;
+	enum dma_data_direction dir;
+	struct delayed_work grow;
+	struct delayed_work shrink;
+
+	spinlock_t buffers_lock;	/* covers all below */
+	struct hlist_head free;
+	struct list_head waiters;
+	u32 head_size;			/* of what each buffer is the start of */
+	u32 size;
+	u32 in_use;
+	u32 peak;			/* of @in_use, since the last shrink */
+	u32 demand;			/* what its connections could use at once */
+};
+
+struct o2ib_msgbuf *o2ib_msgbuf_create(struct o2ib_msgpool *pool, size_t head_size);
+void o2ib_msgbuf_free(struct o2ib_msgbuf *buf);
+
+void o2ib_msgpool_init(struct o2ib_msgpool *pool, struct o2ib_dev *dev, int numa_node,
+		       enum dma_data_direction dir, struct o2ib_msgpool_history *history);
+void o2ib_msgpool_destroy(struct o2ib_msgpool *pool);
+void o2ib_msgpool_expect(struct o2ib_msgpool *pool, u32 count, size_t head_size);
+void o2ib_msgpool_forget(struct o2ib_msgpool *pool, u32 count);
+
+struct o2ib_msgbuf *o2ib_msgpool_take(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter);
+void o2ib_msgpool_return(struct o2ib_msgpool *pool, struct o2ib_msgbuf *buf);
+void o2ib_msgpool_disown(struct o2ib_msgpool *pool);
+void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool);
+bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter);
+
+#endif
