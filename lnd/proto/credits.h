@@ -57,16 +57,73 @@ static inline bool o2ib_credits_want_noop(const struct o2ib_credits *cr, bool ke
 	return !cr->old || cr->send > (cr->owed ? 0 : 1);
 }
 
-u8 o2ib_credits_sent(struct o2ib_credits *cr, u8 type);
-
 static inline void o2ib_credits_completed(struct o2ib_credits *cr, u8 type)
 {
 	if (type == O2IB_MSG_NOOP)
 		cr->noops--;
 }
 
-enum o2ib_fault o2ib_credits_received(struct o2ib_credits *cr, u8 type,
-				      u8 returned);
-void o2ib_credits_reposted(struct o2ib_credits *cr, u8 type);
+static inline bool o2ib_costs_credit(const struct o2ib_credits *cr, u8 type)
+{
+	return o2ib_starts_message(type) || (type == O2IB_MSG_NOOP && cr->old);
+}
+
+static inline bool o2ib_answers_request(u8 type)
+{
+	return type == O2IB_MSG_PUT_ACK || type == O2IB_MSG_PUT_NAK ||
+	       type == O2IB_MSG_GET_DONE;
+}
+
+/* Account for a message that is being posted. Returns the credits it carries. */
+static inline u8 o2ib_credits_sent(struct o2ib_credits *cr, u8 type)
+{
+	u8 carried;
+
+	if (o2ib_costs_credit(cr, type))
+		cr->send--;
+	if (o2ib_is_request(type))
+		cr->reserved--;
+	if (o2ib_answers_request(type))
+		cr->asked--;
+	if (type == O2IB_MSG_NOOP)
+		cr->noops++;
+	/* No PUT_DONE will come, so the PUT_REQ's receive is free after all. */
+	if (type == O2IB_MSG_PUT_NAK)
+		cr->owed++;
+
+	carried = (u8)cr->owed;
+	cr->lent -= carried;
+	cr->owed = 0;
+	return carried;
+}
+
+/*
+ * Account for a message that has arrived. Holding the peer to its credits is
+ * what bounds the memory that it can make us use.
+ */
+static inline enum o2ib_fault o2ib_credits_received(struct o2ib_credits *cr, u8 type, u8 returned)
+{
+	if (cr->send + returned > cr->depth)
+		return O2IB_FAULT_CREDITS;
+	if (o2ib_costs_credit(cr, type) && ++cr->lent > cr->depth)
+		return O2IB_FAULT_OVERRUN;
+	if (o2ib_is_request(type) && ++cr->asked > cr->depth)
+		return O2IB_FAULT_OVERRUN;
+	cr->send += returned;
+	return O2IB_FAULT_NONE;
+}
+
+/*
+ * The receive that held a @type is posted again. That of a PUT_REQ is promised
+ * to the PUT_DONE, so its credit returns with that, or with a PUT_NAK.
+ */
+static inline void o2ib_credits_reposted(struct o2ib_credits *cr, u8 type)
+{
+	if (o2ib_answers_request(type))
+		cr->reserved++;
+	else if (type == O2IB_MSG_PUT_DONE ||
+		 (o2ib_costs_credit(cr, type) && type != O2IB_MSG_PUT_REQ))
+		cr->owed++;
+}
 
 #endif

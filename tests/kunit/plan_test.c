@@ -43,8 +43,8 @@ static void soft_roce_takes_any_depth_in_small_queues(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, o2ib_plan_depth(&rxe), 255);
 	o2ib_plan_queues(&rxe, 8, 8, &queues);
-	KUNIT_EXPECT_EQ(test, queues.send, 93);
-	KUNIT_EXPECT_EQ(test, queues.cq, 112);
+	KUNIT_EXPECT_EQ(test, queues.send, 67);
+	KUNIT_EXPECT_EQ(test, queues.cq, 86);
 }
 
 #define STREAM_MAX	(O2IB_FRAGS_MAX * 3)

@@ -49,6 +49,7 @@ static void exchange(struct ib_device *ib, const struct strict_verbs *verbs)
 {
 	WRITE_ONCE(ib->ops.post_send, verbs->post_send);
 	WRITE_ONCE(ib->ops.post_recv, verbs->post_recv);
+	WRITE_ONCE(ib->ops.post_srq_recv, verbs->post_srq_recv);
 	WRITE_ONCE(ib->ops.poll_cq, verbs->poll_cq);
 	WRITE_ONCE(ib->ops.req_notify_cq, verbs->req_notify_cq);
 }
@@ -57,7 +58,8 @@ static void exchange(struct ib_device *ib, const struct strict_verbs *verbs)
 static int add_device(struct ib_device *ib)
 {
 	static const struct strict_verbs ours = {
-		strict_post_send, strict_post_recv, strict_poll_cq, strict_req_notify_cq
+		strict_post_send, strict_post_recv, strict_post_srq_recv, strict_poll_cq,
+		strict_req_notify_cq
 	};
 	struct ib_device_attr *attrs = &ib->attrs;
 	struct original *original;
@@ -71,7 +73,8 @@ static int add_device(struct ib_device *ib)
 		return -ENOMEM;
 	original->attrs = *attrs;
 	original->verbs = (struct strict_verbs) {
-		ib->ops.post_send, ib->ops.post_recv, ib->ops.poll_cq, ib->ops.req_notify_cq
+		ib->ops.post_send, ib->ops.post_recv, ib->ops.post_srq_recv, ib->ops.poll_cq,
+		ib->ops.req_notify_cq
 	};
 	ib_set_client_data(ib, &client, original);
 

@@ -21,6 +21,8 @@ static void delay(struct strict_qp *sqp, struct strict_request *request, bool is
 
 static bool is_due(const struct strict_qp *sqp, const struct strict_request *request)
 {
+	if (request->drains && sqp->recv.polled < sqp->recv.completed)
+		return false;
 	return time_after_eq(jiffies, request->due) ||
 	       (request->receives && sqp->recv.polled >= request->receives);
 }
@@ -111,6 +113,8 @@ int strict_poll_cq(struct ib_cq *cq, int most, struct ib_wc *wc)
 		return real->poll_cq(cq, most, wc);
 	while (real->poll_cq(cq, 1, &fresh) > 0) {
 		sqp = strict_qp_of(fresh.qp);
+		if (sqp)
+			strict_srq_claim(sqp, &fresh);
 		if (sqp && !match(sqp, &sqp->recv, &fresh) && !match(sqp, &sqp->send, &fresh))
 			strict_violation("a completion belongs to no request");
 	}

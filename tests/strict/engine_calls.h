@@ -47,8 +47,6 @@
 	STRICT_OR("thread", ERR_PTR(-ENOMEM), kthread_create_on_node(__VA_ARGS__))
 #define percpu_ref_init(...)	STRICT_OR("count", -ENOMEM, percpu_ref_init(__VA_ARGS__))
 #define alloc_workqueue(...)	STRICT_OR("workqueue", NULL, alloc_workqueue(__VA_ARGS__))
-#define __kmem_cache_create_args(...) \
-	STRICT_OR("cache", NULL, __kmem_cache_create_args(__VA_ARGS__))
 
 /* Loading */
 #define ib_register_client(...)	STRICT_OR("register", -ENOMEM, ib_register_client(__VA_ARGS__))
@@ -85,6 +83,10 @@
 #define rdma_create_qp(...)	STRICT_ALLOCATING("qp", -ENOMEM, strict_create_qp(__VA_ARGS__))
 #define ib_modify_qp(...)	STRICT_ALLOCATING("modify", -EIO, ib_modify_qp(__VA_ARGS__))
 #define rdma_destroy_qp		strict_destroy_qp
+#define ib_create_srq(...)	STRICT_ALLOCATING("srq", ERR_PTR(-ENOMEM), strict_create_srq(__VA_ARGS__))
+#define ib_modify_srq(...)	STRICT_ALLOCATING("modify", -EIO, ib_modify_srq(__VA_ARGS__))
+#define ib_destroy_srq		strict_destroy_srq
+#define ib_post_srq_recv(...)	STRICT_OR("post_shared", -ENOMEM, ib_post_srq_recv(__VA_ARGS__))
 #define ib_alloc_mr(...)	STRICT_ALLOCATING("mr", ERR_PTR(-ENOMEM), strict_alloc_mr(__VA_ARGS__))
 #define ib_dereg_mr(mr)		(strict_allocates(STRICT_HERE), strict_dereg_mr(mr))
 #define ib_map_mr_sg(mr, sgl, count, ...) STRICT_ALLOCATING("fill", -EINVAL, \

@@ -56,6 +56,10 @@ struct ib_cq *strict_cq_made(struct ib_cq *cq, int asked);
 int strict_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_qp_init_attr *attr);
 void strict_destroy_qp(struct rdma_cm_id *id);
 
+/* shared.c */
+struct ib_srq *strict_create_srq(struct ib_pd *pd, struct ib_srq_init_attr *attr);
+void strict_destroy_srq(struct ib_srq *srq);
+
 /* ledger.c */
 struct page *strict_count_page(struct page *page, int change);
 void strict_message_begun(const void *token);

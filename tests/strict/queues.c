@@ -122,6 +122,7 @@ static bool admit_send(struct strict_qp *sqp, const struct ib_send_wr *wr)
 		queue_work(system_unbound_wq, &sqp->opened);
 	request->signalled = wr->send_flags & IB_SEND_SIGNALED;
 	request->invalidates = wr->opcode == IB_WR_LOCAL_INV;
+	request->drains = wr->opcode == IB_WR_RDMA_WRITE && !wr->num_sge;
 	request->key = wr->ex.invalidate_rkey;
 
 	if (wr->opcode == IB_WR_REG_MR)
@@ -226,8 +227,13 @@ static u32 entries_taken(const struct ib_cq *cq)
 
 	list_for_each_entry(sqp, &strict_qps, node)
 		if (sqp->qp->send_cq == cq)
-			entries += sqp->send.size + sqp->recv.size;
+			entries += sqp->send.size + sqp->cap.max_recv_wr;
 	return entries;
+}
+
+static u32 receives_for(const struct ib_qp_init_attr *attr)
+{
+	return attr->srq ? strict_srq_of(attr->srq)->size : attr->cap.max_recv_wr;
 }
 
 static bool may_create(const struct ib_device *ib, const struct ib_qp_init_attr *attr)
@@ -237,7 +243,7 @@ static bool may_create(const struct ib_device *ib, const struct ib_qp_init_attr 
 		strict_violation("strict mode can follow only a QP with one CQ");
 	else if (attr->cap.max_send_sge > ib->attrs.max_send_sge)
 		strict_violation("%u gather entries are beyond the adapter", attr->cap.max_send_sge);
-	else if (entries_taken(attr->send_cq) + attr->cap.max_send_wr + attr->cap.max_recv_wr >
+	else if (entries_taken(attr->send_cq) + attr->cap.max_send_wr + receives_for(attr) >
 		 attr->send_cq->cqe)
 		strict_violation("a flush would overflow the CQ");
 	else
@@ -277,8 +283,10 @@ int strict_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_qp_init_
 	if (!sqp)
 		return -ENOMEM;
 	sqp->cap = attr->cap;
+	scoped_guard(spinlock_irqsave, &strict_lock)
+		sqp->shared = strict_srq_of(attr->srq);
 	if (init_queue(&sqp->send, attr->cap.max_send_wr) &&
-	    init_queue(&sqp->recv, attr->cap.max_recv_wr))
+	    init_queue(&sqp->recv, sqp->shared ? sqp->shared->size : attr->cap.max_recv_wr))
 		err = rdma_create_qp(id, pd, attr);
 	if (err) {
 		free_qp(sqp);

@@ -20,6 +20,8 @@ struct strict_verbs {
 			 const struct ib_send_wr **bad);
 	int (*post_recv)(struct ib_qp *qp, const struct ib_recv_wr *wr,
 			 const struct ib_recv_wr **bad);
+	int (*post_srq_recv)(struct ib_srq *srq, const struct ib_recv_wr *wr,
+			     const struct ib_recv_wr **bad);
 	int (*poll_cq)(struct ib_cq *cq, int most, struct ib_wc *wc);
 	int (*req_notify_cq)(struct ib_cq *cq, enum ib_cq_notify_flags flags);
 };
@@ -65,6 +67,7 @@ struct strict_request {
 	struct strict_mapping *held[STRICT_HELD_MAX];
 	bool signalled;
 	bool invalidates;
+	bool drains;		/* it is behind every receive in the CQ */
 	u32 key;
 
 	bool completed;		/* by the provider; the driver sees @wc at @due */
@@ -88,6 +91,7 @@ struct strict_qp {
 	struct ib_qp_cap cap;
 	struct strict_queue send;
 	struct strict_queue recv;
+	struct strict_srq *shared;	/* if so, @recv has only those that have completed */
 	struct timer_list timer;	/* for completions that are held back */
 	struct work_struct opened;
 };
@@ -104,6 +108,21 @@ int strict_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struct
 extern struct list_head strict_qps;
 struct strict_qp *strict_qp_of(const struct ib_qp *qp);
 void strict_retire(struct strict_queue *queue, u64 end, const struct ib_wc *wc);
+
+/* shared.c */
+struct strict_srq {
+	struct list_head node;
+	struct ib_srq *srq;
+	u32 size;
+	struct strict_request posted[];	/* those with a @cqe */
+};
+
+int strict_post_srq_recv(struct ib_srq *srq, const struct ib_recv_wr *wr,
+			 const struct ib_recv_wr **bad);
+
+/* Under the lock */
+struct strict_srq *strict_srq_of(const struct ib_srq *srq);
+void strict_srq_claim(struct strict_qp *sqp, const struct ib_wc *wc);
 
 /* completions.c */
 int strict_poll_cq(struct ib_cq *cq, int most, struct ib_wc *wc);

@@ -129,32 +129,6 @@ void o2ib_conn_post_failed(struct o2ib_conn *conn, int err)
 	o2ib_conn_end(conn, err == -ENOTCONN ? O2IB_CAUSE_TRANSPORT : O2IB_CAUSE_LOCAL_ERROR, err);
 }
 
-static __always_inline void note_and_unlock(struct o2ib_conn *conn)
-{
-	if (conn->sq.backlog || conn->sq.shortage != O2IB_SHORT_NONE)
-		o2ib_note_shortage(conn);
-	if (conn->sq.slot)
-		o2ib_send_return_slot(conn);
-	if (conn->ready.count)
-		o2ib_sched_add_all(conn->sched, &conn->ready);
-	conn->now_ns = 0;
-	mutex_unlock(&conn->lock);
-}
-
-/* For a caller that has pumped: note what is still waited for, start its jobs, and unlock. */
-void o2ib_conn_note_and_unlock(struct o2ib_conn *conn)
-{
-	note_and_unlock(conn);
-}
-
-/* Post whatever can now go, and unlock. */
-void o2ib_conn_post_and_unlock(struct o2ib_conn *conn)
-{
-	if (o2ib_send_has_work(conn))
-		o2ib_send_pump(conn, false);
-	note_and_unlock(conn);
-}
-
 static void o2ib_conn_slot_ready(struct o2ib_pool_waiter *waiter)
 {
 	o2ib_serve_soon(container_of(waiter, struct o2ib_conn, slot_waiter));

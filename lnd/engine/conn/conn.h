@@ -190,6 +190,47 @@ static inline bool o2ib_send_has_work(const struct o2ib_conn *conn)
 	       conn->sq.keepalive_due || READ_ONCE(conn->doubted);
 }
 
+/* For a caller that has pumped: note what is still waited for, start its jobs, and unlock. */
+static __always_inline void o2ib_conn_note_and_unlock(struct o2ib_conn *conn)
+{
+	if (unlikely(conn->sq.backlog || conn->sq.shortage != O2IB_SHORT_NONE || conn->sq.slot))
+		o2ib_send_pause(conn);
+	if (conn->ready.count)
+		o2ib_sched_add_all(conn->sched, &conn->ready);
+	conn->now_ns = 0;
+	mutex_unlock(&conn->lock);
+}
+
+/* Post whatever can now go, and unlock. */
+static __always_inline void o2ib_conn_post_and_unlock(struct o2ib_conn *conn)
+{
+	if (unlikely(o2ib_send_has_work(conn)))
+		o2ib_send_pump(conn, false);
+	o2ib_conn_note_and_unlock(conn);
+}
+
+/* The time for @op's stages; 0 while nobody is looking. */
+static __always_inline u64 o2ib_stage_clock(const struct o2ib_op *op)
+{
+	if (!trace_o2ib_msg_done_enabled() && !trace_o2ib_msg_fail_enabled() &&
+	    !trace_o2ib_msg_stage_enabled())
+		return 0;
+	return op->conn ? o2ib_conn_clock(op->conn) : ktime_get_ns();
+}
+
+static __always_inline void o2ib_stage_enter(struct o2ib_op *op, enum o2ib_stage stage)
+{
+	struct o2ib_progress *progress = &op->progress;
+
+	if (progress->stage == stage)
+		return;
+	o2ib_stage_charge(progress, o2ib_stage_clock(op));
+	progress->previous = progress->stage;
+	progress->stage = stage;
+	if (trace_o2ib_msg_stage_enabled())
+		o2ib_trace_stage(op);
+}
+
 static inline struct o2ib_rec_conn o2ib_conn_record(const struct o2ib_conn *conn, u16 size)
 {
 	return o2ib_pair_record(conn->iface, conn->remote.nid, conn->id, size);
@@ -204,8 +245,6 @@ void o2ib_conn_end(struct o2ib_conn *conn, enum o2ib_cause cause, int err);
 void o2ib_conn_failed(struct o2ib_conn *conn, const struct o2ib_done *done,
 		      enum o2ib_opcode opcode, u8 type, u32 bytes);
 void o2ib_conn_post_failed(struct o2ib_conn *conn, int err);
-void o2ib_conn_post_and_unlock(struct o2ib_conn *conn);
-void o2ib_conn_note_and_unlock(struct o2ib_conn *conn);
 void o2ib_conn_advance(struct o2ib_conn *conn);
 void o2ib_trace_step(const struct o2ib_conn *conn, enum o2ib_cause cause, u64 now_ns);
 

@@ -41,14 +41,6 @@ static void keep_spare(struct o2ib_op *op)
 	llist_add(&op->spare, &spares->list);
 }
 
-static __always_inline u64 stage_clock(const struct o2ib_op *op)
-{
-	if (!trace_o2ib_msg_done_enabled() && !trace_o2ib_msg_fail_enabled() &&
-	    !trace_o2ib_msg_stage_enabled())
-		return 0;
-	return op->conn ? o2ib_conn_clock(op->conn) : ktime_get_ns();
-}
-
 static u64 request_cookie(const struct o2ib_op *op)
 {
 	return o2ib_is_request(op->progress.type) ? op->cookie : op->peer_cookie;
@@ -72,7 +64,7 @@ static __always_inline void describe(const struct o2ib_op *op, u8 stage,
 	rec->unused = 0;
 }
 
-static noinline void trace_stage(const struct o2ib_op *op)
+void o2ib_trace_stage(const struct o2ib_op *op)
 {
 	struct o2ib_rec_message rec;
 
@@ -80,46 +72,21 @@ static noinline void trace_stage(const struct o2ib_op *op)
 	trace_o2ib_msg_stage(&rec);
 }
 
-static __always_inline void charge(struct o2ib_op *op)
-{
-	struct o2ib_progress *progress = &op->progress;
-	u64 now = stage_clock(op);
-
-	if (now && now < progress->since_ns)
-		return;
-	if (now && progress->since_ns) {
-		progress->spent_ns[progress->stage] += now - progress->since_ns;
-		progress->total_ns += now - progress->since_ns;
-	}
-	progress->since_ns = now;
-}
-
 static void begin_stages(struct o2ib_op *op)
 {
 	op->progress = (struct o2ib_progress) { .type = op->type, .stage = O2IB_STAGE_SEND_QUEUE };
-	op->progress.since_ns = stage_clock(op);
+	op->progress.since_ns = o2ib_stage_clock(op);
 	if (trace_o2ib_msg_stage_enabled())
-		trace_stage(op);
+		o2ib_trace_stage(op);
 }
 
-void o2ib_stage_change(struct o2ib_op *op, enum o2ib_stage stage)
-{
-	struct o2ib_progress *progress = &op->progress;
-
-	charge(op);
-	progress->previous = progress->stage;
-	progress->stage = stage;
-	if (trace_o2ib_msg_stage_enabled())
-		trace_stage(op);
-}
-
-static void end_stages(struct o2ib_op *op)
+static __always_inline void end_stages(struct o2ib_op *op)
 {
 	struct o2ib_rec_message rec;
 
 	if (op->result.status ? !trace_o2ib_msg_fail_enabled() : !trace_o2ib_msg_done_enabled())
 		return;
-	charge(op);
+	o2ib_stage_charge(&op->progress, o2ib_stage_clock(op));
 	describe(op, op->progress.previous, &rec);
 	if (op->result.status)
 		trace_o2ib_msg_fail(&rec);
@@ -219,7 +186,7 @@ static void o2ib_op_report_job(struct o2ib_job *job)
 }
 
 /* LNet can block in one message's end until another has ended, so each is a job. */
-static struct o2ib_job *report_of(struct o2ib_op *op)
+static __always_inline struct o2ib_job *report_of(struct o2ib_op *op)
 {
 	o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
 	op->job.run = o2ib_op_report_job;

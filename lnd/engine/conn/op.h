@@ -94,14 +94,19 @@ static inline void o2ib_call_done(struct o2ib_iface *iface, struct o2ib_token to
 		iface->config.ops->done(iface->config.owner, token, result);
 }
 
-void o2ib_stage_change(struct o2ib_op *op, enum o2ib_stage stage);
-
-static inline void o2ib_stage_enter(struct o2ib_op *op, enum o2ib_stage stage)
+/* Give the time up to @now to the present stage. */
+static __always_inline void o2ib_stage_charge(struct o2ib_progress *progress, u64 now)
 {
-	if (op->progress.stage != stage)
-		o2ib_stage_change(op, stage);
+	if (now && now < progress->since_ns)
+		return;
+	if (now && progress->since_ns) {
+		progress->spent_ns[progress->stage] += now - progress->since_ns;
+		progress->total_ns += now - progress->since_ns;
+	}
+	progress->since_ns = now;
 }
 
+void o2ib_trace_stage(const struct o2ib_op *op);
 void o2ib_op_trace_timeout(struct o2ib_rec_timeout *rec, const struct o2ib_op *op);
 
 u64 o2ib_cookie_issue(struct o2ib_conn *conn, struct o2ib_op *op);

@@ -37,7 +37,7 @@ void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type,
 }
 
 /* Others need a shared receive, whatever has become of this connection. */
-static void drop(struct o2ib_conn *conn, struct o2ib_rx *rx)
+static __always_inline void drop(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
 	if (!conn->rq.srq)
 		return;
@@ -46,7 +46,7 @@ static void drop(struct o2ib_conn *conn, struct o2ib_rx *rx)
 }
 
 /* A credit promises a receive, so it is counted only afterwards. @rx may then be another's. */
-static void repost(struct o2ib_conn *conn, struct o2ib_rx *rx)
+static __always_inline void repost(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
 	u8 type = rx->msg.type;
 	int err = 0;
@@ -62,7 +62,7 @@ static void repost(struct o2ib_conn *conn, struct o2ib_rx *rx)
 		o2ib_credits_reposted(&conn->credits, type);
 }
 
-static enum o2ib_fault check(struct o2ib_conn *conn, const struct o2ib_msg *msg)
+static __always_inline enum o2ib_fault check(struct o2ib_conn *conn, const struct o2ib_msg *msg)
 {
 	const struct o2ib_end *self = &conn->iface->self;
 
@@ -158,7 +158,8 @@ static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2
 		o2ib_send_queue_invalidate(conn, op);
 }
 
-static inline void note_received(struct o2ib_conn *conn, u8 type, u32 payload, u64 since_ns)
+static __always_inline void note_received(struct o2ib_conn *conn, u8 type, u32 payload,
+					  u64 since_ns)
 {
 	o2ib_conn_count(conn, O2IB_COUNT_RECEIVED, o2ib_starts_message(type));
 	o2ib_conn_count(conn, O2IB_COUNT_RECEIVED_BYTES, payload);
@@ -177,7 +178,7 @@ static void take_answer(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_
 }
 
 /* Act on @rx, under the lock. Returns true if it is for the user. */
-static bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
+static __always_inline bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
 	struct o2ib_msg *msg = &rx->msg;
 	struct o2ib_op *op = NULL;
@@ -261,7 +262,7 @@ static void o2ib_recv_arrival_job(struct o2ib_job *job)
 	o2ib_conn_put(conn);
 }
 
-static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
+static __always_inline void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
 	lockdep_assert_held(&conn->lock);
 	if (!still_listening(conn)) {
@@ -276,7 +277,7 @@ static void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	o2ib_jobs_add(&conn->ready, &rx->job);
 }
 
-static void receive_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
+static noinline void receive_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
 {
 	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_RECV,
 			      O2IB_MSG_NONE, 0, 0);
@@ -363,7 +364,8 @@ static struct o2ib_op *answer_for(struct o2ib_rx *rx, const struct o2ib_buf *buf
 	return op;
 }
 
-static void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct o2ib_token token)
+static noinline void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf,
+				  struct o2ib_token token)
 {
 	static const struct o2ib_result aborted = { .status = -ECONNABORTED };
 	struct o2ib_op *op = answer_for(rx, buf, token);
@@ -397,7 +399,7 @@ static void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf, struct 
 		o2ib_conn_unpin(conn);
 }
 
-static int refuse_copy(struct o2ib_conn *conn, u32 len)
+static noinline int refuse_copy(struct o2ib_conn *conn, u32 len)
 {
 	pr_warn_ratelimited("%s: %u bytes from %s came inside a message, and the CPU cannot copy them to device memory; send more than %u at once\n",
 			    O2IB_NID_TEXT(conn->iface->self.nid), len,
@@ -405,8 +407,8 @@ static int refuse_copy(struct o2ib_conn *conn, u32 len)
 	return -EOPNOTSUPP;
 }
 
-static void recv_immediate(struct o2ib_rx *rx, const struct o2ib_buf *buf,
-			   struct o2ib_token token)
+static __always_inline void recv_immediate(struct o2ib_rx *rx, const struct o2ib_buf *buf,
+					   struct o2ib_token token)
 {
 	struct o2ib_conn *conn = rx->done.conn;
 	struct o2ib_result result = { .len = buf ? buf->len : 0 };

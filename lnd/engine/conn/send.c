@@ -65,7 +65,7 @@ void o2ib_send_queue_invalidate(struct o2ib_conn *conn, struct o2ib_op *op)
  * polled, as hardware frees them. If the post fails, part of the chain may be
  * live, so all its memory stays until teardown has drained the QP.
  */
-bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries)
+static __always_inline bool post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries)
 {
 	int err;
 
@@ -75,6 +75,11 @@ bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 
 	if (err)
 		o2ib_conn_post_failed(conn, err);
 	return !err;
+}
+
+bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries)
+{
+	return post(conn, chain, entries);
 }
 
 /* The wire ended at the acknowledgement. From then until a thread was called is nobody's time. */
@@ -87,13 +92,6 @@ static void settle_acked(struct o2ib_conn *conn, struct o2ib_op *op, u64 acked_n
 	conn->now_ns = now;
 	if (op->progress.stage == O2IB_STAGE_HANDLER && op->progress.since_ns)
 		op->progress.since_ns = max(op->progress.since_ns, conn->serve.needed_ns);
-}
-
-void o2ib_send_return_slot(struct o2ib_conn *conn)
-{
-	o2ib_msgpool_return(&conn->pool->sends, &conn->sq.slot->buf);
-	conn->sq.slot = NULL;
-	conn->sq.slots_left++;
 }
 
 static void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)
@@ -150,7 +148,7 @@ void o2ib_send_return_posted(struct o2ib_conn *conn)
 }
 
 /* Whether a message can be posted. If the pool is empty, the connection is served when it is not. */
-static inline bool take_slot(struct o2ib_conn *conn)
+static __always_inline bool take_slot(struct o2ib_conn *conn)
 {
 	struct o2ib_msgbuf *buf;
 
@@ -167,8 +165,8 @@ static inline bool take_slot(struct o2ib_conn *conn)
 }
 
 /* Fill the slot that has been taken, whose buffer may already hold a payload. */
-static struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struct o2ib_op *op,
-				   struct o2ib_msg *msg)
+static __always_inline struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struct o2ib_op *op,
+						   struct o2ib_msg *msg)
 {
 	struct o2ib_slot *slot = conn->sq.slot;
 
@@ -197,8 +195,8 @@ static struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struct o2ib_op *op,
 }
 
 /* Post @msg with one doorbell, behind the work requests of @before, if any. */
-static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_msg *msg,
-			 struct ib_send_wr *before)
+static __always_inline void post_message(struct o2ib_conn *conn, struct o2ib_op *op,
+					 struct o2ib_msg *msg, struct ib_send_wr *before)
 {
 	struct o2ib_slot *slot = fill_slot(conn, op, msg);
 	struct ib_sge sge = {
@@ -236,7 +234,7 @@ static void post_message(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib
 	}
 	conn->sq.last_sent = jiffies;
 	conn->sq.keepalive_due = false;
-	o2ib_send_post(conn, before, slot->entries);
+	post(conn, before, slot->entries);
 	*tail = NULL;
 }
 
@@ -251,7 +249,7 @@ static void fail_unsent(struct o2ib_conn *conn, struct o2ib_op *op, int err)
 		o2ib_op_settle(conn, op);
 }
 
-static void post_immediate(struct o2ib_conn *conn, struct o2ib_op *op)
+static __always_inline void post_immediate(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	struct o2ib_msg msg = {
 		.type = O2IB_MSG_IMMEDIATE,
@@ -428,7 +426,7 @@ void o2ib_send_pump(struct o2ib_conn *conn, bool noop_due)
 }
 
 /* With nothing ahead of it, a message needs no queue. */
-static bool post_at_once(struct o2ib_conn *conn, struct o2ib_op *op)
+static __always_inline bool post_at_once(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	if (conn->sq.backlog || !o2ib_conn_usable(conn) ||
 	    (o2ib_starts_message(op->type) && !o2ib_credits_allow(&conn->credits, op->type)) ||
@@ -451,11 +449,16 @@ static bool post_at_once(struct o2ib_conn *conn, struct o2ib_op *op)
 }
 
 /* Post or queue @op's message, whose type and deadline are set. */
-void o2ib_send(struct o2ib_conn *conn, struct o2ib_op *op)
+static __always_inline void send(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
 	if (!post_at_once(conn, op))
 		enqueue(conn, op);
+}
+
+void o2ib_send(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	send(conn, op);
 }
 
 /* Make @op the connection's, which has been found usable under this hold of the lock. */
@@ -469,7 +472,7 @@ void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
 		op->deadline = o2ib_timer_deadline(conn);
 	else if (unlikely(time_before(op->deadline, conn->timer.at)))
 		o2ib_timer_by(conn, op->deadline);
-	o2ib_send(conn, op);
+	send(conn, op);
 }
 
 /* Send a message on @conn, which has been open. False if it can take no more. */
@@ -550,7 +553,7 @@ static noinline void change_shortage(struct o2ib_conn *conn, u8 shortage)
 	conn->sq.short_since_ns = now;
 }
 
-void o2ib_note_shortage(struct o2ib_conn *conn)
+static void note_shortage(struct o2ib_conn *conn)
 {
 	u8 shortage = O2IB_SHORT_NONE;
 	int i;
@@ -566,4 +569,15 @@ void o2ib_note_shortage(struct o2ib_conn *conn)
 	}
 	if (shortage != conn->sq.shortage)
 		change_shortage(conn, shortage);
+}
+
+/* Note what is waited for, and give back a slot that nothing could use. */
+void o2ib_send_pause(struct o2ib_conn *conn)
+{
+	note_shortage(conn);
+	if (!conn->sq.slot)
+		return;
+	o2ib_msgpool_return(&conn->pool->sends, &conn->sq.slot->buf);
+	conn->sq.slot = NULL;
+	conn->sq.slots_left++;
 }

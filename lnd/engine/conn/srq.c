@@ -38,7 +38,7 @@ static void o2ib_srq_buffer_ready(struct o2ib_pool_waiter *waiter)
  * The count goes first, so that two who post at once cannot both take the last
  * place. If it returns false, the receive is the CPU's again.
  */
-static bool post(struct o2ib_srq *srq, struct o2ib_rx *rx)
+static __always_inline bool post(struct o2ib_srq *srq, struct o2ib_rx *rx)
 {
 	u32 posted = atomic_fetch_inc(&srq->posted);
 
@@ -82,16 +82,10 @@ static bool add_receive(struct o2ib_srq *srq)
 	return added;
 }
 
-static noinline void refill(struct o2ib_srq *srq)
+void o2ib_srq_refill(struct o2ib_srq *srq)
 {
 	while (add_receive(srq))
 		;
-}
-
-void o2ib_srq_filled(struct o2ib_srq *srq)
-{
-	if (o2ib_share_is_low(&srq->share, atomic_dec_return(&srq->posted)))
-		refill(srq);
 }
 
 static noinline void shrink_by(struct o2ib_srq *srq, struct o2ib_rx *rx)
@@ -101,7 +95,7 @@ static noinline void shrink_by(struct o2ib_srq *srq, struct o2ib_rx *rx)
 	spin_unlock(&srq->receives_lock);
 	/* Others may have judged by the same counts, and let theirs go too. */
 	if (o2ib_share_is_low(&srq->share, atomic_read(&srq->posted)))
-		refill(srq);
+		o2ib_srq_refill(srq);
 }
 
 void o2ib_srq_give_back(struct o2ib_srq *srq, struct o2ib_rx *rx)
@@ -159,7 +153,7 @@ static void o2ib_srq_tend_work(struct work_struct *work)
 	bool ran_short = resize(srq);
 	u32 limit = o2ib_share_limit(&srq->share);
 
-	refill(srq);
+	o2ib_srq_refill(srq);
 	o2ib_msgpool_pass_on(&srq->pool->receives);
 
 	if (limit && !srq->armed) {
@@ -238,7 +232,7 @@ void o2ib_srq_join(struct o2ib_conn *conn, struct o2ib_srq *srq)
 	spin_lock(&srq->receives_lock);
 	srq->share.promise += conn->rq.count;
 	spin_unlock(&srq->receives_lock);
-	refill(srq);
+	o2ib_srq_refill(srq);
 	if (!READ_ONCE(srq->armed) && o2ib_share_limit(&srq->share))
 		tend_in(srq, 0);
 }
@@ -274,6 +268,6 @@ void o2ib_srq_leave(struct o2ib_conn *conn)
 	mutex_unlock(&conn->lock);
 
 	o2ib_msgpool_forget(&srq->pool->receives, conn->rq.count);
-	refill(srq);
+	o2ib_srq_refill(srq);
 	o2ib_srq_put(srq);
 }

@@ -40,8 +40,15 @@ void o2ib_srq_put(struct o2ib_srq *srq);
 void o2ib_srq_join(struct o2ib_conn *conn, struct o2ib_srq *srq);
 void o2ib_srq_leave(struct o2ib_conn *conn);
 
-/* Under the lock of the connection that the receive was filled for. */
-void o2ib_srq_filled(struct o2ib_srq *srq);
+void o2ib_srq_refill(struct o2ib_srq *srq);
+
+/* These two are called under the lock of the connection that the receive was filled for. */
 void o2ib_srq_give_back(struct o2ib_srq *srq, struct o2ib_rx *rx);
+
+static inline void o2ib_srq_filled(struct o2ib_srq *srq)
+{
+	if (o2ib_share_is_low(&srq->share, atomic_dec_return(&srq->posted)))
+		o2ib_srq_refill(srq);
+}
 
 #endif

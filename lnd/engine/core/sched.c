@@ -137,7 +137,7 @@ static void watch_later(struct o2ib_sched *sched)
 		mod_timer(&sched->watch, jiffies + WATCH_PERIOD);
 }
 
-static void find_thread(struct o2ib_sched *sched)
+static __always_inline void find_thread(struct o2ib_sched *sched)
 {
 	if (!sched->looking && sched->jobs.count && !wake_thread(sched))
 		watch_later(sched);
@@ -149,7 +149,7 @@ static noinline void give_all_to_spare(struct o2ib_sched *sched)
 		give_to_spare(sched, o2ib_jobs_take(&sched->jobs));
 }
 
-static inline void set_going(struct o2ib_sched *sched)
+static __always_inline void set_going(struct o2ib_sched *sched)
 {
 	if (unlikely(sched->blocked))
 		give_all_to_spare(sched);

@@ -30,18 +30,12 @@ static __always_inline bool next_piece(struct o2ib_cursor *cursor, u32 *left,
 	return true;
 }
 
-/* Whether the CPU may touch it. A buffer is all of one kind. */
-bool o2ib_buf_is_host(const struct o2ib_buf *buf)
-{
-	return !buf->mapper && !(buf->nvec && is_pci_p2pdma_page(buf->vec->bv_page));
-}
-
 bool o2ib_buf_is_small(const struct o2ib_buf *buf)
 {
-	return !buf->len || (buf->len <= O2IB_IMMEDIATE_MAX && o2ib_buf_is_host(buf));
+	return o2ib_buf_fits_message(buf);
 }
 
-int o2ib_buf_read(const struct o2ib_buf *buf, void *to)
+int o2ib_buf_gather(const struct o2ib_buf *buf, void *to)
 {
 	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
 	struct bio_vec piece;
@@ -52,7 +46,7 @@ int o2ib_buf_read(const struct o2ib_buf *buf, void *to)
 	return left ? -EFAULT : 0;
 }
 
-int o2ib_buf_write(const struct o2ib_buf *buf, const void *from)
+int o2ib_buf_scatter(const struct o2ib_buf *buf, const void *from)
 {
 	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
 	struct bio_vec piece;

@@ -3,6 +3,8 @@
 #ifndef O2IB_BUFFER_H
 #define O2IB_BUFFER_H
 
+#include <linux/highmem.h>
+#include <linux/memremap.h>
 #include <linux/scatterlist.h>
 
 #include "device.h"
@@ -20,7 +22,16 @@ static inline struct o2ib_cursor o2ib_cursor_at(const struct o2ib_buf *buf)
 	return (struct o2ib_cursor) { buf->vec, buf->nvec, buf->offset };
 }
 
-bool o2ib_buf_is_host(const struct o2ib_buf *buf);
+/* Whether the CPU may touch it. A buffer is all of one kind. */
+static inline bool o2ib_buf_is_host(const struct o2ib_buf *buf)
+{
+	return !buf->mapper && !(buf->nvec && is_pci_p2pdma_page(buf->vec->bv_page));
+}
+
+static inline bool o2ib_buf_fits_message(const struct o2ib_buf *buf)
+{
+	return !buf->len || (buf->len <= O2IB_IMMEDIATE_MAX && o2ib_buf_is_host(buf));
+}
 
 /* Another device's pages are left as they are given. */
 static inline u32 o2ib_buf_segment_max(const struct o2ib_buf *buf, const struct o2ib_dev *dev)
@@ -29,10 +40,32 @@ static inline u32 o2ib_buf_segment_max(const struct o2ib_buf *buf, const struct 
 }
 
 /* Each returns -EFAULT if the page list ends too soon. */
-int o2ib_buf_read(const struct o2ib_buf *buf, void *to);
-int o2ib_buf_write(const struct o2ib_buf *buf, const void *from);
+int o2ib_buf_gather(const struct o2ib_buf *buf, void *to);
+int o2ib_buf_scatter(const struct o2ib_buf *buf, const void *from);
 int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, u32 segment_max, struct sg_table *table,
 		     struct o2ib_scratch *scratch);
+
+/* Most small buffers lie in their first piece. */
+static inline bool o2ib_buf_is_one_piece(const struct o2ib_buf *buf)
+{
+	return buf->nvec && (u64)buf->offset + buf->len <= buf->vec->bv_len;
+}
+
+static __always_inline int o2ib_buf_read(const struct o2ib_buf *buf, void *to)
+{
+	if (!o2ib_buf_is_one_piece(buf))
+		return o2ib_buf_gather(buf, to);
+	memcpy_from_page(to, buf->vec->bv_page, buf->vec->bv_offset + buf->offset, buf->len);
+	return 0;
+}
+
+static __always_inline int o2ib_buf_write(const struct o2ib_buf *buf, const void *from)
+{
+	if (!o2ib_buf_is_one_piece(buf))
+		return o2ib_buf_scatter(buf, from);
+	memcpy_to_page(buf->vec->bv_page, buf->vec->bv_offset + buf->offset, from, buf->len);
+	return 0;
+}
 
 /* Whole pages that stand in for a sink which the device cannot register. */
 struct o2ib_bounce {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An interface's start and end, and the messages that its user sends. */
+/* An interface's start and end. */
 #include <linux/rhashtable.h>
 #include <linux/xarray.h>
 #include <net/net_namespace.h>
@@ -187,23 +187,3 @@ void o2ib_iface_destroy(struct o2ib_iface *iface)
 	free_iface(iface);
 }
 EXPORT_SYMBOL_GPL(o2ib_iface_destroy);
-
-/* Send @header with @payload, which may be empty. */
-int o2ib_put(struct o2ib_iface *iface, u64 nid, const struct o2ib_lnet_header *header,
-	     const struct o2ib_buf *payload, struct o2ib_token token)
-{
-	u8 type = o2ib_buf_is_small(payload) ? O2IB_MSG_IMMEDIATE : O2IB_MSG_PUT_REQ;
-
-	return o2ib_peer_send(iface, nid, type, header, payload, token);
-}
-EXPORT_SYMBOL_GPL(o2ib_put);
-
-/* Send @header, and have the peer write its answer straight into @sink. */
-int o2ib_get(struct o2ib_iface *iface, u64 nid, const struct o2ib_lnet_header *header,
-	     const struct o2ib_buf *sink, struct o2ib_token token)
-{
-	if (!sink->len)
-		return -EINVAL;
-	return o2ib_peer_send(iface, nid, O2IB_MSG_GET_REQ, header, sink, token);
-}
-EXPORT_SYMBOL_GPL(o2ib_get);

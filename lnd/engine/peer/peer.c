@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finding a peer's connection, and the work that runs while it has none. */
+/* Finding a peer's connection for a message, and the work that runs while it has none. */
 #include <linux/rhashtable.h>
 
 #include "peer.h"
@@ -8,6 +8,7 @@
 #include "lnd/engine/conn/send.h"
 #include "lnd/engine/core/blame.h"
 #include "lnd/engine/core/upward.h"
+#include "lnd/engine/mem/buffer.h"
 #include "lnd/params.h"
 
 /* With more peers than this, one that is idle is forgotten at once. */
@@ -26,7 +27,7 @@ int o2ib_peers_init(struct o2ib_iface *iface)
 }
 
 /* Take the usable connections in turn, doubted ones last. Their ids rise along the list. */
-static struct o2ib_conn *next_conn(struct o2ib_peer *peer)
+static __always_inline struct o2ib_conn *next_conn(struct o2ib_peer *peer)
 {
 	struct o2ib_conn *conn, *chosen = NULL, *doubted = NULL;
 	u32 last = READ_ONCE(peer->last_used);
@@ -50,7 +51,7 @@ static struct o2ib_conn *next_conn(struct o2ib_peer *peer)
 }
 
 /* A reference to the connection whose turn it is, or NULL. */
-static inline struct o2ib_conn *conn_for(struct o2ib_iface *iface, u64 nid)
+static __always_inline struct o2ib_conn *conn_for(struct o2ib_iface *iface, u64 nid)
 {
 	struct o2ib_conn *conn = NULL;
 	struct o2ib_peer *peer;
@@ -101,7 +102,7 @@ static noinline void await_connection(u64 nid, struct o2ib_op *op)
 }
 
 /* Takes over @op, and the reference to @conn if there is one. */
-static inline void submit(struct o2ib_conn *conn, u64 nid, struct o2ib_op *op)
+static __always_inline void submit(struct o2ib_conn *conn, u64 nid, struct o2ib_op *op)
 {
 	if (!conn || !o2ib_send_submit(conn, op))
 		await_connection(nid, op);
@@ -115,10 +116,9 @@ void o2ib_peer_submit(u64 nid, struct o2ib_op *op)
 	submit(conn_for(op->iface, nid), nid, op);
 }
 
-/* Begin a message of the user's. */
-int o2ib_peer_send(struct o2ib_iface *iface, u64 nid, u8 type,
-		   const struct o2ib_lnet_header *header, const struct o2ib_buf *buf,
-		   struct o2ib_token token)
+static __always_inline int begin(struct o2ib_iface *iface, u64 nid, u8 type,
+				 const struct o2ib_lnet_header *header, const struct o2ib_buf *buf,
+				 struct o2ib_token token)
 {
 	struct o2ib_conn *conn;
 	struct o2ib_op *op;
@@ -137,6 +137,26 @@ int o2ib_peer_send(struct o2ib_iface *iface, u64 nid, u8 type,
 	submit(conn, nid, op);
 	return 0;
 }
+
+/* Send @header with @payload, which may be empty. */
+int o2ib_put(struct o2ib_iface *iface, u64 nid, const struct o2ib_lnet_header *header,
+	     const struct o2ib_buf *payload, struct o2ib_token token)
+{
+	u8 type = o2ib_buf_fits_message(payload) ? O2IB_MSG_IMMEDIATE : O2IB_MSG_PUT_REQ;
+
+	return begin(iface, nid, type, header, payload, token);
+}
+EXPORT_SYMBOL_GPL(o2ib_put);
+
+/* Send @header, and have the peer write its answer straight into @sink. */
+int o2ib_get(struct o2ib_iface *iface, u64 nid, const struct o2ib_lnet_header *header,
+	     const struct o2ib_buf *sink, struct o2ib_token token)
+{
+	if (!sink->len)
+		return -EINVAL;
+	return begin(iface, nid, O2IB_MSG_GET_REQ, header, sink, token);
+}
+EXPORT_SYMBOL_GPL(o2ib_get);
 
 void o2ib_peer_wake(struct o2ib_peer *peer)
 {

@@ -49,9 +49,6 @@ struct o2ib_peer {
 };
 
 int o2ib_peers_init(struct o2ib_iface *iface);
-int o2ib_peer_send(struct o2ib_iface *iface, u64 nid, u8 type,
-		   const struct o2ib_lnet_header *header, const struct o2ib_buf *buf,
-		   struct o2ib_token token);
 void o2ib_peers_moved(struct o2ib_iface *iface);
 void o2ib_peers_stop(struct o2ib_iface *iface);
 

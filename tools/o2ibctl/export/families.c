@@ -110,6 +110,21 @@ const struct column pool_values[] = {
 	{ O2IB_POOL_FAILURES,
 	  { "pool_growth_failures_total", "Times that the pool could not grow." } },
 	{ O2IB_POOL_BYTES, { "pool_memory_bytes", "An estimate of the pool's memory." } },
+	{ O2IB_POOL_SENDS, { "pool_send_buffers", "Shared send buffers." } },
+	{ O2IB_POOL_SENDS_IN_USE, { "pool_send_buffers_in_use", "Send buffers in use." } },
+	{ O2IB_POOL_SEND_WAITS,
+	  { "pool_send_buffer_waits_total", "Times that a connection found no send buffer." } },
+	{ O2IB_POOL_RECEIVES, { "pool_receive_buffers", "Shared receive buffers." } },
+	{ O2IB_POOL_RECEIVES_POSTED,
+	  { "pool_receive_buffers_posted", "Receive buffers that wait for a message." } },
+	{ O2IB_POOL_RECEIVES_IN_USE,
+	  { "pool_receive_buffers_in_use", "Receive buffers that hold a message." } },
+	{ O2IB_POOL_RECEIVE_WAITS,
+	  { "pool_receive_buffer_waits_total", "Times that a shared queue found no buffer." } },
+	{ O2IB_POOL_RECEIVE_SHORTAGES,
+	  { "pool_receive_shortages_total", "Times that a shared queue ran low." } },
+	{ O2IB_POOL_BUFFER_FAILURES,
+	  { "pool_buffer_growth_failures_total", "Times that buffers could not be added." } },
 	{}
 };
 

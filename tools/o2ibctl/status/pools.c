@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* o2ibctl pools: region pools, what is used of each device, and memory. */
+/* o2ibctl pools: pools of regions and buffers, what is used of each device, and memory. */
 #include <json-c/json.h>
 #include <stdio.h>
 
@@ -15,8 +15,8 @@
 static const char help[] =
 	"Usage: o2ibctl pools [--clients N] [--json]\n"
 	"\n"
-	"Shows each pool of memory regions, what is used of each device's limits, and\n"
-	"the memory that connections take.\n"
+	"Shows each pool of memory regions and of message buffers, what is used of each\n"
+	"device's limits, and the memory that connections take.\n"
 	"\n"
 	"  --clients N   work out the memory for N connections like these (default 10000)\n"
 	"  --json        print one JSON object\n"
@@ -40,11 +40,25 @@ static const struct column pool_columns[] = {
 	{}
 };
 
+static const struct column buffer_columns[] = {
+	{ "BUFFERS", "device", SHOW_TEXT },
+	{ "CPT", "partition", SHOW_NUMBER },
+	{ "SEND", "send_buffers", SHOW_NUMBER },
+	{ "IN USE", "send_buffers_in_use", SHOW_NUMBER },
+	{ "WAITS", "send_buffer_waits", SHOW_NUMBER },
+	{ "RECEIVE", "receive_buffers", SHOW_NUMBER },
+	{ "POSTED", "receive_buffers_posted", SHOW_NUMBER },
+	{ "IN USE", "receive_buffers_in_use", SHOW_NUMBER },
+	{ "SHORT", "receive_shortages", SHOW_NUMBER },
+	{ "FAILED", "buffer_growth_failures", SHOW_NUMBER },
+	{}
+};
+
 static const struct column device_columns[] = {
 	{ "DEVICE", "device", SHOW_TEXT },
 	{ "QPS", "connections", SHOW_NUMBER },
 	{ "OF", "max_qps", SHOW_NUMBER },
-	{ "CQS", "connections", SHOW_NUMBER },
+	{ "CQS", "cqs", SHOW_NUMBER },
 	{ "OF", "max_cqs", SHOW_NUMBER },
 	{ "REGIONS", "regions", SHOW_NUMBER },
 	{ "OF", "max_regions", SHOW_NUMBER },
@@ -132,6 +146,10 @@ int pools_main(int argc, char **argv)
 	}
 	table_print(pools, pool_columns, "no pools; the first connection makes one");
 	putchar('\n');
+	if (json_object_array_length(pools)) {
+		table_print(pools, buffer_columns, "");
+		putchar('\n');
+	}
 	table_print(devices, device_columns, "no usable RDMA device; see 'o2ibctl doctor'");
 	putchar('\n');
 	table_print(memory, memory_columns, "no open connection, to reckon memory from");
