@@ -17,7 +17,7 @@ char LICENSE[] SEC("license") = "GPL";
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, TOP_MAX_PEERS);
+	__uint(max_entries, TOP_SPARE_PEERS);
 	__type(key, __u64);
 	__type(value, struct top_peer);
 } peers SEC(".maps");
@@ -31,7 +31,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, TOP_MAX_PEERS);
+	__uint(max_entries, TOP_SPARE_PEERS);
 	__type(key, struct top_reject_key);
 	__type(value, struct top_reject);
 } rejects SEC(".maps");

@@ -5,8 +5,8 @@
 
 #include "o2ib_records.h"
 
-/* The room for peers, and for different rejects, unless --max-peers says otherwise. */
-#define TOP_MAX_PEERS	16384
+/* The room for peers and for different rejects, beyond the peers known at the start. */
+#define TOP_SPARE_PEERS	16384
 #define TOP_MAX_POOLS	1024
 
 /* Bucket n ends at TOP_FIRST_BUCKET_NS << n. The last also takes the rest. */

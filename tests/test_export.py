@@ -16,6 +16,8 @@ import yaml
 
 from helpers import load, prometheus, status
 from helpers.prometheus import MONITORING, RULES, samples
+from helpers.rows import (CONNS, COUNTERS, IFACES, LOCAL, PEERS, VALUES,
+                          link_with_rows, row)
 from helpers.wait import until
 from labkit import host
 from peer import load as scripted, wire
@@ -24,32 +26,9 @@ from peer.wire import Type
 pytest_plugins = ["peer.rig"]
 
 O2IBCTL = host.CHECKOUT / "build/bin/o2ibctl"
-IFACES, PEERS, CONNS, POOLS, DEVICES = range(1, 6)
-LOCAL = wire.nid("192.0.2.1", 0)
 NID = 'nid="192.0.2.1@o2ib"'
 GET = "GET /metrics HTTP/1.1\r\nHost: node\r\n\r\n"
 CLIENTS_MAX = 64
-
-
-def fields(name):
-    """The keys of a list in the driver's netlink header, in order."""
-    text = (host.CHECKOUT / "lnd/o2ib_netlink.h").read_text()
-    return re.findall(r'"(\w+)"', text.split(f"define O2IB_{name}(X)")[1]
-                      .split("\n\n")[0])
-
-
-COUNTERS = fields("COUNTER_LIST")
-VALUES = dict(enumerate((fields(f"{name}_VALUES") for name in
-                         ("IFACE", "PEER", "CONN", "POOL", "DEVICE")), 1))
-
-
-def row(command, nid=LOCAL, device="rxe0", counters={}, **values):
-    return " ".join(
-        [f"{command} {nid} {device} up",
-         *(f"v{VALUES[command].index(key)}={value}"
-           for key, value in values.items()),
-         *(f"c{COUNTERS.index(key)}={value}"
-           for key, value in counters.items())]) + "\n"
 
 
 def peers(count):
@@ -60,15 +39,7 @@ def peers(count):
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     """The exporter, with rows from a file in place of the driver's."""
-    host.call("make", "-s", "tools")
-    objects = host.CHECKOUT / "build/obj/tools"
-    path = tmp_path_factory.mktemp("export") / "export"
-    host.call("gcc", "-D_GNU_SOURCE", "-I.", "-Itools", "-o", path,
-              "tests/doubles/driver_rows.c",
-              *objects.glob("o2ibctl/export/*.o"),
-              *(objects / f"common/{name}.o" for name in
-                ("cli", "format", "library", "outfile", "pattern")))
-    return path
+    return link_with_rows("o2ibctl", tmp_path_factory.mktemp("export"))
 
 
 class Exporter:
@@ -82,8 +53,8 @@ class Exporter:
 
     def start(self, *options):
         self.process = self.stack.enter_context(subprocess.Popen(
-            [self.program, *options], env={"ROWS": self.file}, text=True,
-            stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+            [self.program, "export", *options], env={"ROWS": self.file},
+            text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
         self.stack.callback(self.process.kill)
         return self.process
 
@@ -133,7 +104,7 @@ def test_wrong_usage_is_named(program, tmp_path):
         for arguments, code, named in (
                 ("now", 2, "'now'"), ("--listen 65536", 2, "'65536'"),
                 ("--listen node:1", 2, "'node:1'"), ("--listen :1", 2, "':1'"),
-                ("--listen ::1", 2, "'::1'"), ("--peers 10001", 2, "10000"),
+                ("--listen ::1", 2, "'::1'"), ("--peers 250001", 2, "250000"),
                 ("--interval 5", 2, "--textfile"), ("--match *", 2, "--peers"),
                 ("--listen 0 --textfile -", 2, "not both"),
                 (f"--textfile {tmp_path}/no/file --interval 1", 1, "no/file"),
@@ -321,6 +292,9 @@ ALERTS = [
       'ni_longest_shortage_seconds,of="region"': "9x20"}, None),
     ({"pool_growth_failures_total": "0x12 1x7"}, "O2ibPoolFailures"),
     ({"registration_failures_total": "0x12 1x7"}, "O2ibPoolFailures"),
+    ({"pool_buffer_growth_failures_total": "0x12 1x7"}, "O2ibPoolFailures"),
+    ({"pool_receive_shortages_total": "0+9x20",
+      "pool_send_buffer_waits_total": "0+9x20"}, None),
     ({"pool_growth_failures_total": "3x20"}, None),
     ({"driver_up": "1x5 0x14"}, "O2ibDriverGone"),
     ({"driver_up": "0x20"}, None),

@@ -262,7 +262,7 @@ def on_host():
     ("--peer 192.0.2.1@o2ib --view conns", "leave out --view"),
     ("--filter 192.0.2.[1-", "a pattern such as"),
     ("--filter " + "1." * 60, "a pattern such as"),
-    ("--max-peers 262145", "1 to 262144"),
+    ("--max-peers 1048577", "1 to 1048576"),
 ])
 def test_wrong_usage_is_one_line_of_advice(on_host, flags, advice):
     refused(on_host(flags), 2, advice)

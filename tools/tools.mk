@@ -36,7 +36,7 @@ tools: $(TOOLS_BIN)/o2ibtop $(TOOLS_BIN)/o2ibctl
 $(TOOLS_BIN)/o2ibtop: TOOL_LIBS := -lbpf -lncursesw -ltinfo -ljson-c -lnl-genl-3 -lnl-3 -ldl -lm
 $(TOOLS_BIN)/o2ibtop: $(call tool_objects,o2ibtop o2ibtop/*)
 $(TOOLS_BIN)/o2ibctl: TOOL_LIBS := -lbpf -lrdmacm -libverbs -ljson-c -lnl-genl-3 -lnl-3 \
-	-lsmartcols -lz -ldl -lm
+	-lz -ldl -lm
 $(TOOLS_BIN)/o2ibctl: $(call tool_objects,o2ibctl o2ibctl/* postmortem postmortem/* \
 	diagnosis common/archive)
 $(TOOLS_BIN)/o2ibctl: $(patsubst %,$(TOOLS_OBJ)/lnd/proto/%.o,negotiate plan wire)

@@ -55,11 +55,12 @@ groups:
       - alert: O2ibPoolFailures
         expr: |
           increase(lustre_o2ib_pool_growth_failures_total[5m]) > 0
+            or increase(lustre_o2ib_pool_buffer_growth_failures_total[5m]) > 0
             or increase(lustre_o2ib_registration_failures_total[5m]) > 0
         labels:
           severity: warning
         annotations:
-          summary: "Memory cannot be registered on {{ or $labels.device $labels.nid }}"
+          summary: "Memory cannot be allocated or registered on {{ or $labels.device $labels.nid }}"
           description: "Run 'o2ibctl pools' and 'o2ibctl doctor' on {{ $labels.instance }}."
 
       - alert: O2ibDriverGone

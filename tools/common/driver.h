@@ -35,5 +35,8 @@ int driver_complain(int error);
 /* Adds a row to @object, under the keys that "o2ibctl --json" has. */
 void driver_row_json(struct json_object *object, enum o2ib_genl_command command,
 		     const struct driver_row *row);
+/* Adds only the value or the counter @key of a peer or a connection, if it has one. */
+void driver_field_json(struct json_object *object, enum o2ib_genl_command command,
+		       const struct driver_row *row, const char *key);
 
 #endif

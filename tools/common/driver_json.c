@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The driver's rows as JSON, by the lists in o2ib_netlink.h. */
+#include <string.h>
+
 #include "driver.h"
 #include "format.h"
 #include "jsonout.h"
@@ -70,4 +72,19 @@ void driver_row_json(struct json_object *object, enum o2ib_genl_command command,
 	counters = jsonout_object(object, "counters");
 	for (int i = 0; i < O2IB_COUNTERS; i++)
 		jsonout_uint(counters, counter_name(i), row->counters[i]);
+}
+
+void driver_field_json(struct json_object *object, enum o2ib_genl_command command,
+		       const struct driver_row *row, const char *key)
+{
+	if (!strcmp(key, "nid"))
+		return jsonout_nid(object, key, row->nid);
+	if (!strcmp(key, "device"))
+		return jsonout_string(object, key, row->device[0] ? row->device : NULL);
+	for (int i = 0; lists[command][i].key; i++)
+		if (!strcmp(key, lists[command][i].key))
+			return add_value(object, &lists[command][i], row->values[i]);
+	for (int i = 0; i < O2IB_COUNTERS; i++)
+		if (!strcmp(key, counter_name(i)))
+			return jsonout_uint(object, key, row->counters[i]);
 }

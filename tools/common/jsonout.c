@@ -2,6 +2,8 @@
 #include <json-c/json.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "cli.h"
 #include "format.h"
@@ -12,9 +14,14 @@ struct json_object *jsonout_new(void)
 	return cli_need(json_object_new_object());
 }
 
+static const char *as_text(struct json_object *value)
+{
+	return cli_need((void *)json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN));
+}
+
 void jsonout_print(struct json_object *root)
 {
-	puts(cli_need((void *)json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN)));
+	puts(as_text(root));
 	json_object_put(root);
 }
 
@@ -86,4 +93,48 @@ void jsonout_string(struct json_object *parent, const char *key, const char *val
 void jsonout_nid(struct json_object *parent, const char *key, __u64 nid)
 {
 	jsonout_string(parent, key, nid ? format_nid(nid).s : NULL);
+}
+
+struct long_array {
+	void (*fill)(struct json_object *array, const void *context);
+	bool begun;
+	max_align_t context[];
+};
+
+/* json-c gathers all of its @text before any is printed. This prints what it has so far. */
+static int print_long_array(struct json_object *array, struct printbuf *text, int level, int flags)
+{
+	const struct long_array *about = json_object_get_userdata(array);
+
+	(void)level, (void)flags;
+	printf("%s[", text->buf);
+	printbuf_reset(text);
+	about->fill(array, about->context);
+	jsonout_drain(array);
+	return printbuf_memappend(text, "]", 1);
+}
+
+void jsonout_long_array(struct json_object *parent, const char *key,
+			void (*fill)(struct json_object *array, const void *context),
+			const void *context, size_t size)
+{
+	struct long_array *about = cli_need(calloc(1, sizeof(*about) + size));
+
+	about->fill = fill;
+	memcpy(about->context, context, size);
+	json_object_set_serializer(jsonout_array(parent, key), print_long_array, about,
+				   json_object_free_userdata);
+}
+
+void jsonout_drain(struct json_object *array)
+{
+	struct long_array *about = json_object_get_userdata(array);
+
+	while (json_object_array_length(array)) {
+		if (about->begun)
+			putchar(',');
+		about->begun = true;
+		fputs(as_text(json_object_array_get_idx(array, 0)), stdout);
+		json_object_array_del_idx(array, 0, 1);
+	}
 }

@@ -27,4 +27,15 @@ void jsonout_real(struct json_object *parent, const char *key, double value, int
 void jsonout_string(struct json_object *parent, const char *key, const char *value);
 void jsonout_nid(struct json_object *parent, const char *key, __u64 nid);
 
+/*
+ * An array too long to hold: a tree takes over ten times the memory of the driver's row.
+ * It is empty until jsonout_print() comes to it, and calls @fill with a copy of the
+ * @size bytes at @context. @fill appends elements, and calls jsonout_drain() after each.
+ */
+void jsonout_long_array(struct json_object *parent, const char *key,
+			void (*fill)(struct json_object *array, const void *context),
+			const void *context, size_t size);
+/* Prints the elements of a long array, and frees them. */
+void jsonout_drain(struct json_object *array);
+
 #endif

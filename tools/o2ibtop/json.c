@@ -130,15 +130,32 @@ static void add_error(struct json_object *array, const struct report *report, co
 	jsonout_push(array, json_object_get(((const struct error_entry *)row)->event));
 }
 
-static void add_table(struct json_object *array, const struct table *table,
+struct long_table {
+	const struct table *table;
+	const struct report *report;
+	const struct choice *choice;
+	typeof(add_peer) *add_row;
+};
+
+static void fill_table(struct json_object *array, const void *context)
+{
+	const struct long_table *of = context;
+	struct listing listing = listing_make(of->table, of->report, of->choice);
+
+	for (size_t i = 0; i < listing.count; i++) {
+		of->add_row(array, of->report, listing.rows[i].row);
+		jsonout_drain(array);
+	}
+	listing_free(&listing);
+}
+
+static void add_table(struct json_object *root, const char *key, const struct table *table,
 		      const struct report *report, const struct choice *choice,
 		      typeof(add_peer) add_row)
 {
-	struct listing listing = listing_make(table, report, choice);
+	const struct long_table of = { table, report, choice, add_row };
 
-	for (size_t i = 0; i < listing.count; i++)
-		add_row(array, report, listing.rows[i].row);
-	listing_free(&listing);
+	jsonout_long_array(root, key, fill_table, &of, sizeof(of));
 }
 
 static void add_time(struct json_object *object, const struct detail *detail, int time)
@@ -195,14 +212,12 @@ static void add_chosen(struct json_object *root, const struct report *report,
 	const struct live *live = &report->live;
 
 	if (live->parts & LIVE_CONNS)
-		add_table(jsonout_array(root, "connections"),
-			  choice->view == VIEW_CQS ? &cqs_table : &conns_table, report, choice,
-			  add_conn);
+		add_table(root, "connections", choice->view == VIEW_CQS ? &cqs_table : &conns_table,
+			  report, choice, add_conn);
 	if (live->parts & LIVE_POOLS)
-		add_table(jsonout_array(root, "driver_pools"), &pools_table, report, choice,
-			  add_pool);
+		add_table(root, "driver_pools", &pools_table, report, choice, add_pool);
 	if (live->parts & LIVE_ERRORS) {
-		add_table(jsonout_array(root, "errors"), &errors_table, report, choice, add_error);
+		add_table(root, "errors", &errors_table, report, choice, add_error);
 		jsonout_uint(root, "errors_overwritten", recorder_overwritten(live));
 		jsonout_string(root, "errors_unavailable", recorder_problem(live));
 	}
@@ -219,11 +234,10 @@ void json_show(const struct report *report, const struct choice *choice)
 	jsonout_real(root, "elapsed_seconds", report->elapsed, 6);
 	jsonout_real(root, "interval_seconds", report->interval, 6);
 	add_traffic(jsonout_object(root, "overall"), &report->overall);
-	add_table(jsonout_array(root, "peers"),
-		  choice->view == VIEW_PEERS ? &peers_table : &traffic_table, report, choice,
-		  add_peer);
-	add_table(jsonout_array(root, "pools"), &pool_use_table, report, choice, add_pool_use);
-	add_table(jsonout_array(root, "rejects"), &rejects_table, report, choice, add_reject);
+	add_table(root, "peers", choice->view == VIEW_PEERS ? &peers_table : &traffic_table,
+		  report, choice, add_peer);
+	add_table(root, "pools", &pool_use_table, report, choice, add_pool_use);
+	add_table(root, "rejects", &rejects_table, report, choice, add_reject);
 	add_lost(jsonout_object(root, "lost_events"), &report->now->lost);
 	jsonout_string(root, "bpf_unavailable",
 		       *report->without_bpf.s ? report->without_bpf.s : NULL);

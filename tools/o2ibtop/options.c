@@ -10,7 +10,6 @@
 
 #define MIN_INTERVAL	0.01
 #define MAX_INTERVAL	86400.0
-#define MOST_PEERS	262144
 
 static const char help[] =
 	"Usage: o2ibtop [--view NAME] [--sort KEY] [--reverse] [--filter PATTERN] [OPTIONS]\n"
@@ -28,7 +27,8 @@ static const char help[] =
 	"  --json               print one JSON object on a line for each interval\n"
 	"  --interval SECONDS   time between updates, from 0.01 (default 1)\n"
 	"  --count N            stop after N updates\n"
-	"  --max-peers N        room for N peers, up to 262144 (default 16384)\n"
+	"  --max-peers N        room for N peers, up to 1048576 (default: 16384 more\n"
+	"                       than the driver knows at the start)\n"
 	"  --no-bpf             run on the driver's counters: no latency, no rejects\n"
 	"\n"
 	"On a terminal, ? lists the keys, q quits, and NO_COLOR=1 turns colour off.\n"
@@ -135,7 +135,7 @@ void options_parse(int argc, char **argv, struct options *options)
 	struct table_options given = {};
 	int option;
 
-	*options = (struct options) { .interval_ns = NSEC_PER_SEC, .max_peers = TOP_MAX_PEERS };
+	*options = (struct options) { .interval_ns = NSEC_PER_SEC };
 	while ((option = cli_next_option(argc, argv, long_options, help)) != -1) {
 		if (option == 'v')
 			given.view = optarg;

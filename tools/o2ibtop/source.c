@@ -47,7 +47,22 @@ void source_clear_detail(struct source *source)
 	detail_update(&source->report, stages(source));
 }
 
-static int connect_to_driver(struct source *source, const struct options *options)
+/* The kernel allocates all of a map at once, so it is sized for this node. */
+static size_t room_for_bpf(void)
+{
+	struct driver_table ifaces;
+	__u64 room = TOP_SPARE_PEERS;
+
+	if (driver_read(O2IB_CMD_IFACES, &ifaces))
+		return room;
+	for (size_t i = 0; i < ifaces.count; i++)
+		if (ifaces.rows[i].values[O2IB_IFACE_PEERS] != O2IB_UNKNOWN)
+			room += ifaces.rows[i].values[O2IB_IFACE_PEERS];
+	free(ifaces.rows);
+	return min_t(__u64, room, MOST_PEERS);
+}
+
+static int connect_to_driver(struct source *source, const struct options *options, size_t *room)
 {
 	struct text *why = &source->report.without_bpf;
 	int error;
@@ -55,23 +70,27 @@ static int connect_to_driver(struct source *source, const struct options *option
 	if (options->no_bpf) {
 		*why = format_text("--no-bpf was given");
 	} else {
-		error = probe_start(&source->probe, options->max_peers, why);
+		*room = options->max_peers ?: room_for_bpf();
+		error = probe_start(&source->probe, *room, why);
 		if (!error)
 			return EXIT_SUCCESS;
 		if (error == -ENOENT)
 			return cli_fail("the driver's tracepoints are missing; try 'modprobe ko2iblnd_trace'");
 	}
+	*room = options->max_peers ?: MOST_PEERS;
 	error = counters_start(&source->counters);
 	return error ? driver_complain(error) : EXIT_SUCCESS;
 }
 
 int source_start(struct source *source, const struct options *options)
 {
-	if (connect_to_driver(source, options))
+	size_t room;
+
+	if (connect_to_driver(source, options, &room))
 		return EXIT_FAILURE;
 	source->start_ns = clock_ns(CLOCK_MONOTONIC);
 	for (size_t i = 0; i < ARRAY_SIZE(source->snapshots); i++) {
-		snapshot_init(&source->snapshots[i], options->max_peers);
+		snapshot_init(&source->snapshots[i], room, source->probe);
 		source->snapshots[i].time_ns = source->start_ns;
 	}
 	source->now = &source->snapshots[0];

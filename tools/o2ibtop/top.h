@@ -8,13 +8,15 @@
 #include "o2ibtop/data/snapshot.h"
 #include "o2ibtop/views/choice.h"
 
+#define MOST_PEERS	1048576
+
 /* The command line. */
 struct options {
 	bool json;
 	bool no_bpf;
 	__u64 interval_ns;
 	__u64 count;		/* 0 for no limit */
-	size_t max_peers;
+	size_t max_peers;	/* 0 if it was not given */
 	struct choice choice;
 };
 

@@ -74,7 +74,8 @@ static void check_region(const struct node *node, struct findings *findings,
 static void check_room(struct findings *findings, const struct driver_row *row, const char *what,
 		       enum o2ib_device_value used, enum o2ib_device_value most)
 {
-	if (row->values[most] == O2IB_UNKNOWN || row->values[used] < row->values[most] / 10 * 9)
+	if (row->values[most] == O2IB_UNKNOWN || row->values[used] == O2IB_UNKNOWN ||
+	    row->values[used] < row->values[most] / 10 * 9)
 		return;
 	found(findings, LEVEL_WARNING, "limits", "the driver has %llu of the %llu %s that %s allows",
 	      row->values[used], row->values[most], what, row->device);
@@ -87,7 +88,7 @@ static void check_by_driver(const struct node *node, struct findings *findings,
 	check_depth(node, findings, port, (long)row->values[O2IB_DEVICE_MAX_DEPTH], false);
 	check_region(node, findings, port, row->values[O2IB_DEVICE_REGION_BYTES]);
 	check_room(findings, row, "queue pairs", O2IB_DEVICE_CONNS, O2IB_DEVICE_MAX_QPS);
-	check_room(findings, row, "completion queues", O2IB_DEVICE_CONNS, O2IB_DEVICE_MAX_CQS);
+	check_room(findings, row, "completion queues", O2IB_DEVICE_CQS, O2IB_DEVICE_MAX_CQS);
 	check_room(findings, row, "regions", O2IB_DEVICE_REGIONS, O2IB_DEVICE_MAX_REGIONS);
 }
 

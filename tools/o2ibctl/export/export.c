@@ -24,7 +24,7 @@ static const char help[] =
 	"  --listen [ADDRESS:]PORT  serve /metrics there; default: " DEFAULT_ADDRESS "\n"
 	"  --textfile FILE          write FILE once instead; - is standard output\n"
 	"  --interval SECONDS       write it again this often, 1 to 86400\n"
-	"  --peers N                add series for up to N peers, 1 to 10000; those with\n"
+	"  --peers N                add series for up to N peers, 1 to 250000; those with\n"
 	"                           faults come first\n"
 	"  --match PATTERN          only for these peers, as in 10.1.[2-5].*@o2ib\n"
 	"\n"

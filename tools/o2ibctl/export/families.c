@@ -133,6 +133,10 @@ const struct column device_values[] = {
 	  { "device_connections", "Connections on the device. Each has a queue pair." } },
 	{ O2IB_DEVICE_MAX_QPS,
 	  { "device_max_queue_pairs", "Queue pairs that the device allows." } },
+	{ O2IB_DEVICE_CQS,
+	  { "device_completion_queues", "The driver's completion queues on the device." } },
+	{ O2IB_DEVICE_MAX_CQS,
+	  { "device_max_completion_queues", "Completion queues that the device allows." } },
 	{ O2IB_DEVICE_REGIONS, { "device_regions", "The driver's memory regions on the device." } },
 	{ O2IB_DEVICE_MAX_REGIONS, { "device_max_regions", "Regions that the device allows." } },
 	{}

@@ -23,6 +23,7 @@
 #define RESPONSE_MS	10000	/* from then on */
 #define CLIENT_BYTES	16384	/* which bounds a request's head */
 #define PAGE_MS		1000	/* a page is shared for this long */
+#define BYTES_PER_MS	16384	/* or longer, if it is larger than this allows */
 #define TICK_MS		250
 
 #define MHD(function)	LIBRARY_CALL(server.library, MHD_##function)
@@ -145,12 +146,12 @@ static void track(void *unused, struct MHD_Connection *connection, void **contex
 	}
 }
 
-static struct MHD_Response *make_response(const char *text, size_t size, const char *type)
+/* Takes @text over. */
+static struct MHD_Response *make_response(char *text, size_t size, const char *type)
 {
 	struct MHD_Response *response;
 
-	response = cli_need(MHD(create_response_from_buffer)(size, (void *)text,
-							     MHD_RESPMEM_MUST_COPY));
+	response = cli_need(MHD(create_response_from_buffer)(size, text, MHD_RESPMEM_MUST_FREE));
 	MHD(add_response_header)(response, "Content-Type", type);
 	MHD(add_response_header)(response, "Connection", "close");
 	MHD(add_response_header)(response, "Allow", "GET, HEAD");
@@ -170,15 +171,15 @@ static struct MHD_Response *current_page(void)
 	memory_close(&page);
 	server.page = make_response(page.bytes, page.size,
 				    "text/plain; version=0.0.4; charset=utf-8");
-	server.page_expires = now_ms() + PAGE_MS;
-	free(page.bytes);
+	server.page_expires = now_ms() + max_t(size_t, PAGE_MS, page.size / BYTES_PER_MS);
 	return server.page;
 }
 
 static mhd_result_t refuse(struct MHD_Connection *connection, unsigned int status)
 {
 	static const char text[] = "The metrics are at GET /metrics\n";
-	struct MHD_Response *response = make_response(text, strlen(text), "text/plain");
+	struct MHD_Response *response = make_response(cli_need(strdup(text)), strlen(text),
+						      "text/plain");
 	mhd_result_t result = MHD(queue_response)(connection, status, response);
 
 	MHD(destroy_response)(response);
@@ -191,6 +192,7 @@ static mhd_result_t answer(void *unused, struct MHD_Connection *connection, cons
 			   size_t *body_size, void **context)
 {
 	struct client *client = find_client(connection);
+	struct MHD_Response *page;
 
 	(void)unused, (void)version, (void)body, (void)body_size, (void)context;
 	if (!client)
@@ -200,7 +202,10 @@ static mhd_result_t answer(void *unused, struct MHD_Connection *connection, cons
 		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED);
 	if (strcmp(path, "/metrics"))
 		return refuse(connection, MHD_HTTP_NOT_FOUND);
-	return MHD(queue_response)(connection, MHD_HTTP_OK, current_page());
+	page = current_page();
+	/* The time that a large one takes to make is not the client's. */
+	client->deadline = now_ms() + RESPONSE_MS;
+	return MHD(queue_response)(connection, MHD_HTTP_OK, page);
 }
 
 static void serve_once(struct MHD_Daemon *daemon)

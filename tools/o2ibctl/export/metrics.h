@@ -7,7 +7,7 @@
 
 #include "common/base.h"
 
-#define METRICS_PEERS_MAX	10000
+#define METRICS_PEERS_MAX	250000
 
 /* Which peers get series of their own. */
 struct metrics_choice {

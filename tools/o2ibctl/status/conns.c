@@ -112,36 +112,66 @@ static const struct view views[] = {
 	{ "fabric", fabric }, {}
 };
 
-static void add_means(struct json_object *row)
-{
-	double delay = json_object_get_double(json_object_object_get(row, "wakeup_delay_seconds"));
-	double wakeups = (double)event_number(row, "wakeups") ?: NAN;
+/* What the fabric view keeps of a connection's first sample. */
+struct progress {
+	__u64 conn;
+	__u64 acked;
+};
 
-	jsonout_real(row, "mean_batch", (double)event_number(row, "completions") / wakeups, 1);
-	jsonout_real(row, "mean_delay_seconds", delay / wakeups, 6);
+struct sample {
+	struct progress *conns;		/* by number; NULL in the other views */
+	size_t count;
+};
+
+static struct progress progress_of(const struct driver_row *row)
+{
+	return (struct progress) {
+		row->values[O2IB_CONN_ID],
+		row->counters[O2IB_COUNT_ACKED_SMALL] + row->counters[O2IB_COUNT_ACKED_LARGE],
+	};
 }
 
-static __u64 sends_acked(struct json_object *row)
+static int by_conn(const void *left, const void *right)
 {
-	struct json_object *counters = json_object_object_get(row, "counters");
+	const struct progress *a = left, *b = right;
 
-	return event_number(counters, "small_sends_acked") + event_number(counters, "large_sends_acked");
+	return COMPARE(a->conn, b->conn);
 }
 
-/* Both arrays are in order of "conn". */
-static void add_progress(struct json_object *rows, struct json_object *before)
+static struct sample take_sample(void)
 {
-	size_t at = 0;
+	struct driver_table table = listing_read(O2IB_CMD_CONNS);
+	struct sample sample = {
+		cli_need(calloc(table.count + 1, sizeof(*sample.conns))), table.count,
+	};
 
-	for (size_t i = 0; i < json_object_array_length(rows); i++) {
-		struct json_object *row = json_object_array_get_idx(rows, i), *old;
-		__u64 id = event_number(row, "conn");
+	for (size_t i = 0; i < table.count; i++)
+		sample.conns[i] = progress_of(&table.rows[i]);
+	free(table.rows);
+	qsort(sample.conns, sample.count, sizeof(*sample.conns), by_conn);
+	return sample;
+}
 
-		while ((old = json_object_array_get_idx(before, at)) && event_number(old, "conn") < id)
-			at++;
-		jsonout_uint(row, "sends_acked_in_sample",
-			     sends_acked(row) - (event_number(old, "conn") == id ? sends_acked(old) : 0));
+static double number(const struct driver_row *row, enum o2ib_conn_value value)
+{
+	return row->values[value] == O2IB_UNKNOWN ? 0 : (double)row->values[value];
+}
+
+static void extend(struct json_object *object, const struct driver_row *row, const void *context)
+{
+	double wakeups = number(row, O2IB_CONN_WAKEUPS) ?: NAN;
+	const struct sample *before = context;
+	struct progress now = progress_of(row);
+
+	if (before->conns) {
+		const struct progress *old = bsearch(&now, before->conns, before->count,
+						     sizeof(now), by_conn);
+
+		jsonout_uint(object, "sends_acked_in_sample", now.acked - (old ? old->acked : 0));
 	}
+	jsonout_real(object, "mean_batch", number(row, O2IB_CONN_COMPLETIONS) / wakeups, 1);
+	jsonout_real(object, "mean_delay_seconds",
+		     number(row, O2IB_CONN_DELAY) / NSEC_PER_SEC / wakeups, 6);
 }
 
 static void add_port(struct json_object *ports, const char *device, unsigned int port)
@@ -179,12 +209,13 @@ static void add_ports(struct json_object *ports, struct json_object *ifaces)
 	json_object_put(seen);
 }
 
-static struct json_object *sample_fabric(struct json_object *root, const char *pattern)
+/* Adds a second's change in the ports' counters. Returns the connections as they were before it. */
+static struct sample sample_fabric(struct json_object *root)
 {
 	struct json_object *first = jsonout_new(), *ports = jsonout_array(root, "port_counters");
-	struct json_object *ifaces = listing_read(first, "interfaces", O2IB_CMD_IFACES, NULL);
-	struct json_object *before = listing_read(first, "connections", O2IB_CMD_CONNS, pattern);
-	struct json_object *old_ports = jsonout_array(first, "ports"), *rows;
+	struct json_object *ifaces = listing_json(first, "interfaces", O2IB_CMD_IFACES);
+	struct json_object *old_ports = jsonout_array(first, "ports");
+	struct sample before = take_sample();
 
 	add_ports(old_ports, ifaces);
 	sleep(1);
@@ -196,26 +227,28 @@ static struct json_object *sample_fabric(struct json_object *root, const char *p
 
 		jsonout_uint(row, "in_sample", total > old ? total - old : 0);
 	}
-	rows = listing_read(root, "connections", O2IB_CMD_CONNS, pattern);
-	add_progress(rows, before);
 	json_object_put(first);
-	return rows;
+	return before;
 }
 
 int conns_main(int argc, char **argv)
 {
-	struct json_object *root = jsonout_new(), *rows;
 	struct listing listing = listing_options(argc, argv, views, help);
+	struct json_object *root = jsonout_new();
 	bool sampled = listing.view->columns == fabric;
+	struct sample before = sampled ? sample_fabric(root) : (struct sample) {};
+	int status;
 
-	rows = sampled ? sample_fabric(root, listing.pattern) :
-			 listing_read(root, "connections", O2IB_CMD_CONNS, listing.pattern);
-	for (size_t i = 0; i < json_object_array_length(rows); i++)
-		add_means(json_object_array_get_idx(rows, i));
+	listing.command = O2IB_CMD_CONNS;
+	listing.table = listing_read(listing.command);
+	listing.extend = extend;
+	listing.context = &before;
 	if (sampled && !listing.json) {
 		table_print(json_object_object_get(root, "port_counters"), port_columns,
 			    "no port counters");
 		putchar('\n');
 	}
-	return listing_print(&listing, root, rows, "connections");
+	status = listing_print(&listing, root, "connections");
+	free(before.conns);
+	return status;
 }

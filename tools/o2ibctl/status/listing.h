@@ -5,22 +5,7 @@
 
 #include "common/base.h"
 #include "common/driver.h"
-
-/* An array of JSON objects as a table, so that text and JSON cannot disagree. */
-
-struct json_object;
-
-enum show { SHOW_TEXT, SHOW_NUMBER, SHOW_HEX, SHOW_BYTES, SHOW_SECONDS, SHOW_NS, SHOW_STAMP };
-
-/* A table is an array of these, ended by one with no title. */
-struct column {
-	const char *title;
-	const char *key;	/* of the row, or of its "counters" */
-	enum show show;
-};
-
-/* Prints the line @none in place of a table without rows. */
-void table_print(struct json_object *rows, const struct column *columns, const char *none);
+#include "table.h"
 
 /* An array of these ends with one that has no name. The first is the default. */
 struct view {
@@ -32,17 +17,29 @@ struct listing {
 	bool json;
 	const char *pattern;		/* of peers, or NULL */
 	const struct view *view;
+
+	/* The command fills in the rest. */
+	enum o2ib_genl_command command;	/* for peers, or for connections */
+	struct driver_table table;
+	/* Optional: adds to @object what is worked out from @row. */
+	void (*extend)(struct json_object *object, const struct driver_row *row,
+		       const void *context);
+	const void *context;
 };
 
 /* Reads "[PATTERN] [--view NAME] [--json]". Exits on a usage error, and after --help. */
 struct listing listing_options(int argc, char **argv, const struct view *views, const char *help);
 
-/* Adds the driver's rows to @root, as the array @key. Exits, having complained, if it cannot. */
-struct json_object *listing_read(struct json_object *root, const char *key,
-				 enum o2ib_genl_command command, const char *pattern);
+/* The driver's rows, which the caller frees. Exits, having complained, if it cannot read them. */
+struct driver_table listing_read(enum o2ib_genl_command command);
+/* The same, added to @root as the array @key. Only for what a node has few of. */
+struct json_object *listing_json(struct json_object *root, const char *key,
+				 enum o2ib_genl_command command);
 
-/* Prints @root, or its @rows in the chosen view; and frees it. Returns an exit status. */
-int listing_print(const struct listing *listing, struct json_object *root,
-		  struct json_object *rows, const char *what);
+/*
+ * Prints the rows in the chosen view, or @root with them as the array @key. Frees
+ * both. Returns an exit status.
+ */
+int listing_print(struct listing *listing, struct json_object *root, const char *key);
 
 #endif

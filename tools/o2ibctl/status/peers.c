@@ -72,9 +72,9 @@ static const struct view views[] = {
 
 int peers_main(int argc, char **argv)
 {
-	struct json_object *root = jsonout_new();
 	struct listing listing = listing_options(argc, argv, views, help);
 
-	return listing_print(&listing, root,
-			     listing_read(root, "peers", O2IB_CMD_PEERS, listing.pattern), "peers");
+	listing.command = O2IB_CMD_PEERS;
+	listing.table = listing_read(listing.command);
+	return listing_print(&listing, jsonout_new(), "peers");
 }

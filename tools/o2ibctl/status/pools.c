@@ -2,12 +2,13 @@
 /* o2ibctl pools: pools of regions and buffers, what is used of each device, and memory. */
 #include <json-c/json.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "common/cli.h"
 #include "common/format.h"
 #include "common/jsonout.h"
-#include "common/recorder/event.h"
 #include "listing.h"
+#include "lnd/proto/credits.h"
 #include "o2ibctl/commands.h"
 
 #define CLIENTS_MAX 10000000
@@ -71,6 +72,7 @@ static const struct column memory_columns[] = {
 	{ "DRIVER", "driver_bytes", SHOW_BYTES },
 	{ "QUEUES (ESTIMATE)", "queue_bytes_estimate", SHOW_BYTES },
 	{ "TOTAL", "total_bytes", SHOW_BYTES },
+	{ "BUFFERS (WORST)", "worst_buffer_bytes_estimate", SHOW_BYTES },
 	{ "", "what", SHOW_TEXT },
 	{}
 };
@@ -79,6 +81,7 @@ struct usage {
 	__u64 conns;
 	__u64 driver;
 	__u64 queues;
+	__u64 buffers;
 };
 
 static void add_memory(struct json_object *rows, const char *what, const struct usage *now,
@@ -92,22 +95,54 @@ static void add_memory(struct json_object *rows, const char *what, const struct 
 	jsonout_uint(row, "driver_bytes", (__u64)((double)now->driver * scale));
 	jsonout_uint(row, "queue_bytes_estimate", (__u64)((double)now->queues * scale));
 	jsonout_uint(row, "total_bytes", (__u64)((double)(now->driver + now->queues) * scale));
+	jsonout_uint(row, "worst_buffer_bytes_estimate", (__u64)((double)now->buffers * scale));
+}
+
+/* The pools grow with the traffic, up to what each connection's credits promise. */
+static __u64 promised_buffers(const struct driver_row *conn, const struct driver_table *ifaces)
+{
+	__u64 depth = conn->values[O2IB_CONN_DEPTH], sends = depth;
+
+	/* An older driver has them in the connection. */
+	if (conn->values[O2IB_CONN_SHARES] == O2IB_UNKNOWN)
+		return 0;
+	for (size_t i = 0; i < ifaces->count; i++) {
+		const struct driver_row *iface = &ifaces->rows[i];
+
+		if (iface->nid == conn->nid && iface->depth)
+			sends = DIV_ROUND_UP(iface->values[O2IB_IFACE_CONCURRENT_SENDS] * depth,
+					     iface->depth);
+	}
+	return sends + (conn->values[O2IB_CONN_SHARES] ? o2ib_receives_for(depth) : 0);
+}
+
+static struct usage add_up(void)
+{
+	struct driver_table ifaces = listing_read(O2IB_CMD_IFACES);
+	struct driver_table conns = listing_read(O2IB_CMD_CONNS);
+	struct usage sum = {};
+
+	for (size_t i = 0; i < conns.count; i++) {
+		const struct driver_row *conn = &conns.rows[i];
+
+		/* It has not opened. */
+		if (conn->values[O2IB_CONN_BYTES] == O2IB_UNKNOWN)
+			continue;
+		sum.conns++;
+		sum.driver += conn->values[O2IB_CONN_BYTES];
+		sum.queues += conn->values[O2IB_CONN_QUEUE_BYTES];
+		sum.buffers += promised_buffers(conn, &ifaces) * O2IB_MSG_SIZE;
+	}
+	free(ifaces.rows);
+	free(conns.rows);
+	return sum;
 }
 
 static struct json_object *reckon_memory(struct json_object *root, __u64 clients)
 {
-	struct json_object *scratch = jsonout_new(), *rows = jsonout_array(root, "memory");
-	struct json_object *conns = listing_read(scratch, "conns", O2IB_CMD_CONNS, NULL);
-	struct usage now = {};
+	struct json_object *rows = jsonout_array(root, "memory");
+	struct usage now = add_up();
 
-	for (size_t i = 0; i < json_object_array_length(conns); i++) {
-		struct json_object *conn = json_object_array_get_idx(conns, i);
-
-		now.conns += event_number(conn, "memory_bytes") != 0;
-		now.driver += event_number(conn, "memory_bytes");
-		now.queues += event_number(conn, "queue_bytes_estimate");
-	}
-	json_object_put(scratch);
 	if (now.conns) {
 		add_memory(rows, "mean", &now, 1);
 		add_memory(rows, "now", &now, now.conns);
@@ -137,8 +172,8 @@ int pools_main(int argc, char **argv)
 	}
 	cli_no_more(argv + optind);
 
-	pools = listing_read(root, "pools", O2IB_CMD_POOLS, NULL);
-	devices = listing_read(root, "devices", O2IB_CMD_DEVICES, NULL);
+	pools = listing_json(root, "pools", O2IB_CMD_POOLS);
+	devices = listing_json(root, "devices", O2IB_CMD_DEVICES);
 	memory = reckon_memory(root, clients);
 	if (json) {
 		jsonout_print(root);

@@ -16,7 +16,7 @@
 #include "o2ibctl/commands.h"
 
 #define LINK_CHANGES_SHOWN	8
-#define HELD_LONG_SECONDS	1
+#define HELD_LONG_NS		NSEC_PER_SEC
 
 static const char help[] =
 	"Usage: o2ibctl status [--json]\n"
@@ -83,18 +83,43 @@ static void add_history(struct json_object *iface, struct json_object *events)
 	}
 }
 
-/* LNet does not even begin to stop an interface while it holds a message of it. */
-static void add_obstacles(struct json_object *iface, struct json_object *conns)
+/* The connections, from which those that keep an interface from stopping are picked. */
+struct obstacles {
+	const struct driver_table *conns;
+	__u64 nid;
+	bool stopping;
+};
+
+static struct obstacles obstacles_of(struct json_object *iface, const struct driver_table *conns)
 {
-	struct json_object *obstacles = jsonout_array(iface, "obstacles");
-	bool stopping = json_object_object_get(iface, "stopping_seconds");
+	return (struct obstacles) {
+		conns, parse_nid(event_string(iface, "nid")),
+		json_object_object_get(iface, "stopping_seconds"),
+	};
+}
 
-	for (size_t i = 0; i < json_object_array_length(conns); i++) {
-		struct json_object *conn = json_object_array_get_idx(conns, i);
-		double held = json_object_get_double(json_object_object_get(conn, "held_for_seconds"));
+/* LNet does not even begin to stop an interface while it holds a message of it. */
+static const struct driver_row *next_obstacle(const struct obstacles *of,
+					      const struct driver_row *row)
+{
+	for (size_t i = row ? row - of->conns->rows + 1 : 0; i < of->conns->count; i++) {
+		const struct driver_row *conn = &of->conns->rows[i];
+		__u64 held = conn->values[O2IB_CONN_HELD_AGE];
 
-		if (same(conn, iface, "nid") && (stopping || held >= HELD_LONG_SECONDS))
-			jsonout_push(obstacles, json_object_get(conn));
+		if (conn->nid == of->nid &&
+		    (of->stopping || (held != O2IB_UNKNOWN && held >= HELD_LONG_NS)))
+			return conn;
+	}
+	return NULL;
+}
+
+static void fill_obstacles(struct json_object *array, const void *obstacles)
+{
+	const struct driver_row *row = NULL;
+
+	while ((row = next_obstacle(obstacles, row))) {
+		driver_row_json(jsonout_append(array), O2IB_CMD_CONNS, row);
+		jsonout_drain(array);
 	}
 }
 
@@ -121,23 +146,24 @@ static void add_module(struct json_object *modules, const char *name)
 	jsonout_int(module, "other_users", users > 0 ? users : 0);
 }
 
-static void gather(struct json_object *root)
+/* @root refers to @conns, which the caller frees after it. */
+static void gather(struct json_object *root, struct driver_table *conns)
 {
-	struct json_object *ifaces = listing_read(root, "interfaces", O2IB_CMD_IFACES, NULL);
+	struct json_object *ifaces = listing_json(root, "interfaces", O2IB_CMD_IFACES);
 	struct json_object *modules = jsonout_array(root, "modules");
-	struct json_object *scratch = jsonout_new();
-	struct json_object *conns = listing_read(scratch, "conns", O2IB_CMD_CONNS, NULL);
 	struct recording recording;
-	bool recorded = !recording_take(&recording, ~(1U << O2IB_RING_TRAFFIC), 0);
+	bool recorded;
 
+	*conns = listing_read(O2IB_CMD_CONNS);
+	recorded = !recording_take(&recording, ~(1U << O2IB_RING_TRAFFIC), 0);
 	for (size_t i = 0; i < json_object_array_length(ifaces); i++) {
 		struct json_object *iface = json_object_array_get_idx(ifaces, i);
+		struct obstacles obstacles = obstacles_of(iface, conns);
 
 		if (recorded)
 			add_history(iface, recording.events);
-		add_obstacles(iface, conns);
+		jsonout_long_array(iface, "obstacles", fill_obstacles, &obstacles, sizeof(obstacles));
 	}
-	json_object_put(scratch);
 	recording_free(&recording);
 	add_module(modules, "ko2iblnd");
 	add_module(modules, "ko2iblnd_trace");
@@ -170,8 +196,15 @@ static void print_failure(struct json_object *failure)
 	       event_string(failure, "cause"), event_string(failure, "last_peer_nid"));
 }
 
-static void print_remnant(struct json_object *conn)
+static void print_remnant(const struct driver_row *row)
 {
+	static const char *const keys[] = {
+		"conn", "peer_nid", "state", "age_seconds", "held_receives", "held_for_seconds",
+	};
+	struct json_object *conn = jsonout_new();
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		driver_field_json(conn, O2IB_CMD_CONNS, row, keys[i]);
 	printf("    connection %llu with %s, %s, %s old", event_number(conn, "conn"),
 	       event_string(conn, "peer_nid"), event_string(conn, "state"),
 	       age(conn, "age_seconds").s);
@@ -180,21 +213,24 @@ static void print_remnant(struct json_object *conn)
 		       event_number(conn, "held_receives"), age(conn, "held_for_seconds").s);
 	else
 		puts(": the device has yet to drain it, or the connection manager to let go");
+	json_object_put(conn);
 }
 
-static void print_obstacles(struct json_object *iface)
+static void print_obstacles(struct json_object *iface, const struct driver_table *conns)
 {
-	bool any = json_object_array_length(json_object_object_get(iface, "obstacles"));
+	struct obstacles obstacles = obstacles_of(iface, conns);
+	const struct driver_row *row = next_obstacle(&obstacles, NULL);
 
-	if (json_object_object_get(iface, "stopping_seconds"))
+	if (obstacles.stopping)
 		printf("  stopping for %s, and waiting for%s\n", age(iface, "stopping_seconds").s,
-		       any ? ":" : " the layer above to finish with a message that has ended");
-	else if (any)
+		       row ? ":" : " the layer above to finish with a message that has ended");
+	else if (row)
 		puts("  it cannot be stopped because of:");
-	each(iface, "obstacles", print_remnant);
+	for (; row; row = next_obstacle(&obstacles, row))
+		print_remnant(row);
 }
 
-static void print_iface(struct json_object *iface)
+static void print_iface(struct json_object *iface, const struct driver_table *conns)
 {
 	const char *device = event_string(iface, "device");
 	bool up = json_object_get_boolean(json_object_object_get(iface, "up"));
@@ -204,7 +240,7 @@ static void print_iface(struct json_object *iface)
 	       *device ? device : "no device", event_number(iface, "depth"));
 	printf("  link %s for %s; %llu peers known\n", event_string(iface, "link"),
 	       age(iface, "link_age_seconds").s, event_number(iface, "peers"));
-	print_obstacles(iface);
+	print_obstacles(iface, conns);
 	json_object_object_foreachC(json_object_object_get(iface, "counters"), counter)
 		if (json_object_get_uint64(counter.val))
 			printf("  %-24s%s\n", counter.key, json_object_get_string(counter.val));
@@ -231,11 +267,14 @@ static void print_module(struct json_object *module)
 }
 
 /* The text is made from the JSON, so that the two cannot disagree. */
-static void print_text(struct json_object *root)
+static void print_text(struct json_object *root, const struct driver_table *conns)
 {
-	if (!json_object_array_length(json_object_object_get(root, "interfaces")))
+	struct json_object *ifaces = json_object_object_get(root, "interfaces");
+
+	if (!json_object_array_length(ifaces))
 		puts("ko2iblnd is loaded, and has no interface; 'lnetctl net add' makes one");
-	each(root, "interfaces", print_iface);
+	for (size_t i = 0; i < json_object_array_length(ifaces); i++)
+		print_iface(json_object_array_get_idx(ifaces, i), conns);
 	each(root, "modules", print_module);
 }
 
@@ -243,13 +282,15 @@ int status_main(int argc, char **argv)
 {
 	bool json = cli_only_json(argc, argv, help);
 	struct json_object *root = jsonout_new();
+	struct driver_table conns;
 
-	gather(root);
+	gather(root, &conns);
 	if (json) {
 		jsonout_print(root);
 	} else {
-		print_text(root);
+		print_text(root, &conns);
 		json_object_put(root);
 	}
+	free(conns.rows);
 	return cli_flush();
 }

@@ -57,12 +57,30 @@ static void watch_ports(struct inquiry *inquiry)
 			};
 }
 
+static int by_id(const void *left, const void *right)
+{
+	const struct driver_row *a = left, *b = right;
+
+	return COMPARE(a->values[O2IB_CONN_ID], b->values[O2IB_CONN_ID]) ?:
+	       COMPARE(a->values[O2IB_CONN_PEER], b->values[O2IB_CONN_PEER]);
+}
+
+/* Of the first sample, each connection may be looked up, and no peer is. */
+static void index_sample(struct sample *sample)
+{
+	free(sample->peers.rows);
+	sample->peers = (struct driver_table) {};
+	if (sample->conns.count)
+		qsort(sample->conns.rows, sample->conns.count, sizeof(struct driver_row), by_id);
+}
+
 /* With no connection and no attempt at one, there is nothing to wait for. */
 void why_sample(struct inquiry *inquiry)
 {
 	inquiry->driver_error = take(&inquiry->before);
 	if (inquiry->driver_error)
 		return;
+	index_sample(&inquiry->before);
 	watch_ports(inquiry);
 	if (why_next_row(&inquiry->before.conns, inquiry->peer, NULL))
 		sleep(PAUSE);
@@ -80,12 +98,9 @@ static double seconds(const struct driver_row *row, int value)
 static const struct driver_row *conn_before(const struct inquiry *inquiry,
 					    const struct driver_row *conn)
 {
-	const struct driver_row *row = NULL;
+	const struct driver_table *conns = &inquiry->before.conns;
 
-	while ((row = why_next_row(&inquiry->before.conns, conn->values[O2IB_CONN_PEER], row)))
-		if (row->values[O2IB_CONN_ID] == conn->values[O2IB_CONN_ID])
-			break;
-	return row;
+	return conns->count ? bsearch(conn, conns->rows, conns->count, sizeof(*conn), by_id) : NULL;
 }
 
 static __u64 rise(const struct inquiry *inquiry, const struct driver_row *conn,

@@ -3,37 +3,76 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cli.h"
 #include "snapshot.h"
+
+static const struct {
+	enum o2ib_counter from;
+	enum top_counter to;
+} sources[] = {
+	{ O2IB_COUNT_SENT,			TOP_SENT_MESSAGES },
+	{ O2IB_COUNT_RECEIVED,			TOP_RECEIVED_MESSAGES },
+	{ O2IB_COUNT_SENT_BYTES,		TOP_SENT_BYTES },
+	{ O2IB_COUNT_RECEIVED_BYTES,		TOP_RECEIVED_BYTES },
+	{ O2IB_COUNT_FAILED_COMPLETIONS,	TOP_FAILED_COMPLETIONS },
+	{ O2IB_COUNT_BAD_MESSAGES,		TOP_BAD_MESSAGES },
+	{ O2IB_COUNT_REGISTRATION_FAILURES,	TOP_REGISTRATION_FAILURES },
+	{ O2IB_COUNT_LOST,			TOP_ABNORMAL_CLOSES },
+	{ O2IB_COUNT_FAILED_ATTEMPTS,		TOP_ABNORMAL_CLOSES },
+};
+
+/* What is kept of a peer's row, which is eight times as large. */
+struct peer_counts {
+	__u64 peer;
+	__u64 local;
+	__u64 of[ARRAY_SIZE(sources)];
+};
 
 static int by_peer(const void *left, const void *right)
 {
-	const struct driver_row *a = left, *b = right;
+	const struct peer_counts *a = left, *b = right;
 
-	return COMPARE(a->values[O2IB_PEER_NID], b->values[O2IB_PEER_NID]) ?:
-	       COMPARE(a->nid, b->nid);
+	return COMPARE(a->peer, b->peer) ?: COMPARE(a->local, b->local);
 }
 
 static void forget(struct counters *counters)
 {
 	free(counters->ifaces.rows);
-	free(counters->peers.rows);
+	free(counters->peers);
 	free(counters->pools.rows);
 	*counters = (struct counters) {};
 }
 
+static void keep_peers(struct counters *counters, const struct driver_table *table)
+{
+	counters->peer_count = table->count;
+	counters->peers = cli_need(calloc(table->count + 1, sizeof(*counters->peers)));
+	for (size_t n = 0; n < table->count; n++) {
+		const struct driver_row *row = &table->rows[n];
+		struct peer_counts *counts = &counters->peers[n];
+
+		counts->peer = row->values[O2IB_PEER_NID];
+		counts->local = row->nid;
+		for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+			counts->of[i] = row->counters[sources[i].from];
+	}
+	qsort(counters->peers, table->count, sizeof(*counters->peers), by_peer);
+}
+
 int counters_start(struct counters *counters)
 {
+	struct driver_table peers = {};
 	int error;
 
 	*counters = (struct counters) {};
 	error = driver_read(O2IB_CMD_IFACES, &counters->ifaces) ?:
-		driver_read(O2IB_CMD_PEERS, &counters->peers) ?:
+		driver_read(O2IB_CMD_PEERS, &peers) ?:
 		driver_read(O2IB_CMD_POOLS, &counters->pools);
 	if (error)
 		forget(counters);
-	else if (counters->peers.count)
-		qsort(counters->peers.rows, counters->peers.count, sizeof(struct driver_row),
-		      by_peer);
+	else
+		keep_peers(counters, &peers);
+	free(peers.rows);
 	return error;
 }
 
@@ -52,14 +91,14 @@ static __u64 growth(__u64 now, __u64 before)
 }
 
 /* An interface that has been restarted counts from zero. */
-static const struct driver_row *earlier_peer(const struct counters *old, const struct counters *new,
-					     const struct driver_row *row)
+static const struct peer_counts *earlier_peer(const struct counters *old, const struct counters *new,
+					      const struct peer_counts *row)
 {
-	static const struct driver_row unseen;
+	static const struct peer_counts unseen;
 
-	if (!old->peers.count || stamp_of(old, row->nid) != stamp_of(new, row->nid))
+	if (!old->peer_count || stamp_of(old, row->local) != stamp_of(new, row->local))
 		return &unseen;
-	return bsearch(row, old->peers.rows, old->peers.count, sizeof(*row), by_peer) ?: &unseen;
+	return bsearch(row, old->peers, old->peer_count, sizeof(*row), by_peer) ?: &unseen;
 }
 
 /* The rows come by NID, so a peer that is new in @now can only be its last. */
@@ -82,31 +121,16 @@ static struct top_peer *find_or_add(struct snapshot *now, const struct snapshot 
 }
 
 static void add_peer(struct snapshot *now, const struct snapshot *before,
-		     const struct driver_row *row, const struct driver_row *old)
+		     const struct peer_counts *row, const struct peer_counts *old)
 {
-	static const struct {
-		enum o2ib_counter from;
-		enum top_counter to;
-	} sources[] = {
-		{ O2IB_COUNT_SENT,			TOP_SENT_MESSAGES },
-		{ O2IB_COUNT_RECEIVED,			TOP_RECEIVED_MESSAGES },
-		{ O2IB_COUNT_SENT_BYTES,		TOP_SENT_BYTES },
-		{ O2IB_COUNT_RECEIVED_BYTES,		TOP_RECEIVED_BYTES },
-		{ O2IB_COUNT_FAILED_COMPLETIONS,	TOP_FAILED_COMPLETIONS },
-		{ O2IB_COUNT_BAD_MESSAGES,		TOP_BAD_MESSAGES },
-		{ O2IB_COUNT_REGISTRATION_FAILURES,	TOP_REGISTRATION_FAILURES },
-		{ O2IB_COUNT_LOST,			TOP_ABNORMAL_CLOSES },
-		{ O2IB_COUNT_FAILED_ATTEMPTS,		TOP_ABNORMAL_CLOSES },
-	};
 	struct top_peer *peer = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-		__u64 added = growth(row->counters[sources[i].from],
-				     old->counters[sources[i].from]);
+		__u64 added = growth(row->of[i], old->of[i]);
 
 		if (!added)
 			continue;
-		peer = peer ?: find_or_add(now, before, row->values[O2IB_PEER_NID]);
+		peer = peer ?: find_or_add(now, before, row->peer);
 		peer->counters[sources[i].to] += added;
 	}
 }
@@ -171,13 +195,13 @@ int counters_read(struct counters *counters, struct snapshot *now, const struct 
 	struct counters new;
 	int error = counters_start(&new);
 
+	snapshot_reserve(now, before->peer_count + new.peer_count);
 	carry_over(now, before);
 	/* An unloaded driver has nothing; after any other error, what it has is unknown. */
 	if (error && error != -ENOENT)
 		return error;
-	for (size_t i = 0; i < new.peers.count; i++)
-		add_peer(now, before, &new.peers.rows[i],
-			 earlier_peer(counters, &new, &new.peers.rows[i]));
+	for (size_t i = 0; i < new.peer_count; i++)
+		add_peer(now, before, &new.peers[i], earlier_peer(counters, &new, &new.peers[i]));
 	for (size_t i = 0; i < now->pool_count; i++) {
 		now->pools[i].value.size = 0;
 		now->pools[i].value.in_use = 0;

@@ -4,11 +4,17 @@
 #include "common/cli.h"
 #include "snapshot.h"
 
-void snapshot_init(struct snapshot *snapshot, size_t room)
+void snapshot_init(struct snapshot *snapshot, size_t room, bool for_probe)
 {
 	snapshot->room = room;
-	snapshot->peers = cli_need(calloc(room, sizeof(*snapshot->peers)));
-	snapshot->rejects = cli_need(calloc(room, sizeof(*snapshot->rejects)));
+	snapshot->peers = cli_need(calloc(for_probe ? room : 1, sizeof(*snapshot->peers)));
+	snapshot->rejects = cli_need(calloc(for_probe ? room : 1, sizeof(*snapshot->rejects)));
+}
+
+void snapshot_reserve(struct snapshot *snapshot, size_t peers)
+{
+	snapshot->peers = cli_need(reallocarray(snapshot->peers, min(peers + 1, snapshot->room),
+						sizeof(*snapshot->peers)));
 }
 
 /* An entry starts with its NID, so this compares entries and keys alike. */

@@ -47,7 +47,9 @@ struct snapshot {
 	struct pool_entry pools[TOP_MAX_POOLS];
 };
 
-void snapshot_init(struct snapshot *snapshot, size_t room);
+/* One for the probe is allocated whole. One for the counters grows, by snapshot_reserve(). */
+void snapshot_init(struct snapshot *snapshot, size_t room, bool for_probe);
+void snapshot_reserve(struct snapshot *snapshot, size_t peers);
 void snapshot_sort(struct snapshot *snapshot);
 /* NULL if it has no such peer. */
 struct peer_entry *snapshot_find(const struct snapshot *snapshot, __u64 nid);
@@ -86,7 +88,8 @@ const struct top_stages *probe_stages(const struct o2ibtop_bpf *probe);
 /* The previous reading, from which the next one's changes are taken. */
 struct counters {
 	struct driver_table ifaces;
-	struct driver_table peers;
+	struct peer_counts *peers;	/* by NID */
+	size_t peer_count;
 	struct driver_table pools;
 };
 

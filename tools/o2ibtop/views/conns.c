@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tables of connections, and of their completion queues: each has one. */
+/* The tables of connections, and of their use of completion queues. */
 #include <math.h>
 
 #include "view.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The tables of region pools: as seen since the start, and as the driver counts them. */
+/* The tables of pools: regions as seen since the start; regions and buffers as the driver counts. */
 #include <math.h>
 #include <string.h>
 
@@ -108,12 +108,14 @@ static const struct column columns[] = {
 	{}
 };
 
+struct count {
+	enum o2ib_pool_value value;
+	enum style style;
+};
+
 static struct cell pool_cell(const struct report *report, const void *entry, int column)
 {
-	static const struct {
-		enum o2ib_pool_value value;
-		enum style style;
-	} counts[] = {
+	static const struct count counts[] = {
 		[SIZE]	   = { O2IB_POOL_SIZE, STYLE_PLAIN },
 		[IN_USE]   = { O2IB_POOL_IN_USE, STYLE_PLAIN },
 		[PEAK]	   = { O2IB_POOL_PEAK, STYLE_PLAIN },
@@ -172,3 +174,66 @@ const struct table pools_table = {
 	.id = pool_id,
 	.empty = "no pools; the first connection on a device makes one",
 };
+
+enum {
+	B_DEVICE, B_PARTITION, B_SENDS, B_SENDS_IN_USE, B_SEND_WAITS, B_RECEIVES, B_POSTED,
+	B_RECEIVES_IN_USE, B_RECEIVE_WAITS, B_SHORTAGES, B_FAILURES,
+};
+
+static const struct column buffer_columns[] = {
+	[B_DEVICE]	    = { .title = "BUFFERS", .width = -8 },
+	[B_PARTITION]	    = { .title = "CPT", .width = 3 },
+	[B_SENDS]	    = { .title = "SIZE", .width = 5, .group = "send" },
+	[B_SENDS_IN_USE]    = { .title = "IN USE", .width = 6, .group = "send" },
+	[B_SEND_WAITS]	    = { .title = "WAITS", .width = 5, .group = "send" },
+	[B_RECEIVES]	    = { .title = "SIZE", .width = 5, .group = "receive" },
+	[B_POSTED]	    = { .title = "POSTED", .width = 6, .group = "receive" },
+	[B_RECEIVES_IN_USE] = { .title = "IN USE", .width = 6, .group = "receive" },
+	[B_RECEIVE_WAITS]   = { .title = "WAITS", .width = 5, .group = "receive" },
+	[B_SHORTAGES]	    = { .title = "SHORT", .width = 5, .group = "receive" },
+	[B_FAILURES]	    = { .title = "FAILED", .width = 6 },
+	{}
+};
+
+static struct cell buffer_cell(const struct report *report, const void *row, int column)
+{
+	static const struct count counts[] = {
+		[B_SENDS]	    = { O2IB_POOL_SENDS, STYLE_PLAIN },
+		[B_SENDS_IN_USE]    = { O2IB_POOL_SENDS_IN_USE, STYLE_PLAIN },
+		[B_SEND_WAITS]	    = { O2IB_POOL_SEND_WAITS, STYLE_WARNING },
+		[B_RECEIVES]	    = { O2IB_POOL_RECEIVES, STYLE_PLAIN },
+		[B_POSTED]	    = { O2IB_POOL_RECEIVES_POSTED, STYLE_PLAIN },
+		[B_RECEIVES_IN_USE] = { O2IB_POOL_RECEIVES_IN_USE, STYLE_PLAIN },
+		[B_RECEIVE_WAITS]   = { O2IB_POOL_RECEIVE_WAITS, STYLE_WARNING },
+		[B_SHORTAGES]	    = { O2IB_POOL_RECEIVE_SHORTAGES, STYLE_WARNING },
+		[B_FAILURES]	    = { O2IB_POOL_BUFFER_FAILURES, STYLE_ERROR },
+	};
+
+	if (column == B_DEVICE || column == B_PARTITION)
+		return pool_cell(report, row, column == B_DEVICE ? DEVICE : PARTITION);
+	return cell_count(live_number(row, counts[column].value), counts[column].style);
+}
+
+static const struct table buffers_table = {
+	.columns = buffer_columns,
+	.rows = pool_rows,
+	.cell = buffer_cell,
+	.order = by_device,
+	.id = pool_id,
+};
+
+/* The buffers have the same rows as the regions above them, so the two sort and scroll as one. */
+void view_pools(struct canvas *canvas, const struct listing *listing, struct choice *choice)
+{
+	size_t headings = table_heading_lines(&pools_table) + 1 + table_heading_lines(&buffers_table);
+	size_t page = since(canvas_room(canvas), headings) / 2 ?: 1;
+	struct cursor *cursor = view_cursor(canvas, choice);
+	struct listing buffers = *listing;
+
+	table_draw(canvas, listing, page, cursor);
+	if (!listing->count)
+		return;
+	buffers.table = &buffers_table;
+	canvas_end_line(canvas, STYLE_PLAIN);
+	table_draw(canvas, &buffers, page, cursor);
+}

@@ -29,7 +29,7 @@ const struct view_kind views[VIEWS] = {
 	[VIEW_PEERS]	= { "peers",	&peers_table,	LIVE_PEERS,	draw_table },
 	[VIEW_CONNS]	= { "conns",	&conns_table,	LIVE_CONNS,	draw_table },
 	[VIEW_CQS]	= { "cqs",	&cqs_table,	LIVE_CONNS,	draw_table },
-	[VIEW_POOLS]	= { "pools",	&pools_table,	LIVE_POOLS,	draw_table },
+	[VIEW_POOLS]	= { "pools",	&pools_table,	LIVE_POOLS,	view_pools },
 	[VIEW_ERRORS]	= { "errors",	&errors_table,	LIVE_ERRORS,	view_errors },
 	[VIEW_REJECTS]	= { "rejects",	&rejects_table,	0,		draw_table },
 };

@@ -23,6 +23,7 @@ void view_draw(struct canvas *canvas, const struct report *report, struct choice
 /* The chosen view's cursor, or NULL if the canvas is no screen. */
 struct cursor *view_cursor(const struct canvas *canvas, struct choice *choice);
 void view_overview(struct canvas *canvas, const struct listing *listing, struct choice *choice);
+void view_pools(struct canvas *canvas, const struct listing *listing, struct choice *choice);
 void view_errors(struct canvas *canvas, const struct listing *listing, struct choice *choice);
 void view_detail(struct canvas *canvas, const struct report *report, const struct choice *choice);
 void view_help(struct canvas *canvas, const struct report *report, const struct choice *choice);
