@@ -110,7 +110,8 @@ def test_the_projection_counts_the_buffers_that_credits_promise(run):
 def test_o2ibtop_shows_every_figure_of_the_buffers(run):
     values = {key: 123_000 * n for n, key in enumerate(VALUES[POOLS])}
     unknown = {key: 7 for key in values if not key.endswith(("posted", "use"))}
-    text, _ = run(f"{TOP} --view pools", row(POOLS, 0, "mlx5_bond_0", **values),
+    text, _ = run(f"{TOP} --view pools",
+                  row(POOLS, 0, "mlx5_bond_0", **values),
                   row(POOLS, 0, "rxe0", **unknown))
     known, other = text.split("BUFFERS")[-1].splitlines()[1:3]
     assert known.split() == "mlx5_bond_0 0 1.23M 1.35M 1.48M 1.60M 1.72M " \

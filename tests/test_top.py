@@ -314,6 +314,11 @@ def test_views_show_the_drivers_state(lab):
                      frame(client, "--view conns --no-bpf"), re.M)
     pool, = once(client, "--view pools --no-bpf")["driver_pools"]
     assert (pool["device"], pool["peak_in_use"]) == ("rxe0", 1)
+    top = client.spawn("exec o2ibtop --view pools")
+    top.read_until("POSTED", timeout=60)
+    # Its maps have room for 16,384 besides the peer that is known.
+    assert "max_entries:\t16385\n" in client.run(
+        "cat /proc/$(pidof o2ibtop)/fdinfo/*").stdout
     errors = frame(client, "--view errors --no-bpf")
     assert re.search(rf"^[\d:]+ {peer} conn_reject received MSG_QUEUE_SIZE, "
                      "depth 32/8$", errors, re.M)

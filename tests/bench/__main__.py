@@ -4,13 +4,13 @@ import json
 import os
 import signal
 import sys
-from ipaddress import IPv4Address
 from typing import Any
 
 from labkit import LabError, host
 
 from . import chart, connections, cpus, hosts, operations, report
 from .cases import CASES
+from .hosts import positive
 from .setups import PAIRS, has_stock, have_lustre, say
 
 RESULTS = host.CHECKOUT / "build" / "bench.json"
@@ -24,12 +24,6 @@ PARTS = {"cost": (operations.cost, report.cost),
          "locks": (cpus.locks, report.locks)}
 USUAL_PARTS = ["cost", "verbs", "memory"]
 NEED_LUSTRE = ("memory", "storm")
-
-
-def positive(word: str) -> int:
-    if not 1 <= int(word) <= 3600:
-        raise argparse.ArgumentTypeError(f"{word} is not from 1 to 3600")
-    return int(word)
 
 
 def options() -> argparse.Namespace:
@@ -50,10 +44,10 @@ def options() -> argparse.Namespace:
                         help="of each sample")
     parser.add_argument("--repeats", type=positive, default=3,
                         help="samples of each case")
-    parser.add_argument("--hosts", nargs=2, type=IPv4Address,
-                        metavar=("CLIENT", "SERVER"),
-                        help="only print the commands for two real hosts")
-    return parser.parse_args()
+    hosts.add_options(parser)
+    chosen = parser.parse_args()
+    hosts.check_options(parser, chosen)
+    return chosen
 
 
 def save(results: dict[str, Any]) -> None:
@@ -86,8 +80,7 @@ def run(chosen: argparse.Namespace) -> None:
 def main() -> None:
     chosen = options()
     if chosen.hosts:
-        print(hosts.commands(*chosen.hosts))
-        return
+        sys.exit(hosts.act(chosen))
     os.environ["O2IB_TEST_MODULES"] = "1"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

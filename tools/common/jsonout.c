@@ -106,7 +106,8 @@ static int print_long_array(struct json_object *array, struct printbuf *text, in
 {
 	const struct long_array *about = json_object_get_userdata(array);
 
-	(void)level, (void)flags;
+	(void)level;
+	(void)flags;
 	printf("%s[", text->buf);
 	printbuf_reset(text);
 	about->fill(array, about->context);

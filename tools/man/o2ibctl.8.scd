@@ -36,8 +36,9 @@ takes a second, and shows how the ports' counters change.
 
 ## pools [--clients N] [--json]
 
-Region pools, what is used of each device's limits, and the memory of the
-present connections and of _N_ like them.
+Pools of regions and of shared message buffers, with their size, use and
+shortages; what is used of each device's limits; and the memory of the present
+connections and of _N_ like them, with the most that their buffers can grow to.
 
 ## why NID [--since SECONDS] [--recording FILE] [--json]
 
@@ -88,7 +89,7 @@ Gives the counters to Prometheus.
 	Write a file instead; and write it again this often.
 
 *--peers* _N_, *--match* _PATTERN_
-	Add series for up to _N_ peers; and only for these.
+	Add series for up to _N_ peers, at most 250000; and only for these.
 
 ## load ADDRESS [OPTIONS]
 

@@ -12,10 +12,10 @@ o2ibtop - watch ko2iblnd's traffic, latency and errors
 
 # DESCRIPTION
 
-*o2ibtop* shows the peers, connections, completion queues, region pools and
-recent errors of ko2iblnd, the RDMA driver of Lustre's LNet. It fills a
-terminal, and prints the same tables as plain text into a pipe. It keeps running
-while the driver is reloaded.
+*o2ibtop* shows the peers, connections, completion queues, pools of regions and
+buffers, and recent errors of ko2iblnd, the RDMA driver of Lustre's LNet. It
+fills a terminal, and prints the same tables as plain text into a pipe. It keeps
+running while the driver is reloaded.
 
 It adds up the driver's trace events with BPF, which needs root. Where BPF is
 not allowed it says why, and runs on the driver's counters, without latencies.
@@ -47,7 +47,8 @@ On a terminal, *?* lists the keys and *q* quits.
 	Stop after this many updates.
 
 *--max-peers* _N_
-	Room for this many peers. The default is 16384.
+	Room for this many peers, up to 1048576. The default is 16384 more than the
+	driver knows at the start; without BPF, the room grows.
 
 *--no-bpf*
 	Run on the counters.
