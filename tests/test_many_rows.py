@@ -41,8 +41,9 @@ def server(count):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rows")
-    for tool in "o2ibctl", "o2ibtop":
-        link_with_rows(tool, folder)
+    link_with_rows("o2ibtop", folder)
+    link_with_rows("o2ibctl", folder, "-Wl,--wrap=doctor_main",
+                   "tests/doubles/doctor_limits.c")
 
     def run(command, *rows):
         """Its output, and its peak memory in bytes."""
@@ -105,6 +106,17 @@ def test_the_projection_counts_the_buffers_that_credits_promise(run):
              each["worst_buffer_bytes_estimate"] // 4096)
             for each in json.loads(text)["memory"]] == \
         [(1, 1024, 25), (2, 2048, 16 + 18 + 16), (20, 20480, 500)]
+
+
+def test_the_doctor_counts_shared_cqs_and_not_connections(run):
+    def warnings(**cqs):
+        text, _ = run("o2ibctl doctor", row(
+            DEVICES, 0, connections=100_000, max_qps=262_144, max_cqs=1000,
+            max_depth=255, **cqs))
+        return re.findall(r"the driver has (\d+ of the 1000 \w+)", text)
+
+    assert warnings(cqs=50) == warnings() == []
+    assert warnings(cqs=950) == ["950 of the 1000 completion"]
 
 
 def test_o2ibtop_shows_every_figure_of_the_buffers(run):

@@ -57,9 +57,10 @@ def test_what_was_negotiated_and_what_it_takes(lab):
     assert ask(client, "conns 192.0.2.[2-4]")["connections"]
     assert shown(client, "conns 192.0.2.[3-4]") == "no connections match\n"
 
-    # 34 receives and 16 sends, of 4 KiB each, and what describes them.
-    assert 50 * 4096 < ours["memory_bytes"] < 56 * 4096
+    # Its 34 receives and 16 sends, of 4 KiB each, are the pools'.
     report = ask(client, "pools --clients 20000")
+    assert ours["shared_receives"] and 0 < ours["memory_bytes"] < 3 * 4096
+    assert report["memory"][0]["worst_buffer_bytes_estimate"] == 50 * 4096
     each = ours["memory_bytes"] + ours["queue_bytes_estimate"]
     assert [(row["connections"], row["total_bytes"])
             for row in report["memory"]] == \

@@ -32,7 +32,7 @@ def row(command, nid=LOCAL, device="rxe0", counters={}, rising={}, times=1,
            for key, value in some.items())]) + "\n"
 
 
-def link_with_rows(tool, folder):
+def link_with_rows(tool, folder, *more):
     """Link the tool as make would, but with the double. Returns its path."""
     built = f"build/bin/{tool}"
     host.call("make", "-s", "tools")
@@ -41,6 +41,6 @@ def link_with_rows(tool, folder):
     words = next(line for line in recipe.splitlines()
                  if f"-o {built} " in line).split()
     words[words.index(built)] = folder / tool
-    host.call(*words, "-D_GNU_SOURCE", "-I.", "-Itools",
+    host.call(*words, "-D_GNU_SOURCE", "-I.", "-Itools", *more,
               "-Wl,--wrap=driver_read", "tests/doubles/driver_rows.c")
     return folder / tool
