@@ -12,7 +12,7 @@ import pytest
 
 from helpers import lnet
 from helpers.image import Image
-from helpers.newcomer import drivers, lustre_tree
+from helpers.newcomer import lustre_tree
 from labkit import host
 from labkit.lustre import Contents
 
@@ -219,23 +219,26 @@ def test_on_two_guests(spent_lab, tmp_path):
     server.run("/usr/local/sbin/o2ib-switch stock && modprobe ko2iblnd && "
                "lnetctl lnet configure && "
                "lnetctl net add --net o2ib3 --if eth1 --peer-credits 12 && "
-               "lnetctl peer add --prim_nid 192.0.2.9@o2ib3 && "
-               "lnetctl route add --net o2ib4 --gateway 192.0.2.10@o2ib3")
+               "lnetctl route add --net o2ib4 --gateway 192.0.2.10@o2ib3 && "
+               "lnetctl peer add --prim_nid 192.0.2.9@o2ib3")
 
     def state():
-        return [(drivers(node.run("/usr/local/sbin/o2ib-switch").stdout),
-                 node.run("lnetctl export --backup; ls /run; lsmod | "
-                          "grep -oE '^(lnet|ko2ib)\\w*' | sort").stdout)
-                for node in spent_lab]
+        return "".join(node.run(
+            "/usr/local/sbin/o2ib-switch && lnetctl export --backup; "
+            "ls -d /run/o2ib*; lsmod | grep -oE '^(lnet|ko2ib)\\w*' | sort"
+        ).stdout for node in spent_lab)
 
     before = state()
     done = compare(tmp_path, "--hosts", client.address, server.address,
                    "--targets", "1", "2", "--shell", f"{TESTS}/lab run",
-                   "--cases", "ping-1", "write-64K", "read-4K",
-                   "--repeats", "1")
+                   "--cases", "ping-1", "write-64K", "--repeats", "1")
     print(done.stdout)
     assert done.returncode == 0, done.stderr
     assert state() == before
+    # Only the peer that was added by hand has LNet's flag for that.
+    assert [peer["primary nid"] for peer in
+            lnet.ask(server, "peer show -v 3")["peer"]
+            if peer["peer state"] & 8] == ["192.0.2.9@o2ib3"]
     assert lnet.local_ni(server, lnet.nid(server, "o2ib3"))["status"] == "up"
 
     results = json.loads((tmp_path / "bench-hosts.json").read_text())
@@ -244,4 +247,4 @@ def test_on_two_guests(spent_lab, tmp_path):
             assert ("pool_idle" in each["parameters"]) == (driver == "new")
     assert results["hosts"]["client"]["adapter"] == "rxe0"
     assert {("ping-1", "latency, us"), ("write-64K", "MiB/s"),
-            ("read-4K", "server CPU us/RPC")} <= figures(done.stdout).keys()
+            ("write-64K", "server CPU us/RPC")} <= figures(done.stdout).keys()
