@@ -3,9 +3,9 @@ subdir-ccflags-y := -I$(src) -Werror
 
 obj-m += trace/ lnd/
 
-# The lab's adapter, which is written for 6.12.
+# The lab's adapter and its crowd of clients, which are written for 6.12.
 ifneq ($(O2IB_ADAPTER),)
-obj-m += tests/adapter/guest/ tests/adapter/rules/
+obj-m += tests/adapter/guest/ tests/adapter/rules/ tests/crowd/
 endif
 
 ifneq ($(O2IB_TEST_MODULES),)

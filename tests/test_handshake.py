@@ -178,11 +178,11 @@ def test_a_host_cannot_claim_nids_without_end(rig):
 
 
 def test_acceptor_accepts(rig):
-    rig.start(peer_credits=255, retry_count=3, rnr_retry_count=4)
+    rig.start(peer_credits=255, retry_count=3)
     link, ack, parameters = rig.answered(rig.hello(rig.stranger()))
     assert not ack.checksum
-    # A reply has no retry count.
-    assert parameters == Parameters(wire.SERVICE, 0, 0, 1, 0, 4)
+    # A reply has no retry count, and a shared queue is waited for without end.
+    assert parameters == Parameters(wire.SERVICE, 0, 0, 1, 0, 7)
     with case("a message before the confirmation"):
         load.probe(link)
 
@@ -328,6 +328,13 @@ def test_races(rig, aliases):
     assert not rig.peer.requests_waiting, "a needless retry"
 
 
+def test_receives_of_its_own_are_waited_for_as_set(rig):
+    rig.start(shared_receives=0, rnr_retry_count=4)
+    link, _, parameters = rig.answered(rig.hello(rig.stranger()))
+    assert parameters.rnr_retry_count == 4
+    load.exercise(link)
+
+
 def test_initiator_connects(rig):
     rig.start(peer_credits=16)
     with case("no listener"):
@@ -344,7 +351,7 @@ def test_initiator_connects(rig):
         assert call.request == Message(
             Type.CONNREQ, End(rig.driver_nid, stamp), End(rig.nid, 0),
             terms=Terms(16, 257, 4096), credits=wire.FEATURES)
-        assert call.parameters == Parameters(1023, 0, 0, 1, 5, 6)
+        assert call.parameters == Parameters(1023, 0, 0, 1, 5, 7)
         load.serve(call.accept())
         run.expect()
 
@@ -385,8 +392,7 @@ def test_initiator_connects(rig):
         run.expect()
 
     with case("other parameters"):
-        rig.set(use_privileged_port=0, retry_count=2, rnr_retry_count=7,
-                cksum=1)
+        rig.set(use_privileged_port=0, retry_count=2, cksum=1)
         run = rig.load(net=11)
         call = rig.call()
         assert call.parameters.port >= 1024

@@ -35,6 +35,8 @@ def test_any_buffer_moves_on_each_model(lab, model):
     load.shapes(*lab, 200)
     for node in lab:
         assert bool(counters(node)["sink_copies"]) == (model != "mlx5")
+        conn, = ask(node, "conns")["connections"]
+        assert conn["shared_receives"] == (model != "irdma")
         assert counters(node)["connections_opened"] == 1
 
 
@@ -176,17 +178,19 @@ def test_every_region_can_be_gap_capable(lab):
         assert len(load.resources(node, "mr")) == 16
 
 
-@pytest.mark.parametrize("op", ["put", "get"])
-def test_a_mebibyte_allocates_only_its_operation(lab, op):
+@pytest.mark.parametrize("shape", [
+    "--op put --size 1M --offset 8", "--op get --size 1M --offset 8",
+    "--op put --size 8"])
+def test_a_steady_flow_allocates_nothing(lab, shape):
+    """A message can begin before the last one's memory is back, but once."""
     client, server = lab
     load.pair(client, server)
-    shape = f"--op {op} --size 1M --offset 8 --count"
-    load.run(client, server, f"{shape} 4")
+    load.run(client, server, f"{shape} --count 4")
     with probing(client, "kmem:kmalloc", "kmem:kmem_cache_alloc") as hits:
-        load.run(client, server, f"{shape} 40")
+        load.run(client, server, f"{shape} --count 40")
     sites = [re.search(r"call_site=(\w+)", hit.text)[1] for hit in hits
              if re.search(r"\[ko2iblnd\]|=(sg_|rdma_rw|__kvmalloc)", hit.text)]
-    assert sites.count("o2ib_op_create") == 40 and len(sites) < 60, sites
+    assert hits and len(sites) < 4, sites
 
 
 def test_a_small_message_reads_the_clock_twice(lab):
@@ -197,7 +201,7 @@ def test_a_small_message_reads_the_clock_twice(lab):
     with probing(client, ktime_get="by=$stack0:symbol") as hits:
         load.run(client, server, "--op put --size 8 --count 100")
     reads = [hit for hit in hits if "[ko2iblnd]" in hit.text
-             and not re.search("by=o2ib_(completed|serve)", hit.text)]
+             and not re.search("by=o2ib_(pass_up|serve)", hit.text)]
     assert 100 <= len(reads) <= 220
 
 
@@ -207,7 +211,7 @@ def test_queues_that_are_refused_are_tried_smaller(lab):
     load.shapes(*lab, 40)
     for node in lab:
         conn, = ask(node, "conns")["connections"]
-        assert conn["send_queue"] == 23
+        assert conn["send_queue"] == 33
         assert " cqe 255 " in load.resources(node, "cq")[0]
 
 

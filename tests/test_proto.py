@@ -69,9 +69,13 @@ def test_no_bytes_mislead_the_parser(tmp_path, runs):
 @pytest.mark.soak
 @pytest.mark.parametrize("verdict, bug", [
     ("no receive", ("credits.h", "2 * depth + O2IB_NOOPS_MAX", "2 * depth")),
-    ("deadlock|cannot send", ("credits.c", "cr->owed < cr->mark", "1")),
-    ("credit is lost", ("credits.c", " && type != O2IB_MSG_PUT_REQ", "")),
-    ("deadlock", ("credits.c", "(cr->old ? 1 : 0)", "0")),
+    ("deadlock|cannot send", ("credits.h", "cr->owed < cr->mark", "1")),
+    ("credit is lost", ("credits.h", " && type != O2IB_MSG_PUT_REQ", "")),
+    ("deadlock", ("credits.h", "(cr->old ? 1 : 0)", "0")),
+    ("starve|leave none", ("share.h", "4 * posted < 3 * share->wanted", "0")),
+    ("overflows", ("share.h", "min(2 * share->wanted, share->capacity)",
+                   "2 * share->wanted")),
+    ("does not shrink", ("share.h", "share->wanted / 2", "share->wanted")),
     ("both ends lose", ("negotiate.c", "initiator < acceptor && "
                         "race_hash(initiator) < race_hash(acceptor)",
                         "race_hash(initiator) != race_hash(acceptor)")),

@@ -3,29 +3,11 @@
 import pytest
 
 from helpers import caller, lnet, lst
-from helpers.lnet import nid
-from helpers.wait import until
+from helpers.lnet import nid, route
 
 pytestmark = pytest.mark.lab(nodes=3, links=2, stock=[2, 3], lustre="2.17",
                              adapter="preferred")
 TESTS = ["ping", "brw read size=1M check=full", "brw write size=1M check=full"]
-
-
-def route(client, router, server, near, far):
-    """Returns the server's NID."""
-    # After "lnetctl set routing 1", 2.17 waits 110 s before it forwards.
-    nets = ",".join(f"{net}({interface})" for net, interface in (near, far))
-    router.run(f"modprobe lnet 'networks={nets}' forwarding=enabled "
-               "large_router_buffers=256 small_router_buffers=4096 && "
-               "lnetctl lnet configure --all")
-    for node, own, remote in (client, near, far), (server, far, near):
-        lnet.start(node, [own])
-        node.run(f"lnetctl route add --net {remote[0]} "
-                 f"--gateway {nid(router, *own)}")
-    for node in client, server:
-        until(lambda: "state: up" in node.run("lnetctl route show -v").stdout,
-              "the route is down")
-    return nid(server, *far)
 
 
 @pytest.mark.parametrize("places, nets", [

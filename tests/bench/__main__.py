@@ -9,7 +9,7 @@ from typing import Any
 
 from labkit import LabError, host
 
-from . import chart, connections, cpus, hosts, operations, report
+from . import chart, connections, cpus, hosts, operations, report, servers
 from .cases import CASES
 from .setups import PAIRS, has_stock, have_lustre, say
 
@@ -19,11 +19,15 @@ PARTS = {"cost": (operations.cost, report.cost),
          "memory": (connections.memory, report.memory),
          "profile": (operations.profile, report.profile),
          "storm": (connections.storm, report.storm),
-         "crowd": (connections.crowd, report.crowd),
+         "shares": (operations.shares, report.shares),
+         "server": (servers.server, report.alone),
+         "router": (servers.router, report.alone),
+         "crowd": (servers.crowd, report.crowd),
+         "spread": (cpus.spread, report.spread_over),
          "cpus": (cpus.rates, report.rates),
          "locks": (cpus.locks, report.locks)}
 USUAL_PARTS = ["cost", "verbs", "memory"]
-NEED_LUSTRE = ("memory", "storm")
+NEED_LUSTRE = ("memory", "storm", "server", "router")
 
 
 def positive(word: str) -> int:
@@ -50,6 +54,8 @@ def options() -> argparse.Namespace:
                         help="of each sample")
     parser.add_argument("--repeats", type=positive, default=3,
                         help="samples of each case")
+    parser.add_argument("--crowd", type=int, choices=servers.CROWDS,
+                        default=20_000, help="connections of the part 'crowd'")
     parser.add_argument("--hosts", nargs=2, type=IPv4Address,
                         metavar=("CLIENT", "SERVER"),
                         help="only print the commands for two real hosts")

@@ -1,26 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What connections cost: their memory, making many, and holding many."""
-import json
+"""What connections cost: their memory, and making many."""
 import re
 import time
 from argparse import Namespace
+from collections.abc import Sequence
 
-from helpers import lnet, status
+from helpers import lnet
 from helpers.wait import until
-from labkit import Config, Lab, LabError, Node
+from labkit import Config, Lab, Node
 
 from . import meters
-from .cases import CASES
 from .meters import Reader, Totals
 from .setups import PAIRS, boot, say
 from .traffic import per_operation
 
 DRIVERS = ("stock", "new")
-MEASURED_CONNS = 64
-# A peer has at most 127 connections, so a crowd is spread over nets.
+MEASURED_CONNS, MEASURED_NETS = 125, 2
+# A peer has at most 127 connections, so many are spread over nets.
 STORM_NETS, STORM_CONNS = 8, 125
-CROWD_NETS, CROWD_CONNS = 40, 100
-FEW_CONNS = 10
 STALL_SECONDS = 60
 # The last packet of a handshake.
 READY = "/sys/class/infiniband/*/ports/1/cm_rx_msgs/rtu"
@@ -60,26 +57,39 @@ def reset(nodes: list[Node]) -> None:
         node.run("/lab/reset", timeout=900)
 
 
+def connect(client: Node, server: Node, nets: Sequence[int],
+            depth: int) -> int:
+    """The server's bytes for the connections of these nets."""
+    for node in client, server:
+        node.run(" && ".join(net_add(net, MEASURED_CONNS, depth)
+                             for net in nets))
+    before = spare_bytes(server)
+    ready = Reader(server, READY)
+    for net in nets:
+        goal = int(ready()[0]) + MEASURED_CONNS
+        lnet.ping(client, f"{server.address}@o2ib{net}", timeout=120)
+        until(lambda: int(ready()[0]) >= goal, "not every connection opened",
+              timeout=120)
+    return before - spare_bytes(server)
+
+
 def memory_of(client: Node, server: Node) -> Totals:
     client.run("modprobe ko2iblnd")
     used = {"module": growth(server, "modprobe ko2iblnd"),
             "interface": growth(server, net_add(1, 1))}
+    # The first connections fill the reserves that all of them share.
+    used["first_125_connections"] = connect(client, server, [2], 8)
     for depth in 8, 32:
-        for node in client, server:
-            node.run(net_add(depth, MEASURED_CONNS, depth))
-        before = spare_bytes(server)
-        lnet.ping(client, f"{server.address}@o2ib{depth}", timeout=120)
-        until(lambda: len(lnet.conns(server, f"o2ib{depth}")) ==
-              MEASURED_CONNS, "not every connection opened", timeout=120)
+        nets = range(depth, depth + MEASURED_NETS)
         used[f"connection_at_depth_{depth}"] = \
-            (before - spare_bytes(server)) / MEASURED_CONNS
+            connect(client, server, nets, depth) / len(nets) / MEASURED_CONNS
     return used
 
 
 def memory(chosen: Namespace) -> dict[str, Totals]:
     """Bytes, at the server."""
     results = {}
-    with boot(chosen, Config(), stock=True) as lab:
+    with boot(chosen, Config(memory=3072), stock=True) as lab:
         for driver in DRIVERS:
             say(driver, "memory")
             nodes = pair(lab, driver)
@@ -117,48 +127,3 @@ def storm(chosen: Namespace) -> dict[str, Totals]:
                   stock=True) as lab:
             results[driver] = storm_of(*pair(lab, driver))
     return results
-
-
-def crowd_of(lab: Lab, nets: int, conns: int, chosen: Namespace) -> Totals:
-    client, server = lab
-    run = (f"o2ibctl load {server.address} {CASES['ping-8'].load} --json "
-           "--concurrency 8")
-    for node in lab:
-        node.run(f"modprobe ko2iblnd conns_per_peer={conns}")
-    server.run("modprobe ko2iblnd_load")
-    before = spare_bytes(server)
-    ready = Reader(server, READY)
-    first = int(ready()[0])
-    for net in range(1, nets + 1):
-        server.run(f"o2ibctl load --listen eth1 --net {net}")
-        client.run(f"{run} --net {net} --count 1")
-        until(lambda: int(ready()[0]) - first >= net * conns,
-              "not every connection opened", timeout=120)
-        client.run(f"{run} --net {net} --count {2 * conns} --verify")
-    used = before - spare_bytes(server)
-
-    meter, costs = meters.cost(lab.nodes), []
-    for turn in range(chosen.repeats):
-        start = meter()
-        report = json.loads(client.run(
-            f"{run} --net {turn % nets + 1} --count 4000", timeout=600).stdout)
-        costs.append(per_operation(start, meter(), report["operations"]))
-    rows = status.ask(server, "conns")["connections"]
-    if len(rows) != nets * conns:
-        raise LabError(f"{len(rows)} of {nets * conns} connections are left")
-    return {"connections": len(rows), "bytes": used,
-            "with_traffic": sum(row["counters"]["received_messages"] > 0
-                                for row in rows),
-            "instructions": sorted(cost["instructions"]
-                                   for cost in costs)[len(costs) // 2]}
-
-
-def crowd(chosen: Namespace) -> dict[str, Totals]:
-    """A small message's cost on a 2 GiB guest with few, and with many."""
-    with boot(chosen, Config(counted=True)) as lab:
-        say("few connections")
-        few = crowd_of(lab, 1, FEW_CONNS, chosen)
-        reset(lab.nodes)
-        say("many connections")
-        return {"few": few,
-                "many": crowd_of(lab, CROWD_NETS, CROWD_CONNS, chosen)}

@@ -1,22 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Guests with two CPUs: the rate, where completions run, and the locks."""
+"""Guests with several CPUs: the rate, where the work runs, and the locks."""
 import re
+import time
 from argparse import Namespace
+from collections.abc import Callable
 
-from labkit import Config, LabError, Node
+from helpers.crowd import Crowd
+from labkit import Config, Lab, LabError, Node
 
 from . import meters
 from .cases import CASES
-from .meters import Totals
+from .connections import reset
+from .meters import Meter, Totals
 from .operations import Samples
+from .servers import SERVER_CONNS
 from .setups import boot, has_stock, running, say
 
-TRACING = "/sys/kernel/tracing"
+CPUS = 4
 CONNS = (1, 4)
 # The server is the sink of a write, so it takes regions.
 BUSY = ("ping-8", "write-64K")
-OUR_LOCKS = re.compile(r"&(conn|iface|listener|lane|sched|blocks)->lock|"
-                       r"(&pool->regions|devices|listeners)_lock")
+OUR_LOCKS = re.compile(r"&(conn|iface|listener|lane|sched|blocks|pool->cqs|"
+                       r"sched->spares)(->|\.)lock|(&pool->regions|devices|"
+                       r"&pool->buffers|&srq->receives|listeners|scheds)_lock")
 
 
 def rates(chosen: Namespace) -> Samples:
@@ -36,11 +42,33 @@ def rates(chosen: Namespace) -> Samples:
     return results
 
 
-def completions_by_cpu(node: Node) -> Totals:
-    counts = re.findall(r"^(?:entries|overrun): (\d+)", node.run(
-        f"cat {TRACING}/per_cpu/cpu[01]/stats").stdout, re.M)
-    return {f"cpu{cpu}": int(counts[2 * cpu]) + int(counts[2 * cpu + 1])
-            for cpu in (0, 1)}
+def busy(lab: Lab, conns: int, meter_for: Callable[[Node], Meter],
+         seconds: float) -> Totals:
+    """What the server's meter shows of a connection kept full, or of many."""
+    client, server = lab
+    server.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
+    crowd = Crowd(client, server, conns, lanes=8 if conns == 1 else 1)
+    crowd.connected()
+    meter = meter_for(server)
+    before = meter()
+    crowd.start(max(conns, 8))
+    time.sleep(seconds)
+    crowd.stop()
+    after = meter()
+    reset(lab.nodes)
+    return {name: total - before.get(name, 0) for name, total in after.items()}
+
+
+def spread(chosen: Namespace) -> dict[str, Totals]:
+    results = {}
+    with boot(chosen, Config(cpus=CPUS, profiled=True)) as lab:
+        for conns in 1, SERVER_CONNS:
+            say(f"spread, {conns} connections")
+            counts = busy(lab, conns, lambda node: meters.owners([node], True),
+                          chosen.seconds * chosen.repeats)
+            results[str(conns)] = {f"cpu{cpu}": counts[f"driver {cpu}"]
+                                   for cpu in range(CPUS)}
+    return results
 
 
 def lock_counts(node: Node) -> dict[str, Totals]:
@@ -56,22 +84,22 @@ def lock_counts(node: Node) -> dict[str, Totals]:
     return found
 
 
+def lock_meter(node: Node) -> Meter:
+    node.run("echo 1 > /proc/sys/kernel/lock_stat")
+    return lambda: {f"{name} {kind}": count
+                    for name, counts in lock_counts(node).items()
+                    for kind, count in counts.items()}
+
+
 def locks(chosen: Namespace) -> dict[str, dict[str, Totals]]:
     """At the server, on the debug kernel."""
-    results = {}
-    with boot(chosen, Config(kernel="debug", cpus=2)) as lab:
-        server = lab[2]
-        for conns in CONNS:
-            say(f"locks, conns_per_peer={conns}")
-            with running(lab, "new", conns) as traffic:
-                server.run(f"cd {TRACING}; : > trace; "
-                           "echo 1 > events/o2iblnd/o2ib_cq_completion/enable;"
-                           "echo 0 > /proc/lock_stat; "
-                           "echo 1 > /proc/sys/kernel/lock_stat")
-                for case in BUSY:
-                    traffic.measure(CASES[case], dict, 2 * chosen.seconds, 1)
-                server.run("echo 0 > /proc/sys/kernel/lock_stat")
-                results[f"x{conns}"] = {
-                    "completions": completions_by_cpu(server),
-                    **lock_counts(server)}
+    results: dict[str, dict[str, Totals]] = {}
+    with boot(chosen, Config(kernel="debug", cpus=CPUS)) as lab:
+        for conns in 1, SERVER_CONNS:
+            say(f"locks, {conns} connections")
+            row = results[f"x{conns}"] = {}
+            for key, count in busy(lab, conns, lock_meter,
+                                   2 * chosen.seconds).items():
+                name, kind = key.rsplit(" ", 1)
+                row.setdefault(name, {})[kind] = count
     return results

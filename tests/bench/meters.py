@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Totals that only rise, each added up over both nodes."""
 import bisect
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -89,6 +90,17 @@ class Symbols:
                 found.append((int(address, 16), " ".join([name, *module])))
         self.starts, self.names = zip(*sorted(found))
 
+    def ranges(self, pattern: str) -> list[tuple[int, int]]:
+        """The stretches of code whose names match."""
+        found: list[tuple[int, int]] = []
+        for start, end, name in zip(self.starts, self.starts[1:], self.names):
+            if not re.search(pattern, name):
+                continue
+            if found and found[-1][1] == start:
+                start = found.pop()[0]
+            found.append((start, end))
+        return found
+
     def name(self, address: int) -> str:
         return self.names[bisect.bisect(self.starts, address) - 1]
 
@@ -99,9 +111,35 @@ def functions(nodes: Sequence[Node]) -> Meter:
 
     def read() -> Totals:
         totals: Counter[str] = Counter()
-        profiles = [node.profile() for node in nodes]
+        profiles = [node.profile().by_address() for node in nodes]
         for profile, symbols in zip(profiles, tables):
             for address, count in profile:
                 totals[symbols.name(address)] += count
+        return dict(totals)
+    return read
+
+
+# Other kernel code works for whichever of these ran last on its CPU.
+OWNERS = {
+    "rest": r"^(asm_(common_interrupt|sysvec_)|irq_entries_start|do_idle$|"
+            r"entry_SYSCALL_64$)|\[(rdma_|ib_|o2ib_adapter|o2ib_floor)",
+    "lnet": r"\[(lnet|libcfs|lnet_selftest|ko2iblnd_load)\]",
+    "driver": r"\[(in_kernel_)?ko2iblnd(_trace)?\]"}
+
+
+def owners(nodes: Sequence[Node], by_cpu: bool = False) -> Meter:
+    """Instructions by whom they ran for, or by CPU."""
+    for node in nodes:
+        symbols = Symbols(node)
+        node.profile().set_owners([
+            (*stretch, owner) for owner, pattern in enumerate(OWNERS.values())
+            for stretch in symbols.ranges(pattern)])
+
+    def read() -> Totals:
+        totals: Counter[str] = Counter()
+        for node in nodes:
+            for cpu, counts in enumerate(node.profile().by_owner()):
+                for owner, count in zip(OWNERS, counts):
+                    totals[f"{owner} {cpu}" if by_cpu else owner] += count
         return dict(totals)
     return read

@@ -49,7 +49,12 @@ def verbs(chosen: Namespace) -> Samples:
 
 
 def profile(chosen: Namespace) -> Samples:
-    small = [case for case in chosen.cases if not CASES[case].size]
     return in_turns(chosen, Config(counted=True, profiled=True),
-                    meters.functions, compared(chosen), small or chosen.cases,
+                    meters.functions, compared(chosen), chosen.cases,
                     chosen.seconds * chosen.repeats, 1)
+
+
+def shares(chosen: Namespace) -> Samples:
+    return in_turns(chosen, Config(counted=True, profiled=True),
+                    meters.owners, compared(chosen), chosen.cases,
+                    chosen.seconds, chosen.repeats)

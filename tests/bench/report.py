@@ -59,8 +59,8 @@ def ratio(setups: dict[str, list[Totals]], setup: str, base: str,
     return f"{middle(setups[setup], name) / middle(setups[base], name):.3f}"
 
 
-def cost(results: Samples) -> None:
-    table("For each operation, both nodes added; medians",
+def cost(results: Samples, whose: str = "both nodes added") -> None:
+    table(f"For each operation, {whose}; medians",
           ("case and setup", "instructions", "spread", "to stock", "to new",
            "switches", "a second", "spread"),
           ((f"{case} {setup}", f"{middle(samples, 'instructions'):,.0f}",
@@ -129,12 +129,48 @@ def storm(results: dict[str, Totals]) -> None:
     beside("Connections dialled at once, both nodes added", results)
 
 
+def shares(results: Samples) -> None:
+    """LNet's share is the least that it has with either driver."""
+    rows = []
+    for case, setups in results.items():
+        totals = {setup: median(sum(sample.values()) for sample in samples)
+                  for setup, samples in setups.items()}
+        if {"stock", "new", "floor"} <= totals.keys():
+            lnet = min(middle(setups[setup], "lnet")
+                       for setup in ("stock", "new"))
+            least = lnet + totals["floor"]
+            rows.append((case, *(f"{count:,.0f}" for count in (
+                totals["stock"], totals["new"], lnet, totals["floor"])),
+                f"{least / totals['stock']:.2f}",
+                f"{totals['new'] / least:.2f}"))
+    table("Instructions for each operation, beside the least there could be",
+          ("case", "stock", "new", "LNet and lst", "bare verbs",
+           "their sum to stock", "new to that sum"), rows)
+
+
+def alone(results: Samples) -> None:
+    cost(results, "one node alone")
+
+
 def crowd(results: dict[str, Totals]) -> None:
-    beside("A 2 GiB server, and the instructions for a small RPC", results)
+    names = list(results["many"])
+    table("A server's connections; instructions are the server's",
+          ("", *results),
+          ((name.replace("_", " "), *(f"{column[name]:,.0f}"
+                                      for column in results.values()))
+           for name in names))
+
+
+def spread_over(results: dict[str, Totals]) -> None:
+    table("A server with four CPUs: the driver's instructions on each",
+          ("connections", *(f"CPU {cpu}" for cpu in range(4))),
+          ((conns, *(f"{count / sum(row.values()):.0%}"
+                     for count in row.values()))
+           for conns, row in results.items()))
 
 
 def locks(results: dict[str, dict[str, Totals]]) -> None:
-    table("A server with two CPUs; xN is conns_per_peer", ("", "counts"),
+    table("A server with four CPUs; xN is its connections", ("", "counts"),
           ((f"{conns} {name}", ", ".join(f"{key} {value:,}"
                                          for key, value in counts.items()))
            for conns, rows in results.items()

@@ -51,12 +51,16 @@ class Traffic:
 
 
 class Lst(Traffic):
-    def __init__(self, client: Node, server: Node) -> None:
+    def __init__(self, client: Node, server: Node,
+                 router: Node | None = None) -> None:
         super().__init__(client, server)
-        for node in self.nodes:
-            lnet.start(node)
-        self.session = lst.Session(client, lnet.nid(client), server,
-                                   lnet.nid(server))
+        target = lnet.nid(server)
+        if router:
+            target = lnet.route(client, router, server, ("o2ib", "eth1"),
+                                ("o2ib1", "eth2"))
+        else:
+            lnet.start_all(self.nodes)
+        self.session = lst.Session(client, lnet.nid(client), server, target)
         self.stats = Reader(server, "/sys/kernel/debug/lnet/stats")
 
     def measure(self, case: Case, meter: Meter, seconds: float,
@@ -88,6 +92,7 @@ class Load(Traffic):
             before = meter()
             report = json.loads(self.client.run(
                 f"o2ibctl load {self.server.address} {case.load} --json "
+                "--no-verify "
                 f"--seconds {round(case.seconds(seconds))} "
                 f"--concurrency {case.concurrency}", timeout=600).stdout)
             samples.append(

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import yaml
 
+from .wait import until
+
 
 def nid(node, net="o2ib", interface="eth1"):
     return f"{node.addresses[interface]}@{net}"
@@ -59,3 +61,20 @@ def conns(node, net="o2ib"):
     """The lines of "lctl conn_list" that name a connection."""
     text = node.run(f"lctl --net {net} conn_list").stdout
     return [line for line in text.splitlines() if "@" in line]
+
+
+def route(client, router, server, near, far):
+    """Returns the server's NID."""
+    # After "lnetctl set routing 1", 2.17 waits 110 s before it forwards.
+    nets = ",".join(f"{net}({interface})" for net, interface in (near, far))
+    router.run(f"modprobe lnet 'networks={nets}' forwarding=enabled "
+               "large_router_buffers=256 small_router_buffers=4096 && "
+               "lnetctl lnet configure --all")
+    for node, own, remote in (client, near, far), (server, far, near):
+        start(node, [own])
+        node.run(f"lnetctl route add --net {remote[0]} "
+                 f"--gateway {nid(router, *own)}")
+    for node in client, server:
+        until(lambda: "state: up" in node.run("lnetctl route show -v").stdout,
+              "the route is down")
+    return nid(server, *far)

@@ -31,9 +31,9 @@ def omit(file, call):
 
 BUGS = [
     Bug("no sync for the device", "without a sync for the device",
-        [omit("mem/dma.c", "ib_dma_sync_single_for_device(")]),
+        [omit("mem/dma.h", "ib_dma_sync_single_for_device(")]),
     Bug("no sync for the CPU", None,
-        [omit("mem/dma.c", "ib_dma_sync_single_for_cpu(")]),
+        [omit("mem/dma.h", "ib_dma_sync_single_for_cpu(")]),
     Bug("no unmap", "never unmapped", [omit("mem/dma.c", "ib_dma_unmap_sg(")]),
     Bug("wrong direction", "against the direction",
         [("mem/dma.c", "ib_dma_map_sg(dev->ib, table->sgl, count, dir)",
@@ -49,16 +49,15 @@ BUGS = [
         [("mem/dma.c", "ib_dma_unmap_sg(dev->ib, table->sgl, (int)",
           "@ON ? table->nents : ")]),
     Bug("a pointer for a DMA address", "pointer is used as a DMA address",
-        [("conn/recv.c", ".addr = rx->dma.addr",
-          ".addr = ON ? (u64)rx->dma.bytes : rx->dma.addr")]),
+        [("conn/recv.h", ".addr = rx->buf.dma.addr",
+          ".addr = ON ? (u64)rx->buf.dma.bytes : rx->buf.dma.addr")]),
     Bug("a DMA address is sent inline", "DMA address is used as a pointer",
         [("conn/send.c", "*tail = &send;",
-          "@ if (ON) { sge.addr = slot->dma.addr;"
-          " send.send_flags |= IB_SEND_INLINE; }")]),
+          "@ if (ON) send.send_flags |= IB_SEND_INLINE;")]),
     Bug("the send queue overruns", "overflows",
-        [("conn/queues.c", ".cap.max_send_wr = ", "@ON ? 40 : ")], "put"),
+        [("conn/queues.c", ".cap.max_send_wr = ", "@ON ? 16 : ")], "put"),
     Bug("the CQ is too small", "overflow the CQ",
-        [either("conn/cq.c", "(int)cq->size", "(int)entries - 1")]),
+        [either("conn/cq.c", "(int)size", "(int)conn->queues.send")]),
     Bug("too many gather entries", "gather entries are beyond",
         [either("mem/device.c", "attr->max_send_sge", "16")]),
     Bug("too long a page list", "pages is beyond",
@@ -67,11 +66,9 @@ BUGS = [
     Bug("a send relies on a region's key", "relies on a region's key",
         [("conn/send.c", "*tail = &send;",
           "@ if (ON && op && op->sink.region) "
-          "{ sge.addr = slot->dma.addr; sge.lkey = op->sink.region->mr->lkey;"
-          " send.send_flags &= ~IB_SEND_INLINE; }")]),
+          "sge.lkey = op->sink.region->mr->lkey;")]),
     Bug("an early receive is lost", None,
-        [omit("conn/recv.c",
-              "list_add_tail(&rx->job.node, &conn->rq.early);")],
+        [omit("conn/recv.c", "o2ib_jobs_add(&conn->rq.early, &rx->job);")],
         "accept"),
     Bug("a reply must follow its send's completion", None,
         [("conn/recv.c", "if (!op || ", "@(ON && op->completions) || ")]),
@@ -90,7 +87,7 @@ BUGS = [
         [("conn/send.c", "o2ib_sink_map(conn, op);", "if (ON) mutex_lock("
           "&conn->lock); @ if (ON) mutex_unlock(&conn->lock);")], "one"),
     Bug("a message ends twice", "ends twice",
-        [("conn/op.c", "iface->config.ops->done(iface->config.owner, token, "
+        [("conn/op.h", "iface->config.ops->done(iface->config.owner, token, "
           "result);", "{ @ if (ON) @ }")], "one"),
 ]
 

@@ -11,7 +11,7 @@ from .kernel import Kernel, get_kernel
 from .lustre import STOCK
 
 # They use nothing of this driver, so a stock node has them too.
-NEUTRAL = ("o2ib_caller.ko", "o2ib_adapter.ko")
+NEUTRAL = ("o2ib_caller.ko", "o2ib_adapter.ko", "o2ib_crowd.ko")
 
 
 def _make(target: Target, *words: str, spare_time: bool = False) -> str:

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shlex
 import socket
-import struct
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,6 +16,7 @@ from .config import Config, address
 from .daemon import Daemon
 from .host import LabError, connect
 from .kernel import get_kernel
+from .profile import Profile
 
 BOOT_TIMEOUT = 300
 
@@ -172,10 +172,9 @@ class Node:
         """Since it was powered on, in a lab that is counted."""
         return qemu.monitor(self._file("qmp"), "query-replay")["icount"]
 
-    def profile(self) -> Iterator[tuple[int, int]]:
-        """Addresses, each with its instructions, in a lab that is profiled."""
-        slots = struct.iter_unpack("QQ", self._file("profile").read_bytes())
-        return (slot for slot in slots if slot[1])
+    def profile(self) -> Profile:
+        """Its instructions, in a lab that is profiled."""
+        return Profile(self._file("profile"))
 
     def panic(self) -> None:
         """Crash the kernel, and leave the machine on for dump_memory()."""

@@ -84,11 +84,13 @@ int main(int argc, char **argv)
 		state = seed;
 		handshake(nodes);
 		traffic(nodes);
+		if (seed % 16 == 0)
+			crowd();
 	}
 	printf("steps=%llu messages=%llu noops=%llu races=%llu stale=%llu lowered=%llu ",
 	       totals.steps, totals.messages, totals.noops, totals.races, totals.stale,
 	       totals.lowered);
-	printf("old_version=%llu last_receives=%llu\n", totals.old_version,
-	       totals.last_receives);
+	printf("old_version=%llu last_receives=%llu not_ready=%llu shortages=%llu\n",
+	       totals.old_version, totals.last_receives, totals.not_ready, totals.shortages);
 	return 0;
 }

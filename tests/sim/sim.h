@@ -26,6 +26,8 @@ struct sim_totals {
 	u64 lowered;
 	u64 old_version;
 	u64 last_receives;	/* one of those meant for NOOPs was needed */
+	u64 not_ready;		/* a shared queue was empty */
+	u64 shortages;
 };
 
 extern struct sim_totals totals;
@@ -39,5 +41,6 @@ void interleave(const sim_step_t *steps, u32 count, u32 most);
 
 void handshake(struct sim_node *nodes);
 void traffic(const struct sim_node *nodes);
+void crowd(void);
 
 #endif

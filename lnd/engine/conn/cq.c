@@ -11,6 +11,7 @@
 
 /* Providers add one entry, and round up to a power of 2. */
 #define SIZE_MIN	1024U
+#define SIZE_DOUBLED	8192U
 #define SIZE_MAX_SHARED	65536U
 
 /* Seconds for a QP's flush to show; fewer once the device has reported it failed. */
@@ -98,13 +99,15 @@ static bool try_size(const struct o2ib_conn *conn, struct o2ib_cq *cq, u32 size)
 }
 
 /*
- * Each is a quarter of all before it, so a client's is small and a server has
- * few. Some providers need contiguous memory, so a smaller one may have to do.
+ * Each is as large as all before it, and later a quarter of that. So a client's
+ * is small, and a server has few with little unused. Some providers need
+ * contiguous memory, so a smaller one may have to do.
  */
 static bool allocate(const struct o2ib_conn *conn, struct o2ib_cq *cq)
 {
-	u32 size = max(clamp(cq->set->used / 4, SIZE_MIN, SIZE_MAX_SHARED), conn->queues.cq + 1);
+	u32 size = max(clamp(cq->set->used, SIZE_MIN, SIZE_DOUBLED), cq->set->used / 4);
 
+	size = max(min(size, SIZE_MAX_SHARED), conn->queues.cq + 1);
 	for (size = roundup_pow_of_two(size); size > conn->queues.cq; size /= 2)
 		if (try_size(conn, cq, min(size - 1, conn->dev->limits.cq)))
 			return true;

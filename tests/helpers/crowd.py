@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Many clients on one node, from tests/crowd, that send small requests."""
+import struct
+import time
+
+from labkit import LabError
+from peer import wire
+
+RUN = "/sys/module/o2ib_crowd/parameters/run"
+ENDLESS = 1 << 62
+LOAD_NET = 999
+PUT, GET, PID = 1, 2, 12345
+STALL_SECONDS = 90
+
+
+def message(kind, to, rest, payload=b""):
+    return struct.pack("<QQIIII40s", to, 0, PID, PID, kind, len(payload),
+                       rest) + payload
+
+
+def load_put(to):
+    return message(PUT, to, b"load", bytes(160))
+
+
+def lnet_ping(to):
+    return message(GET, to, bytes(16) + struct.pack("<QIII", 1 << 63, 0, 0, 64))
+
+
+def lst_ping(to):
+    """To lst's portal 50, for its service 12. No ACK is asked for."""
+    rpc = struct.pack("<III12xQI", 0xeeb0f00d, 1, 14, 1, 0xbabeface)
+    return message(PUT, to, b"\xff" * 16 + struct.pack("<QQI", 12, 0, 50),
+                   rpc.ljust(160, b"\0"))
+
+
+REQUESTS = {"load": load_put, "lnet": lnet_ping, "lst": lst_ping}
+
+
+class Crowd:
+    """Clients have the addresses from 10.0.0.0 up."""
+
+    def __init__(self, node, server, count, service="load", lanes=1):
+        self.node, self.count = node, count
+        net = LOAD_NET if service == "load" else 0
+        to, first = wire.nid(server.address, net), wire.nid("10.0.0.0", net)
+        request = REQUESTS[service](to)
+        server.run("ip route replace 10.0.0.0/8 dev eth1")
+        node.run(f"modprobe o2ib_crowd address={server.address} "
+                 f"from={node.address} clients={count} lanes={lanes} "
+                 f"server_nid={to} first_nid={first} request={request.hex()}",
+                 timeout=600)
+
+    def state(self):
+        words = self.node.run(f"cat {RUN}", timeout=600).stdout.split()
+        return dict(zip(words[::2], map(int, words[1::2])))
+
+    def wait(self, done):
+        """For as long as answers come."""
+        last, since = None, time.monotonic()
+        while not done(state := self.state()):
+            if state["answered"] != last:
+                last, since = state["answered"], time.monotonic()
+            if state["lost"] or time.monotonic() > since + STALL_SECONDS:
+                raise LabError(f"the crowd has stopped at {state}")
+            time.sleep(0.1 + self.count / 20_000)
+        return state
+
+    def connected(self):
+        """Each has opened, and has the answer to its first request."""
+        return self.wait(lambda state: state["answered"] >= self.count)
+
+    def start(self, at_once, total=ENDLESS):
+        self.node.run(f"echo {at_once} {total} > {RUN}", timeout=600)
+
+    def stop(self):
+        self.start(0, 0)
+        return self.wait(lambda state: state["answered"] == state["sent"])
+
+    def run(self, at_once, total):
+        goal = self.state()["answered"] + total
+        self.start(at_once, total)
+        return self.wait(lambda state: state["answered"] >= goal)

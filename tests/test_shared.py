@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Shared receive queues and send buffers, with a crowd of clients."""
+import pytest
+
+from helpers import lnet, load, lst
+from helpers.crowd import Crowd
+from helpers.status import ask, counters
+from helpers.wait import until
+
+pytestmark = pytest.mark.lab(adapter=True)
+CLIENTS, DEPTH = 40, 8
+PROMISED = CLIENTS * (2 * DEPTH + 2)
+RESERVE, POSTED = 128, 64
+
+
+def pool_of(node):
+    pool, = ask(node, "pools")["pools"]
+    return pool
+
+
+def outwait_retries(client, server, start):
+    """The server stands still until senders have been refused many times."""
+    before = client.adapter().counters()["rnr_nak_retry_err"]
+    with server.paused():
+        start()
+        until(lambda: client.adapter().counters()["rnr_nak_retry_err"] >
+              before + 20 * CLIENTS, client.adapter().counters, 10)
+
+
+def test_a_burst_from_every_peer_loses_nothing(lab):
+    client, server = lab
+    server.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
+    crowd = Crowd(client, server, CLIENTS, lanes=DEPTH)
+    crowd.connected()
+    assert pool_of(server)["receive_buffers"] < PROMISED / 2
+
+    burst = CLIENTS * DEPTH
+    client.adapter().set(delay=30)
+    outwait_retries(client, server, lambda: crowd.start(burst, 4 * burst))
+    state = crowd.wait(lambda now: now["answered"] == CLIENTS + 4 * burst)
+    assert (state["served"], state["redials"]) == (CLIENTS, 0)
+    grown = pool_of(server)
+    assert grown["receive_shortages"] and grown["send_buffers"] <= burst
+    assert RESERVE < grown["receive_buffers"] <= PROMISED
+    assert not counters(server)["failed_messages"]
+
+
+@pytest.mark.soak
+def test_buffers_go_back_when_only_a_trickle_is_left(lab):
+    client, server = lab
+    server.run("modprobe ko2iblnd pool_idle=1 && o2ibctl load --listen eth1")
+    crowd = Crowd(client, server, CLIENTS, lanes=DEPTH)
+    crowd.connected()
+    least = 1.25 * POSTED * len(load.resources(server, "cq"))
+    client.adapter().set(delay=30)
+    crowd.start(CLIENTS * DEPTH)
+    until(lambda: (pool := pool_of(server))["receive_buffers"] > 1.2 * least
+          and pool["send_buffers"] > RESERVE, "the pools do not grow")
+    crowd.stop()
+    client.adapter().calm()
+    crowd.start(1)
+    until(lambda: (pool := pool_of(server))["receive_buffers"] <= least
+          and pool["send_buffers"] == RESERVE, lambda: pool_of(server), 60)
+    crowd.stop()
+
+
+@pytest.mark.lab(lustre="2.17")
+def test_receives_that_lnet_holds_starve_nobody(lab):
+    """It holds all that most of the peers may send."""
+    client, server = lab
+    stuck = CLIENTS - 10
+    lnet.start(server)
+    server.run("lnetctl set discovery 0")
+    crowd = Crowd(client, server, CLIENTS, "lnet", lanes=DEPTH)
+    crowd.connected()
+    server.run(f"for n in $(seq 0 {stuck - 1}); do lctl net_delay_add "
+               "-s 10.0.0.$n@o2ib -d '*@o2ib' -r 1 -m GET -l 600; done")
+    crowd.start(CLIENTS * DEPTH)
+    until(lambda: sum(row["held_receives"] >= DEPTH for row in ask(
+        server, "conns")["connections"]) >= stuck, "LNet holds too few")
+    assert (pool_of(server)["receive_buffers_in_use"] or 0) >= stuck * DEPTH
+    goal = crowd.state()["answered"] + 1000
+    assert crowd.wait(lambda now: now["answered"] > goal)["served"] == 10
+
+    server.run("lctl net_delay_del -a")
+    assert crowd.stop()["served"] == CLIENTS
+
+
+@pytest.mark.soak
+@pytest.mark.lab(lustre="2.17", stock=[2])
+def test_stock_outwaits_an_empty_queue(lab):
+    """Its own setting would give up at once."""
+    server, client = lab
+    lnet.start(server, peer_credits=128)
+    lnet.start(client, peer_credits=128, conns_per_peer=4, rnr_retry_count=0)
+    session = lst.Session(client, lnet.nid(client), server, lnet.nid(server))
+    session.lst("add_batch b", "add_test --batch b --loop 4 --from clients "
+                "--to servers --concurrency 120 ping")
+    outwait_retries(client, server, lambda: client.spawn(
+        f"{lst.SESSION}lst run b"))
+    session.finish("b")
+    session.check()
+    session.end()
+    assert counters(server)["connections_opened"] == 4
+
+
+def test_each_connection_can_have_its_own_receives(lab):
+    load.pair(*lab, shared_receives=0)
+    load.shapes(*lab, 20)
+    for node in lab:
+        conn, = ask(node, "conns")["connections"]
+        assert not conn["shared_receives"]
+        assert not pool_of(node)["receive_buffers"]
