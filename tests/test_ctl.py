@@ -44,6 +44,7 @@ def test_wrong_usage_is_named_and_loads_nothing(lab):
             (f"{PUT} --seconds", "needs a value"),
             (f"{PUT} --random 1 --gap", "--gap"),
             (f"{PUT} --fast", "'--fast'"),
+            (f"{PUT} --no-verify --verify", "--no-verify"),
             (f"{LISTEN} --verify", "--verify"),
             (f"{LISTEN} --stop", "--listen")):
         line = refused(lab[1], command, status=2)
@@ -59,7 +60,7 @@ def test_wrong_usage_is_named_and_loads_nothing(lab):
 def test_run_reports_what_it_moved(lab, op, size, size_bytes):
     assert lab[1].run(LISTEN).stdout == "listening on 192.0.2.1@o2ib999\n"
     result = report(lab[2], f"o2ibctl load 192.0.2.1 --op {op} --size {size} "
-                    "--offset 8 --concurrency 2 --count 5 --verify")
+                    "--offset 8 --concurrency 2 --count 5")
     seconds = result.pop("elapsed_seconds")
     assert result == {
         "local_nid": "192.0.2.2@o2ib999", "peer_nid": "192.0.2.1@o2ib999",
@@ -70,6 +71,15 @@ def test_run_reports_what_it_moved(lab, op, size, size_bytes):
         "bytes_per_second": pytest.approx(5 * size_bytes / seconds, rel=0.01),
         "failed": 0, "corrupt": 0, "interrupted": False, "errno": 0,
         "ok": True}
+
+
+def test_a_run_that_checks_nothing_says_so(lab):
+    lab[1].run(LISTEN)
+    command = f"{PUT} --count 1 --no-verify"
+    result = report(lab[2], command)
+    assert (result["verify"], result["corrupt"]) == (False, None)
+    assert "corrupt     unknown: no byte was checked" in \
+        lab[2].run(command).stdout
 
 
 def test_run_lasts_five_seconds_unless_told(lab):

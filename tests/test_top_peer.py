@@ -62,7 +62,7 @@ def test_slow_fabric(lab):
     assert stages["region"]["samples"] == 0
 
     client.spawn(f"o2ibctl load {server.address} --op get --size 4K "
-                 "--concurrency 4 --seconds 600")
+                 "--concurrency 4 --seconds 600 --no-verify")
     Top(client).until(lambda each: each["peers"] and
                       each["peers"][0]["wait"]["where"] == "fabric")
     text = frame(client, f"--peer {nid(server)}", interval=1)

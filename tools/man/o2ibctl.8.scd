@@ -103,8 +103,11 @@ Test traffic through the driver, with or without Lustre. Needs root.
 *--concurrency* _N_, *--seconds* _N_, *--count* _N_
 	How many are in flight, and when to stop.
 
-*--verify*, *--net* _N_, *--json*
-	Check every byte; use the network o2ibN; print one JSON object.
+*--verify*, *--no-verify*
+	Check every byte, which is the default; check none, to measure speed.
+
+*--net* _N_, *--json*
+	Use the network o2ibN; print one JSON object.
 
 ## dump FILE [--vmcore VMCORE] [--json]
 

@@ -25,23 +25,25 @@ static const char help[] =
 	"  --concurrency N   operations in flight, 1 to 256 (default 1)\n"
 	"  --seconds N       stop after this long (default 5, or no limit with --count)\n"
 	"  --count N         stop after this many operations\n"
-	"  --verify          check every byte, and the bytes around the buffer\n"
+	"  --verify          check every byte, and those around the buffer (the default)\n"
+	"  --no-verify       check none, to measure speed\n"
 	"  --gap             leave a hole in the local buffer\n"
 	"  --random SEED     give each buffer its own length, up to --size, offset and gaps\n"
 	"  --net N           use network o2ibN, the same at both ends (default 999)\n"
 	"  --json            print the results as one JSON object\n"
 	"\n"
-	"Exit status: 0 if operations ran and all were right, 2 for wrong usage, else 1.\n"
+	"Exit status: 0 if operations ran and none failed or was found wrong, 2 for wrong\n"
+	"usage, else 1.\n"
 	"\n"
 	"Examples:\n"
 	"  o2ibctl load --listen ib0\n"
-	"  o2ibctl load 192.0.2.1 --op put --size 1M --concurrency 8 --verify\n"
+	"  o2ibctl load 192.0.2.1 --op put --size 1M --concurrency 8\n"
 	"  o2ibctl load 192.0.2.1 --op get --size 4K --count 1000 --json\n";
 
 /* Each is also a bit in the set of options that were given. */
 enum {
 	OPT_LISTEN = 1, OPT_STOP, OPT_NET, OPT_OP, OPT_SIZE, OPT_OFFSET, OPT_CONCURRENCY,
-	OPT_SECONDS, OPT_COUNT, OPT_VERIFY, OPT_GAP, OPT_RANDOM, OPT_JSON,
+	OPT_SECONDS, OPT_COUNT, OPT_VERIFY, OPT_NO_VERIFY, OPT_GAP, OPT_RANDOM, OPT_JSON,
 };
 
 #define GIVEN(option) (1U << (option))
@@ -57,6 +59,7 @@ static const struct option long_options[] = {
 	{ "seconds",	 required_argument, NULL, OPT_SECONDS },
 	{ "count",	 required_argument, NULL, OPT_COUNT },
 	{ "verify",	 no_argument,	    NULL, OPT_VERIFY },
+	{ "no-verify",	 no_argument,	    NULL, OPT_NO_VERIFY },
 	{ "gap",	 no_argument,	    NULL, OPT_GAP },
 	{ "random",	 required_argument, NULL, OPT_RANDOM },
 	{ "json",	 no_argument,	    NULL, OPT_JSON },
@@ -105,8 +108,8 @@ static void set_option(struct load_options *options, int option, const char *val
 	case OPT_COUNT:
 		run->count = cli_number("--count", value, 1, INT64_MAX);
 		break;
-	case OPT_VERIFY:
-		run->flags |= O2IB_LOAD_VERIFY;
+	case OPT_NO_VERIFY:
+		run->flags &= ~O2IB_LOAD_VERIFY;
 		break;
 	case OPT_GAP:
 		run->flags |= O2IB_LOAD_GAP;
@@ -140,6 +143,8 @@ static void finish_run(struct o2ib_load_run *run, unsigned int given, const char
 		cli_usage_error("give a --size, such as 4K or 1M");
 	if (given & GIVEN(OPT_RANDOM))
 		refuse_options(given & (GIVEN(OPT_OFFSET) | GIVEN(OPT_GAP)), "--random");
+	if (given & GIVEN(OPT_VERIFY))
+		refuse_options(given & GIVEN(OPT_NO_VERIFY), "--verify");
 	if (!run->seconds && !run->count)
 		run->seconds = DEFAULT_SECONDS;
 }
@@ -150,7 +155,9 @@ void load_parse_options(int argc, char **argv, struct load_options *options)
 	int option;
 
 	*options = (struct load_options) {
-		.run = { .local.net = O2IB_LOAD_DEFAULT_NET, .concurrency = 1 },
+		.run.local.net = O2IB_LOAD_DEFAULT_NET,
+		.run.concurrency = 1,
+		.run.flags = O2IB_LOAD_VERIFY,
 	};
 	while ((option = cli_next_option(argc, argv, long_options, help)) != -1) {
 		set_option(options, option, optarg);

@@ -46,6 +46,12 @@ static bool succeeded(const struct o2ib_load_run *run)
 	return run->done && !run->failed && !run->corrupt && !first_error(run);
 }
 
+/* Even with --no-verify, a wrong length counts as corrupt. But then 0 would prove nothing. */
+static bool knows_corrupt(const struct o2ib_load_run *run)
+{
+	return run->corrupt || (run->flags & O2IB_LOAD_VERIFY);
+}
+
 static void print_text(const struct o2ib_load_run *run)
 {
 	printf("%s of %s%u bytes, %u at a time, from %s to %s\n", op_name(run),
@@ -56,8 +62,10 @@ static void print_text(const struct o2ib_load_run *run)
 	printf("  seconds     %.3f%s\n", seconds(run),
 	       run->error == -EINTR ? " (interrupted)" : "");
 	printf("  failed      %llu\n", run->failed);
-	printf("  corrupt     %llu%s\n", run->corrupt,
-	       run->flags & O2IB_LOAD_VERIFY ? "" : " (contents are checked only with --verify)");
+	if (knows_corrupt(run))
+		printf("  corrupt     %llu\n", run->corrupt);
+	else
+		puts("  corrupt     unknown: no byte was checked (--no-verify)");
 }
 
 static void print_json(const struct o2ib_load_run *run)
@@ -79,7 +87,10 @@ static void print_json(const struct o2ib_load_run *run)
 	jsonout_real(root, "operations_per_second", rate(run, run->done), 3);
 	jsonout_real(root, "bytes_per_second", rate(run, run->bytes), 3);
 	jsonout_uint(root, "failed", run->failed);
-	jsonout_uint(root, "corrupt", run->corrupt);
+	if (knows_corrupt(run))
+		jsonout_uint(root, "corrupt", run->corrupt);
+	else
+		jsonout_string(root, "corrupt", NULL);
 	jsonout_bool(root, "interrupted", run->error == -EINTR);
 	jsonout_int(root, "errno", first_error(run));
 	jsonout_bool(root, "ok", succeeded(run));
