@@ -25,6 +25,7 @@ struct o2ib_params o2ib_params __read_mostly = {
 	.fmr_pool_size = 512,
 	.fmr_flush_trigger = 384,
 	.fmr_cache = 1,
+	.require_privileged_port = -1,
 	.use_privileged_port = 1,
 	.wrq_sge = 2,
 	.tos = -1,
@@ -165,7 +166,7 @@ RANGED_PARAM(keepalive, int, 0644, INT_MIN, DAY, CLAMP,
 	     "Idle seconds before a NOOP; 0 or less for none");
 RANGED_PARAM(concurrent_sends, int, 0444, 0, 2 * O2IB_DEPTH_MAX, CLAMP,
 	     "Messages posted at once on a connection; 0 for peer_credits");
-PLAIN(require_privileged_port, int, 0644, "Non-zero to refuse source ports from 1024 up");
+PLAIN(require_privileged_port, int, 0644, "1 to refuse source ports from 1024 up, 0 not to; -1 to follow use_privileged_port");
 PLAIN(use_privileged_port, int, 0644, "Non-zero to connect from a port under 1024");
 RANGED_PARAM(tos, tos, 0444, -1, 255, REFUSE, "Type of service; -1 for none");
 RANGED_PARAM(pool_idle, int, 0644, 1, DAY, CLAMP,

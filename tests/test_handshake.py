@@ -120,11 +120,15 @@ def test_acceptor_rejects(rig):
     with case("no private data"):
         assert rig.refused(b"") == unread
     with case("require_privileged_port"):
-        load.probe(rig.connect(port=1024))
-        rig.set(require_privileged_port=1)
         assert rig.refused(rig.hello(), port=1024) == unread
         rig.traced("o2ib_conn_reject", 1, fault="unprivileged_port")
         load.probe(rig.connect(port=1023))
+        rig.set(use_privileged_port=0)
+        load.probe(rig.connect(port=1024))
+        rig.set(require_privileged_port=1)
+        assert rig.refused(rig.hello(), port=1024) == unread
+        rig.set(require_privileged_port=0, use_privileged_port=1)
+        load.probe(rig.connect(port=1024))
 
 
 @pytest.mark.lab(kernel="debug")

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Soft-iWARP, whose regions hold only 256 pages."""
+import json
+
 import pytest
 
 from helpers import lnet, load, lst, strict
@@ -75,3 +77,17 @@ def test_lnet_in_a_network_namespace(siw):
     assert nid(server) in server.run(
         "ip netns exec inner o2ibctl status").stdout
     server.run("ip -n inner link set eth1 netns 1")
+
+
+@pytest.mark.soak
+def test_only_an_unprivileged_caller_is_refused(siw):
+    client, server = siw
+    server.run("dmesg -C")
+    load.pair(client, server, {"conns_per_peer": 2})
+    load.run(client, server, "--op put --size 8 --count 4")
+    ping = f"o2ibctl ping {nid(server, 'o2ib999')} --json"
+    for prefix, connected in ("", True), ("setpriv --bounding-set=-all",
+                                          False):
+        report = json.loads(client.run(f"{prefix} {ping}", check=False).stdout)
+        assert report["connected"] == connected
+    assert server.run("dmesg").stdout.count("(unprivileged_port)") == 1

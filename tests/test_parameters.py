@@ -38,6 +38,8 @@ def test_names_types_modes_and_values_are_those_of_stock(lab, given):
     for added in ("pool_idle", "writer", "remote_invalidate", "max_send_sge",
                   "max_region_pages"):
         assert ours.pop(added)
+    assert ours["require_privileged_port"] == ("int", "644", "-1")
+    ours["require_privileged_port"] = "int", "644", "0"
     assert ours == stock
 
 

@@ -201,13 +201,19 @@ def test_rejects_are_explained(lab, here, there):
     lnet.start(peer, service=988)
     assert "--port" in ping(node, nid(peer))["error"]
     target = f"{nid(peer)} --port 988"
+    require = "/sys/module/ko2iblnd/parameters/require_privileged_port"
+    if not peer.stock:
+        assert "require_privileged_port=0" in ping(node, target,
+                                                   UNPRIVILEGED)["error"]
+        assert "(unprivileged_port); set use_privileged_port=1 there" in \
+            peer.run("dmesg").stdout
+        peer.run(f"echo 0 > {require}")
     report = ping(node, target, UNPRIVILEGED)
     assert report["ok"] and report["source_port"] >= 1024
     report = ping(node, f"{nid(peer, 'o2ib4')} --port 988")
     assert reasons(report) == ["FATAL"] and "no such NID" in report["error"]
 
-    peer.run("echo 1 > /sys/module/ko2iblnd/parameters/"
-             "require_privileged_port")
+    peer.run(f"echo 1 > {require}")
     assert "privileged source port" in ping(node, target,
                                             UNPRIVILEGED)["error"]
     assert ping(node, target)["ok"]

@@ -15,6 +15,7 @@
 #define AT_ONCE		8
 #define TIMEOUT_MS	10000
 #define FIRST_QP	1000
+#define SOURCE_PORT	1023
 
 static struct rdma_event_channel *channel;
 static unsigned int accepted, rejected;
@@ -33,9 +34,14 @@ static void call(struct sockaddr_in *to, const void *hello, unsigned int serial)
 		.private_data_len = HELLO_SIZE,
 		.qp_num = FIRST_QP + serial,
 	};
+	struct sockaddr_in from = { .sin_family = AF_INET, .sin_port = htons(SOURCE_PORT) };
 	struct rdma_cm_id *id;
+	int on = 1;
 
 	check(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP), "rdma_create_id");
+	check(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &on, sizeof(on)),
+	      "rdma_set_option");
+	check(rdma_bind_addr(id, (struct sockaddr *)&from), "rdma_bind_addr");
 	check(rdma_resolve_addr(id, NULL, (struct sockaddr *)to, TIMEOUT_MS), "rdma_resolve_addr");
 	check(rdma_resolve_route(id, TIMEOUT_MS), "rdma_resolve_route");
 	check(rdma_migrate_id(id, channel), "rdma_migrate_id");

@@ -48,7 +48,7 @@ const struct cause all_causes[CAUSE_COUNT] = {
 	[CAUSE_REFUSED_PORT] = {
 		"refused_port",
 		"The connection was refused because it came from an unprivileged port.",
-		"Set use_privileged_port=1 on the node that connects, or require_privileged_port=0 on the one that refuses.",
+		"Set use_privileged_port=1 on the node that connects, or require_privileged_port=0 on the one that refuses, which lets any user in.",
 		false },
 	[CAUSE_WRONG_NID] = {
 		"wrong_nid", "The request reached an interface that does not have the NID asked for.",

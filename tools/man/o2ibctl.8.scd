@@ -64,7 +64,8 @@ The driver's events as they happen, filtered in the kernel. Needs root.
 ## ping NID [OPTIONS]
 
 The o2ib handshake and an LNet ping, from user space. It needs no module, and
-leaves this node's connections alone.
+leaves this node's connections alone. A peer with this driver answers only root,
+unless it has *require_privileged_port=0*.
 
 *--source* _ADDRESS_, *--port* _N_, *--depth* _N_
 	The local address, the peer's port, and the queue depth to offer.

@@ -374,6 +374,8 @@ static void trace_and_log_refusal(const struct rdma_cm_id *id, const struct o2ib
 				    &id->route.addr.src_addr, O2IB_NID_TEXT(rec.conn.peer),
 				    O2IB_NID_TEXT(rec.conn.local), o2ib_reject_name(rej->reason),
 				    o2ib_fault_name(fault),
+				    fault == O2IB_FAULT_PORT ?
+				    "set use_privileged_port=1 there, or require_privileged_port=0 here to let any user in" :
 				    rej->reason == O2IB_REJ_FATAL ?
 				    "compare the two nodes' settings" :
 				    "this node lacks memory, or is at a limit");

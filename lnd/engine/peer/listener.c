@@ -71,6 +71,14 @@ static struct o2ib_iface *find_iface(struct o2ib_listener *listener, u64 nid, bo
 	return found;
 }
 
+/* Lustre trusts its peers, and only a low port shows that the caller is not just any user. */
+static bool requires_privilege(void)
+{
+	int require = READ_ONCE(o2ib_params.require_privileged_port);
+
+	return require == -1 ? READ_ONCE(o2ib_params.use_privileged_port) : require;
+}
+
 static enum o2ib_fault read_request(const struct rdma_cm_id *id,
 				    const struct rdma_conn_param *param, void *bytes,
 				    struct o2ib_msg *req)
@@ -82,7 +90,7 @@ static enum o2ib_fault read_request(const struct rdma_cm_id *id,
 	if (len)
 		memcpy(bytes, param->private_data, len);
 	fault = o2ib_decode(bytes, len, req);
-	if (READ_ONCE(o2ib_params.require_privileged_port) && ntohs(from->sin_port) >= PROT_SOCK)
+	if (requires_privilege() && ntohs(from->sin_port) >= PROT_SOCK)
 		return O2IB_FAULT_PORT;
 	return fault;
 }

@@ -22,7 +22,7 @@ static const char *explain_fatal(const struct ping *ping, const struct o2ib_reje
 	if (answer->stamp)
 		return "the peer has that NID, but the request came in on another rail or has terms that it cannot take; run 'o2ibctl doctor' there";
 	if (ping->source_port >= IPPORT_RESERVED)
-		return "the peer requires a privileged source port, or has no such NID there; run this as root to tell which";
+		return "the peer requires a privileged source port, or has no such NID there; run this as root, or set require_privileged_port=0 there to let any user in";
 	return "the peer listens, but has no such NID on the interface that took the request; check the network's number, and run 'o2ibctl doctor' there";
 }
 
