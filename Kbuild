@@ -17,5 +17,7 @@ obj-$(if $(O2IB_STRICT),m) += tests/strict/
 # LNet's interface to its users changes with each version.
 ifneq ($(if $(LUSTRE),$(findstring = 2.17.0,$(file < $(LUSTRE)/LUSTRE-VERSION-FILE))),)
 obj-m += tests/caller/
+# Later kernels keep genl_lock() to themselves.
+obj-$(if $(O2IB_ADAPTER),m) += tests/locks/
 endif
 endif

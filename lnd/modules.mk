@@ -34,7 +34,7 @@ kmod-tree:
 	@$(if $(LUSTRE),grep -E '/(lnet|libcfs)[[:space:]]' $(LUSTRE)/Module.symvers > $(KMOD)/lustre.symvers)
 # DKMS's copy of the source has no tests.
 ifneq ($(wildcard tests),)
-	@cp -rsf $(addprefix $(CURDIR)/tests/,adapter caller crowd floor kunit strict) $(KMOD)/tests
+	@cp -rsf $(addprefix $(CURDIR)/tests/,adapter caller crowd floor kunit locks strict) $(KMOD)/tests
 endif
 
 # What the modules are built for. A package's files keep their old dates, so a

@@ -179,6 +179,7 @@ PLAIN(nscheds, int, 0444, "Threads in each CPU partition; 0 to go by its size");
 PLAIN(remote_invalidate, int, 0644, "Non-zero to let a peer invalidate keys, on new connections");
 PLAIN(shared_receives, int, 0444, "Non-zero to share receive queues, where the device can");
 PLAIN(use_fastreg_gaps, int, 0444, "Non-zero to make every region gap-capable, where the device can");
+PLAIN(netlink_family, int, 0444, "Not a setting: shows the id of the generic netlink family");
 
 static const char *const writer_names[] = {
 	[O2IB_WRITER_RW] = "rw", [O2IB_WRITER_DIRECT] = "direct", NULL

@@ -45,6 +45,7 @@ struct o2ib_params {
 	int writer;
 	int max_send_sge;
 	int max_region_pages;
+	int netlink_family;
 };
 
 extern struct o2ib_params o2ib_params;

@@ -4,11 +4,11 @@ import ipaddress
 import json
 import re
 import subprocess
-import tarfile
 
 import pytest
 
 from helpers import load
+from helpers.bundles import members
 from helpers.status import recorded
 from labkit import host
 
@@ -115,13 +115,6 @@ def test_a_failed_dump_leaves_no_partial_file(lab):
             "kept\nold\n"
     finally:
         client.run("umount /tmp/small && rmdir /tmp/small")
-
-
-def members(path):
-    with tarfile.open(path) as archive:
-        return {member.name.partition("/")[2]:
-                archive.extractfile(member).read().decode()
-                for member in archive}
 
 
 # These two get new guests, whose logs have no earlier test's troubles.

@@ -6,12 +6,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "child.h"
 #include "cli.h"
 #include "driver.h"
 #include "format.h"
+#include "sysfs.h"
 
 /* The kernel fills as much as the reader has been seen to take, up to this. */
 #define MESSAGE_BUFFER	32768
+#define PARAMETERS	"/sys/module/ko2iblnd/parameters/"
 
 static const struct nla_policy policy[O2IB_ATTRS] = {
 	[O2IB_ATTR_NID] = { .type = NLA_U64 },
@@ -52,10 +55,18 @@ static int take_row(struct nl_msg *message, void *table)
 	return NL_OK;
 }
 
+/* A lookup waits for genl_mutex, so it is left for a driver that does not show its id. */
+static int find_family(struct nl_sock *sock)
+{
+	long shown = strtol(sysfs_read(PARAMETERS "netlink_family").s, NULL, 10);
+
+	return shown > 0 ? (int)shown : genl_ctrl_resolve(sock, O2IB_GENL_NAME);
+}
+
 static int dump(struct nl_sock *sock, int command, struct driver_table *table)
 {
 	int err = genl_connect(sock);
-	int family = err ?: genl_ctrl_resolve(sock, O2IB_GENL_NAME);
+	int family = err ?: find_family(sock);
 
 	if (family < 0)
 		return family;
@@ -65,28 +76,64 @@ static int dump(struct nl_sock *sock, int command, struct driver_table *table)
 	return err < 0 ? err : nl_recvmsgs_default(sock);
 }
 
-int driver_read(enum o2ib_genl_command command, struct driver_table *table)
+/*
+ * Any request, and even closing the socket, waits behind a family that is itself
+ * waiting to register. So this runs in a child. Returns a positive errno.
+ */
+static int write_rows(const void *command, FILE *to)
 {
 	struct nl_sock *sock = cli_need(nl_socket_alloc());
-	int err;
+	struct driver_table table = {};
+	int err = dump(sock, *(const enum o2ib_genl_command *)command, &table);
 
-	*table = (struct driver_table) {};
-	err = dump(sock, command, table);
 	nl_socket_free(sock);
+	if (err >= 0 && table.count)
+		fwrite(table.rows, sizeof(*table.rows), table.count, to);
+	free(table.rows);
 	if (err >= 0)
 		return 0;
+	return err == -NLE_OBJ_NOTFOUND ? ENOENT : err == -NLE_OPNOTSUPP ? EOPNOTSUPP : EIO;
+}
 
-	free(table->rows);
+static struct child reader = { .work = write_rows };
+
+int driver_read(enum o2ib_genl_command command, struct driver_table *table)
+{
+	static enum o2ib_genl_command asked;
+	struct memory rows;
+	int result;
+
 	*table = (struct driver_table) {};
-	if (err == -NLE_OBJ_NOTFOUND)
+	if (!access("/sys/module", F_OK) && access(PARAMETERS DRIVER_MARK, F_OK))
 		return -ENOENT;
-	return err == -NLE_OPNOTSUPP ? -EOPNOTSUPP : -EIO;
+	/* A tool that keeps asking leaves one process behind, and waits only once. */
+	if (child_lingers(&reader))
+		return -ETIMEDOUT;
+	asked = command;
+	reader.data = &asked;
+	result = child_run(&reader, memory_open(&rows));
+	memory_close(&rows);
+	if (result) {
+		free(rows.bytes);
+		return -abs(result);
+	}
+	table->rows = (struct driver_row *)rows.bytes;
+	table->count = rows.size / sizeof(*table->rows);
+	return 0;
+}
+
+const char *driver_why_stuck(void)
+{
+	return reader.problem.s;
 }
 
 int driver_complain(int error)
 {
 	if (error == -EOPNOTSUPP)
 		return cli_fail("the loaded driver is older than this tool; reload ko2iblnd");
+	if (error == -ETIMEDOUT)
+		return cli_fail("netlink is blocked: %s; %s", driver_why_stuck(),
+				"look for hung tasks in 'dmesg', and see 'o2ibctl trace --recorded'");
 	if (error != -ENOENT)
 		return cli_fail("cannot read the driver's state over netlink; try again");
 	if (access("/sys/module/ko2iblnd", F_OK))

@@ -6,6 +6,9 @@
 #include "base.h"
 #include "lnd/o2ib_netlink.h"
 
+/* A parameter that every release of this driver has, and stock does not. */
+#define DRIVER_MARK	"pool_idle"
+
 struct json_object;
 
 /* One interface, peer, connection, pool or device. */
@@ -26,9 +29,12 @@ struct driver_table {
 
 /*
  * Fills @table, whose rows the caller frees. Returns 0; -ENOENT if the driver is
- * not loaded, or is stock's; or another negative errno, with no rows.
+ * not loaded, or is stock's; -ETIMEDOUT, within seconds, if the kernel blocks the
+ * request; or another negative errno, with no rows.
  */
 int driver_read(enum o2ib_genl_command command, struct driver_table *table);
+/* After -ETIMEDOUT: how long it waited, and where. */
+const char *driver_why_stuck(void);
 /* Says in one line what that error means, and what to do. Returns EXIT_FAILURE. */
 int driver_complain(int error);
 

@@ -157,6 +157,11 @@ o2ibctl conns --view credits
 dmesg | o2ibctl postmortem -
 ```
 
+# NOTES
+
+A read that stays blocked in the kernel for 3 s is given up, and the message names
+the function that it waits in. Its process stays until the lock is free.
+
 # SEE ALSO
 
 *o2ibtop*(8), *lnetctl*(8)

@@ -13,6 +13,7 @@
 #include "lnd/engine/mem/device.h"
 #include "lnd/engine/mem/pool.h"
 #include "lnd/engine/peer/peer.h"
+#include "lnd/params.h"
 
 /* It comes with unknown values, and all else 0. */
 struct o2ib_row {
@@ -516,10 +517,13 @@ static void o2ib_netlink_register_work(struct work_struct *work)
 {
 	int err = genl_register_family(&family);
 
-	if (err)
+	if (err) {
 		pr_err("cannot register with generic netlink (%d); o2ibctl status will not work\n", err);
-	else
-		complete_all(&registered);
+		return;
+	}
+	/* Looking it up takes genl_mutex, which a stuck module may hold. Our dumps do not. */
+	WRITE_ONCE(o2ib_params.netlink_family, family.id);
+	complete_all(&registered);
 }
 
 static DECLARE_WORK(register_work, o2ib_netlink_register_work);
@@ -530,6 +534,7 @@ static DECLARE_WORK(register_work, o2ib_netlink_register_work);
  */
 void o2ib_netlink_start(void)
 {
+	WRITE_ONCE(o2ib_params.netlink_family, 0);
 	queue_work(o2ib_control_wq, &register_work);
 	wait_for_completion_timeout(&registered, HZ / 4);
 }

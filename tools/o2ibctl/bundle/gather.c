@@ -2,64 +2,45 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "bundle.h"
-#include "common/base.h"
+#include "common/child.h"
 #include "version.h"
 
-/* A bundle is made when things hang, so no command is waited for without end. */
-#define SILENCE_MS	30000
 #define FILE_MAX	(1 << 20)
 
-static bool copy_until_silent(int from, FILE *to)
+/* A bundle is made when things hang, so all that may wait for a lock is done by a child. */
+static bool gather_apart(int (*work)(const void *data, FILE *to), const void *data,
+			 const char *name, FILE *to)
 {
-	struct pollfd watch = { .fd = from, .events = POLLIN };
-	char chunk[65536];
+	struct child child = { .work = work, .data = data };
+	int result = child_run(&child, to);
 
-	while (poll(&watch, 1, SILENCE_MS) == 1) {
-		ssize_t length = read(from, chunk, sizeof(chunk));
+	if (result < 0)
+		fprintf(to, "%s: %s\n", name, child.problem.s);
+	return !result;
+}
 
-		if (length <= 0)
-			return !length;
-		fwrite(chunk, 1, length, to);
-	}
-	fprintf(to, "gave up after %d s of silence\n", SILENCE_MS / 1000);
-	return false;
+static int execute(const void *words, FILE *to)
+{
+	char *const *argv = words;
+
+	dup2(fileno(to), STDOUT_FILENO);
+	dup2(fileno(to), STDERR_FILENO);
+	execvp(argv[0], argv);
+	fprintf(to, "cannot run %s: %s\n", argv[0], strerror(errno));
+	return EXIT_FAILURE;
 }
 
 bool gather_output(const char *const *argv, FILE *to)
 {
-	posix_spawn_file_actions_t actions;
-	int ends[2], error, status = 1;
-	pid_t pid;
-
-	if (pipe2(ends, O_CLOEXEC))
-		return false;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-	error = posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-
-	if (error)
-		fprintf(to, "cannot run %s: %s\n", argv[0], strerror(error));
-	else if (copy_until_silent(ends[0], to))
-		waitpid(pid, &status, 0);
-	else
-		kill(pid, SIGKILL);
-	close(ends[0]);
-	return !status;
+	return gather_apart(execute, argv, argv[0], to);
 }
 
 static void copy_file(const char *path, FILE *to)
@@ -78,19 +59,25 @@ static void copy_file(const char *path, FILE *to)
 	fputc('\n', to);
 }
 
+static int copy_files(const void *pattern, FILE *to)
+{
+	struct stat about;
+	glob_t found;
+
+	if (glob(pattern, GLOB_BRACE, NULL, &found))
+		return EXIT_SUCCESS;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (!stat(found.gl_pathv[i], &about) && S_ISREG(about.st_mode))
+			copy_file(found.gl_pathv[i], to);
+	globfree(&found);
+	return EXIT_SUCCESS;
+}
+
+/* A port's rate needs RTNL, and a module's parameters wait for whoever is setting one. */
 bool gather_files(const char *const *patterns, FILE *to)
 {
-	for (; *patterns; patterns++) {
-		struct stat about;
-		glob_t found;
-
-		if (glob(*patterns, GLOB_BRACE, NULL, &found))
-			continue;
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			if (!stat(found.gl_pathv[i], &about) && S_ISREG(about.st_mode))
-				copy_file(found.gl_pathv[i], to);
-		globfree(&found);
-	}
+	for (; *patterns; patterns++)
+		gather_apart(copy_files, *patterns, *patterns, to);
 	return true;
 }
 

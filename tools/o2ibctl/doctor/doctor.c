@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* o2ibctl doctor: checks this node, and says what to change. */
+#include <errno.h>
 #include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "checks.h"
+#include "common/child.h"
 #include "common/cli.h"
 #include "common/jsonout.h"
 #include "o2ibctl/commands.h"
@@ -54,26 +56,63 @@ static void add_modules(struct json_object *root, const struct node *node)
 	jsonout_string(next, "ib_core_file", or_null(node->next_core));
 }
 
-/* Adds to @root what --json prints. Returns EXIT_FAILURE if something must change. */
-static int doctor_report(struct json_object *root)
+static void report_stuck(struct findings *findings, const char *what, const char *why)
 {
-	struct findings findings = { .list = jsonout_array(root, "findings") };
-	struct node node;
+	found(findings, LEVEL_PROBLEM, "stuck", "%s could not be checked: %s", what, why);
+	advise(findings, "Look for hung tasks in 'dmesg'. One may hold RTNL or generic netlink's lock.");
+}
 
-	node_read(&node);
-	check_modules(&node, &findings);
-	check_ports(&node, &findings);
-	check_mtus(&node, &findings);
-	check_subnets(&node, &findings);
-	check_limits(&node, &findings);
-	check_recorder(&node, &findings);
-	add_modules(root, &node);
-	node_free(&node);
+/* What --json prints. If the network could not be read, @obstacle says why. */
+static struct json_object *judge(const struct node *node, const char *obstacle)
+{
+	struct json_object *root = jsonout_new();
+	struct findings findings = { .list = jsonout_array(root, "findings") };
+
+	check_modules(node, &findings);
+	if (node->driver_error == -ETIMEDOUT)
+		report_stuck(&findings, "the driver's interfaces", driver_why_stuck());
+	if (obstacle) {
+		report_stuck(&findings, "ports and addresses", obstacle);
+	} else {
+		check_ports(node, &findings);
+		check_mtus(node, &findings);
+		check_subnets(node, &findings);
+		check_limits(node, &findings);
+	}
+	check_recorder(node, &findings);
+	add_modules(root, node);
 
 	jsonout_uint(root, "problems", findings.counts[LEVEL_PROBLEM]);
 	jsonout_uint(root, "warnings", findings.counts[LEVEL_WARNING]);
 	jsonout_bool(root, "ok", !findings.counts[LEVEL_PROBLEM]);
-	return findings.counts[LEVEL_PROBLEM] ? EXIT_FAILURE : EXIT_SUCCESS;
+	return root;
+}
+
+static int judge_with_network(const void *so_far, FILE *to)
+{
+	struct node node = *(const struct node *)so_far;
+
+	node_read_network(&node);
+	fputs(json_object_to_json_string(judge(&node, NULL)), to);
+	return EXIT_SUCCESS;
+}
+
+static struct json_object *examine(void)
+{
+	struct node node;
+	struct child child = { .work = judge_with_network, .data = &node };
+	struct json_object *root;
+	struct memory output;
+	int result;
+
+	node_read(&node);
+	result = child_run(&child, memory_open(&output));
+	root = json_tokener_parse(memory_close(&output));
+	free(output.bytes);
+	if (!root)
+		root = judge(&node, result < 0 ? child.problem.s : "the check failed");
+	node_free(&node);
+	return root;
 }
 
 static const char *member_text(struct json_object *object, const char *key)
@@ -112,9 +151,9 @@ static void print_text(struct json_object *root)
 int doctor_main(int argc, char **argv)
 {
 	bool json = cli_only_json(argc, argv, help);
-	struct json_object *root = jsonout_new();
-	int status = doctor_report(root);
+	struct json_object *root = examine();
+	bool ok = json_object_get_boolean(json_object_object_get(root, "ok"));
 
 	(json ? jsonout_print : print_text)(root);
-	return cli_flush() ?: status;
+	return cli_flush() ?: ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

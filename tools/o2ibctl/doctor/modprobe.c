@@ -13,9 +13,6 @@
 
 #define KMOD(function)	LIBRARY_CALL(library, kmod_##function)
 
-/* A parameter that stock does not have. */
-#define OUR_MARK	"pool_idle"
-
 static void *library;
 
 static void read_loaded(struct node *node)
@@ -23,7 +20,7 @@ static void read_loaded(struct node *node)
 	static const char *const names[] = { "ko2iblnd", "in_kernel_ko2iblnd" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names) && !node->loaded.kind; i++) {
-		bool ours = sysfs_read("/sys/module/%s/parameters/" OUR_MARK, names[i]).s[0];
+		bool ours = sysfs_read("/sys/module/%s/parameters/" DRIVER_MARK, names[i]).s[0];
 
 		if (!sysfs_read("/sys/module/%s/initstate", names[i]).s[0])
 			continue;
@@ -56,7 +53,7 @@ static void read_info(struct node *node, struct kmod_module *module)
 			keep(node->next.srcversion.s, sizeof(struct text), value);
 		else if (!strcmp(key, "depends"))
 			node->next_needs_mofed = strstr(value, "mlx_compat");
-		else if (!strcmp(key, "parm") && !strncmp(value, OUR_MARK ":", strlen(OUR_MARK ":")))
+		else if (!strcmp(key, "parm") && !strncmp(value, DRIVER_MARK ":", strlen(DRIVER_MARK ":")))
 			node->next.kind = MODULE_OURS;
 	}
 	KMOD(module_info_free_list)(info);

@@ -171,10 +171,14 @@ void node_read(struct node *node)
 {
 	*node = (struct node) {};
 	node_read_modules(node);
-	if (node->loaded.kind == MODULE_OURS) {
-		driver_read(O2IB_CMD_IFACES, &node->ifaces);
-		driver_read(O2IB_CMD_DEVICES, &node->devices);
-	}
+	if (node->loaded.kind == MODULE_OURS)
+		node->driver_error = driver_read(O2IB_CMD_IFACES, &node->ifaces) ?:
+				     driver_read(O2IB_CMD_DEVICES, &node->devices);
+}
+
+void node_read_network(struct node *node)
+{
+	node->network_known = true;
 	read_ports(node);
 	read_addresses(node);
 }

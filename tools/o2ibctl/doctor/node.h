@@ -48,6 +48,7 @@ struct module {
 };
 
 struct node {
+	bool network_known;		/* the ports and the addresses */
 	struct rdma_port *ports;
 	size_t port_count;
 	struct address *addresses;
@@ -64,6 +65,7 @@ struct node {
 
 	struct driver_table ifaces;	/* empty without this driver */
 	struct driver_table devices;
+	int driver_error;
 };
 
 #define for_each_port(each, node) \
@@ -74,6 +76,8 @@ struct node {
 	     each < (node)->addresses + (node)->address_count; each++)
 
 void node_read(struct node *node);
+/* The rest. This and node_route() wait for RTNL. */
+void node_read_network(struct node *node);
 void node_free(struct node *node);
 void node_read_modules(struct node *node);
 

@@ -92,7 +92,8 @@ void check_recorder(const struct node *node, struct findings *findings)
 
 	if (!error) {
 		found(findings, LEVEL_OK, "recorder", "the flight recorder is on");
-		check_strays(node, findings, recording.events);
+		if (node->network_known)
+			check_strays(node, findings, recording.events);
 		recording_free(&recording);
 	} else if (error != -ENOENT) {
 		found(findings, LEVEL_NOTE, "recorder", "the flight recorder is on, but cannot be read: %s",

@@ -127,6 +127,8 @@ const char *why_limits(const struct inquiry *inquiry)
 		return "There is no flight recorder to read, so this rests on the counters alone.";
 	if (inquiry->driver_error == -ENOENT)
 		return "The driver is not loaded, so this rests on the flight recorder alone.";
+	if (inquiry->driver_error == -ETIMEDOUT)
+		return "This node's netlink is blocked, as by a hung task, so this rests on the flight recorder alone.";
 	if (inquiry->driver_error)
 		return "The driver's state could not be read, so this rests on the flight recorder alone.";
 	if (inquiry->from_counters)

@@ -87,8 +87,9 @@ static int read_node(struct inquiry *inquiry)
 	inquiry->recorder_error = recording_take(&inquiry->recording, ALL_RINGS, inquiry->peer);
 	if (!inquiry->driver_error || !inquiry->recorder_error)
 		return 0;
-	return inquiry->recorder_error == -ENOENT ? driver_complain(inquiry->driver_error) :
-						    recording_complain(inquiry->recorder_error);
+	if (inquiry->recorder_error == -ENOENT || inquiry->driver_error == -ETIMEDOUT)
+		return driver_complain(inquiry->driver_error);
+	return recording_complain(inquiry->recorder_error);
 }
 
 int why_main(int argc, char **argv)

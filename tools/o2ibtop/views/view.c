@@ -108,6 +108,9 @@ static void note_trouble(struct notices *notices, const struct report *report)
 	if (!report->driver_loaded)
 		notice(notices, STYLE_WARNING,
 		       format_text("The driver is not loaded; waiting for it."));
+	else if (error == -ETIMEDOUT)
+		notice(notices, STYLE_ERROR,
+		       format_text("Netlink is blocked: %s.", driver_why_stuck()));
 	else if (error)
 		notice(notices, STYLE_ERROR,
 		       format_text("Cannot read the driver's state: %s",
