@@ -117,7 +117,10 @@ dump. The file appears only once it is whole.
 
 ## bundle [FILE] [--mask] [--mask-key KEYFILE] [--json]
 
-One archive for support. Needs root. Masking replaces addresses and this host's
+One archive for support. Needs root. It moves Lustre's debug log from memory to
+_/var/tmp/o2ib-lustre-log_, where later bundles and *lctl debug_file* find it.
+
+Masking replaces addresses and this host's
 name; nodes that share a _KEYFILE_ mask alike.
 
 ## postmortem [OPTIONS] [NAME=]FILE...

@@ -15,13 +15,16 @@
 
 #define FOLDER		"o2ib-bundle/"
 #define DEFAULT_FILE	"o2ib-bundle.tar.gz"
+#define DEBUG_LOG	"lustre-debug.log"
 #define BUNDLE_VERSION	1
 
 static const char help[] =
 	"Usage: o2ibctl bundle [FILE] [--mask] [--mask-key KEYFILE] [--json]\n"
 	"\n"
 	"Writes one archive for support: the flight recorder, counters, versions, settings,\n"
-	"port counters and the kernel's log. Needs root. 'o2ibctl postmortem' reads it.\n"
+	"port counters, the kernel's log and Lustre's debug log. Needs root.\n"
+	"'o2ibctl postmortem' reads it. Reading the debug log moves it from memory to\n"
+	DEBUG_LOG_FOLDER ", where later bundles and 'lctl debug_file' find it.\n"
 	"FILE is " DEFAULT_FILE " by default, and - is stdout.\n"
 	"\n"
 	"  --mask               replace each address, and this host's name, by another\n"
@@ -42,6 +45,7 @@ static const struct member {
 } members[] = {
 	{ BUNDLE_RECORDING, SELF("dump", "-") },
 	{ BUNDLE_LOG, gather_kernel_log, NULL },
+	{ DEBUG_LOG, gather_debug_log, NULL },
 	{ "status.json", SELF("status", "--json") },
 	{ "peers.json", SELF("peers", "--json") },
 	{ "conns.json", SELF("conns", "--json") },
@@ -124,6 +128,8 @@ static void print_report(struct json_object *report, const char *path)
 		printf("%s%s", i ? ", " : ", without ",
 		       json_object_get_string(json_object_array_get_idx(missing, i)));
 	putchar('\n');
+	if (json_object_object_get(report, "lustre_log_folder"))
+		puts("Lustre's debug log so far is in " DEBUG_LOG_FOLDER ", for 'lctl debug_file'");
 }
 
 static int save(struct bundle *bundle, const char *path)
@@ -170,6 +176,8 @@ int bundle_main(int argc, char **argv)
 		return EXIT_FAILURE;
 
 	jsonout_string(bundle.report, "file", path);
+	jsonout_string(bundle.report, "lustre_log_folder",
+		       access(DEBUG_LOG_FOLDER, F_OK) ? NULL : DEBUG_LOG_FOLDER);
 	if (strcmp(path, "-") && json)
 		jsonout_print(json_object_get(bundle.report));
 	else if (strcmp(path, "-"))

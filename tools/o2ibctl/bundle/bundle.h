@@ -14,6 +14,12 @@ bool gather_output(const char *const *argv, FILE *to);
 bool gather_files(const char *const *patterns, FILE *to);
 bool gather_versions(const char *const *patterns, FILE *to);
 bool gather_kernel_log(const char *const *unused, FILE *to);
+bool gather_debug_log(const char *const *unused, FILE *to);
+
+#define DEBUG_LOG_FOLDER	"/var/tmp/o2ib-lustre-log"
+
+/* Merges binary debug logs into at most @most bytes of text, and a last line that counts. */
+bool debug_records_print(const char *const *paths, size_t most, FILE *to);
 
 /* Hiding addresses and this host's name in text, the same way wherever one key is used. */
 
