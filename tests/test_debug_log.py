@@ -78,7 +78,10 @@ def test_a_stock_node_loses_none_of_its_log(lab):
                for each in lines)
     kept = stock.run(f"lctl debug_file {FOLDER}/*").stdout.splitlines()
     assert sorted(kept[:-1]) == sorted(lines)
-    assert set(bundled(lab)[1]["lustre-debug.log"].splitlines()) > set(lines)
+    later = bundled(lab, "--mask")[1]["lustre-debug.log"]
+    assert "rejected: no listener" in later and lab[1].address not in later
+    assert {each.split("(")[0] for each in later.splitlines()} > \
+        {each.split("(")[0] for each in lines}
 
 
 @pytest.mark.soak

@@ -128,7 +128,9 @@ def test_a_bundle_has_what_is_live_and_can_be_masked(lab):
     mac = client.run("cat /sys/class/net/eth1/address").stdout.strip()
     (lab.shared / "key").write_bytes(b"sixteen bytes or more")
     client.run(f"echo 'addr:{mac}, fe80::5054:ff:fe00:101\t192.0.2.[1-9] "
-               "on node1.example.org' > /dev/kmsg")
+               "on node1.example.org' > /dev/kmsg; "
+               "echo 'nfs: server filer7 OK' > /dev/kmsg; "
+               "echo 'Lustre: Mounted scratch-client' > /dev/kmsg")
     print(client.run("cd /shared && o2ibctl bundle plain.tgz").stdout)
     for node in lab:
         node.run(f"o2ibctl bundle /shared/{node.number}.tgz "
@@ -148,8 +150,10 @@ def test_a_bundle_has_what_is_live_and_can_be_masked(lab):
 
     masked = [members(lab.shared / f"{node.number}.tgz") for node in lab]
     for name, text in masked[0].items():
-        assert not re.search(rf"192\.0\.2\.|node1|example\.org|{mac}|fe00:101",
-                             text), name
+        assert not re.search(rf"192\.0\.2\.|node1|example\.org|{mac}|fe00:101"
+                             "|filer7|scratch", text), name
+    assert "parameters/timeout: 33\n" in masked[0]["settings.txt"]
+    assert "hw_counters/sent_pkts: " in masked[0]["ports.txt"]
     ours, theirs = (json.loads(each["conns.json"])["connections"][0]
                     for each in masked)
     assert (ours["nid"], ours["peer_nid"]) == \

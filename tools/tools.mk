@@ -56,7 +56,20 @@ $(TOOLS_OBJ)/lnd/proto/wire.o: TOOLS_CFLAGS += -Wno-address-of-packed-member
 
 $(TOOLS_OBJ)/tools/o2ibtop/data/probe.o: $(TOOLS_OBJ)/bpf/o2ibtop.skel.h
 $(TOOLS_OBJ)/tools/postmortem/report/html.o: $(wildcard tools/postmortem/report/page.*)
+$(TOOLS_OBJ)/tools/o2ibctl/bundle/words.o: TOOLS_CFLAGS += -Wa,-I$(TOOLS_OBJ)
+$(TOOLS_OBJ)/tools/o2ibctl/bundle/words.o: $(TOOLS_OBJ)/own_strings.txt tools/o2ibctl/bundle/words.txt
 $(TOOLS_OBJ)/tools/o2ibctl/trace/live.o: $(TOOLS_OBJ)/bpf/stream.skel.h
+
+# A masked bundle keeps the words that this project writes to one, or looks for in one.
+OWN_STRINGS := $(filter-out tools/postmortem/report/%,$(wildcard $(addsuffix /*.[ch],trace lnd \
+	lnd/* lnd/engine/* tools/common tools/common/recorder tools/diagnosis tools/postmortem/* \
+	tools/o2ibctl/doctor tools/o2ibctl/status))) \
+	$(addprefix tools/o2ibctl/bundle/,gather.c debug_log.c debug_records.c)
+
+$(TOOLS_OBJ)/own_strings.txt: $(OWN_STRINGS)
+	@mkdir -p $(@D)
+	@grep -hv '^.include' $^ | grep -oE '"([^"\\]|\\.)*"' > $@.tmp
+	@mv $@.tmp $@
 
 # Linking drops the DWARF and keeps the BTF that describes the maps.
 $(TOOLS_OBJ)/bpf/%.skel.h: bpf/%.bpf.c tools/tools.mk

@@ -120,8 +120,8 @@ dump. The file appears only once it is whole.
 One archive for support. Needs root. It moves Lustre's debug log from memory to
 _/var/tmp/o2ib-lustre-log_, where later bundles and *lctl debug_file* find it.
 
-Masking replaces addresses and this host's
-name; nodes that share a _KEYFILE_ mask alike.
+Masking replaces addresses, paths, the names of hosts, file systems and jobs, and
+every word that it does not know. Nodes that share a _KEYFILE_ mask alike.
 
 ## postmortem [OPTIONS] [NAME=]FILE...
 

@@ -9,13 +9,13 @@
 #include "bundle.h"
 #include "common/archive/archive.h"
 #include "common/cli.h"
+#include "common/format.h"
 #include "common/jsonout.h"
 #include "common/outfile.h"
 #include "o2ibctl/commands.h"
 
 #define FOLDER		"o2ib-bundle/"
 #define DEFAULT_FILE	"o2ib-bundle.tar.gz"
-#define DEBUG_LOG	"lustre-debug.log"
 #define BUNDLE_VERSION	1
 
 static const char help[] =
@@ -27,7 +27,7 @@ static const char help[] =
 	DEBUG_LOG_FOLDER ", where later bundles and 'lctl debug_file' find it.\n"
 	"FILE is " DEFAULT_FILE " by default, and - is stdout.\n"
 	"\n"
-	"  --mask               replace each address, and this host's name, by another\n"
+	"  --mask               replace addresses, names and all unknown words by aliases\n"
 	"  --mask-key KEYFILE   the same, and alike on all nodes that have this secret file\n"
 	"  --json               say what was saved as one JSON object\n"
 	"\n"
@@ -71,39 +71,54 @@ struct bundle {
 	struct archive *tar;
 	bool masked;
 	bool sound;
+	bool has_debug_log;
 	struct json_object *report;
+};
+
+struct gathered {
+	struct text name;
+	struct memory output;
 };
 
 static void add(struct bundle *bundle, const char *name, const char *text, size_t size)
 {
-	struct memory masked = {};
+	if (bundle->sound)
+		bundle->sound = archive_add(bundle->tar, format_text(FOLDER "%s", name).s, text, size);
+}
+
+static void add_gathered(struct bundle *bundle, const struct gathered *member)
+{
+	struct memory text = member->output;
 
 	if (bundle->masked) {
-		mask_copy(text, size, memory_open(&masked));
-		text = memory_close(&masked);
-		size = masked.size;
+		mask_copy(member->name.s, member->output.bytes, member->output.size,
+			  memory_open(&text));
+		memory_close(&text);
+		free(member->output.bytes);
 	}
-	bundle->sound &= archive_add(bundle->tar, format_text(FOLDER "%s", name).s, text, size);
-	free(masked.bytes);
+	add(bundle, member->name.s, text.bytes, text.size);
+	free(text.bytes);
 }
 
 /* What is missing says why under another name, so that no reader takes that for it. */
-static void add_member(struct bundle *bundle, const struct member *member)
+static void gather(struct bundle *bundle, const struct member *member, struct gathered *into)
 {
-	struct memory output;
-	bool gathered = member->gather(member->words, memory_open(&output));
-	char *text = memory_close(&output);
+	bool whole = member->gather(member->words, memory_open(&into->output));
+	char *text = memory_close(&into->output);
 
 	/* The doctor's status is that of the node. */
-	gathered |= !strcmp(member->name, "doctor.json") && text[0] == '{';
-	add(bundle, format_text("%s%s", member->name, gathered ? "" : ".error").s, text, output.size);
-	jsonout_push_string(json_object_object_get(bundle->report, gathered ? "members" : "missing"),
+	whole |= !strcmp(member->name, "doctor.json") && text[0] == '{';
+	bundle->has_debug_log |= whole && member->gather == gather_debug_log;
+	into->name = format_text("%s%s", member->name, whole ? "" : ".error");
+	if (bundle->masked)
+		mask_copy(into->name.s, text, into->output.size, NULL);
+	jsonout_push_string(json_object_object_get(bundle->report, whole ? "members" : "missing"),
 			    member->name);
-	free(text);
 }
 
 static bool write_bundle(struct bundle *bundle, FILE *to)
 {
+	struct gathered all[ARRAY_SIZE(members)];
 	const char *manifest;
 
 	jsonout_string(bundle->report, "format", "o2ib-bundle");
@@ -112,8 +127,10 @@ static bool write_bundle(struct bundle *bundle, FILE *to)
 	jsonout_array(bundle->report, "members");
 	jsonout_array(bundle->report, "missing");
 	bundle->tar = archive_begin(to);
-	for (size_t i = 0; i < ARRAY_SIZE(members) && bundle->sound; i++)
-		add_member(bundle, &members[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		gather(bundle, &members[i], &all[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		add_gathered(bundle, &all[i]);
 	manifest = json_object_to_json_string(bundle->report);
 	add(bundle, "manifest.json", manifest, strlen(manifest));
 	return archive_end(bundle->tar) && bundle->sound;
@@ -177,7 +194,7 @@ int bundle_main(int argc, char **argv)
 
 	jsonout_string(bundle.report, "file", path);
 	jsonout_string(bundle.report, "lustre_log_folder",
-		       access(DEBUG_LOG_FOLDER, F_OK) ? NULL : DEBUG_LOG_FOLDER);
+		       bundle.has_debug_log && !access(DEBUG_LOG_FOLDER, F_OK) ? DEBUG_LOG_FOLDER : NULL);
 	if (strcmp(path, "-") && json)
 		jsonout_print(json_object_get(bundle.report));
 	else if (strcmp(path, "-"))

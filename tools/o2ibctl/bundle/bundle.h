@@ -16,17 +16,21 @@ bool gather_versions(const char *const *patterns, FILE *to);
 bool gather_kernel_log(const char *const *unused, FILE *to);
 bool gather_debug_log(const char *const *unused, FILE *to);
 
+#define DEBUG_LOG		"lustre-debug.log"
 #define DEBUG_LOG_FOLDER	"/var/tmp/o2ib-lustre-log"
 
 /* Merges binary debug logs into at most @most bytes of text, and a last line that counts. */
 bool debug_records_print(const char *const *paths, size_t most, FILE *to);
 
-/* Hiding addresses and this host's name in text, the same way wherever one key is used. */
+/* Hiding addresses and names, the same way wherever one key is used. */
 
 /* The key is the contents of @key_path, or is random if that is NULL. Returns an exit status. */
 int mask_begin(const char *key_path);
 
-/* @text has a NUL after its @size bytes. */
-void mask_copy(const char *text, size_t size, FILE *to);
+/*
+ * Masks the member called @name. @text has a NUL after its @size bytes. With no @to it
+ * only notes the names in it, which are then hidden in all members, wherever they stand.
+ */
+void mask_copy(const char *name, const char *text, size_t size, FILE *to);
 
 #endif
