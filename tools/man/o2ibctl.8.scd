@@ -65,7 +65,8 @@ The driver's events as they happen, filtered in the kernel. Needs root.
 ## ping NID [OPTIONS]
 
 The o2ib handshake and an LNet ping, from user space. It needs no module, and
-leaves this node's connections alone.
+leaves this node's connections alone. A peer with this driver answers only root,
+unless it has *require_privileged_port=0*.
 
 *--source* _ADDRESS_, *--port* _N_, *--depth* _N_
 	The local address, the peer's port, and the queue depth to offer.
@@ -104,8 +105,11 @@ Test traffic through the driver, with or without Lustre. Needs root.
 *--concurrency* _N_, *--seconds* _N_, *--count* _N_
 	How many are in flight, and when to stop.
 
-*--verify*, *--net* _N_, *--json*
-	Check every byte; use the network o2ibN; print one JSON object.
+*--verify*, *--no-verify*
+	Check every byte, which is the default; check none, to measure speed.
+
+*--net* _N_, *--json*
+	Use the network o2ibN; print one JSON object.
 
 ## dump FILE [--vmcore VMCORE] [--json]
 
@@ -114,8 +118,11 @@ dump. The file appears only once it is whole.
 
 ## bundle [FILE] [--mask] [--mask-key KEYFILE] [--json]
 
-One archive for support. Needs root. Masking replaces addresses and this host's
-name; nodes that share a _KEYFILE_ mask alike.
+One archive for support. Needs root. It moves Lustre's debug log from memory to
+_/var/tmp/o2ib-lustre-log_, where later bundles and *lctl debug_file* find it.
+
+Masking replaces addresses, paths, the names of hosts, file systems and jobs, and
+every word that it does not know. Nodes that share a _KEYFILE_ mask alike.
 
 ## postmortem [OPTIONS] [NAME=]FILE...
 
@@ -153,6 +160,11 @@ o2ibctl why 192.0.2.7@o2ib
 o2ibctl conns --view credits
 dmesg | o2ibctl postmortem -
 ```
+
+# NOTES
+
+A read that stays blocked in the kernel for 3 s is given up, and the message names
+the function that it waits in. Its process stays until the lock is free.
 
 # SEE ALSO
 

@@ -9,6 +9,7 @@
 #include "bundle.h"
 #include "common/archive/archive.h"
 #include "common/cli.h"
+#include "common/format.h"
 #include "common/jsonout.h"
 #include "common/outfile.h"
 #include "o2ibctl/commands.h"
@@ -21,10 +22,12 @@ static const char help[] =
 	"Usage: o2ibctl bundle [FILE] [--mask] [--mask-key KEYFILE] [--json]\n"
 	"\n"
 	"Writes one archive for support: the flight recorder, counters, versions, settings,\n"
-	"port counters and the kernel's log. Needs root. 'o2ibctl postmortem' reads it.\n"
+	"port counters, the kernel's log and Lustre's debug log. Needs root.\n"
+	"'o2ibctl postmortem' reads it. Reading the debug log moves it from memory to\n"
+	DEBUG_LOG_FOLDER ", where later bundles and 'lctl debug_file' find it.\n"
 	"FILE is " DEFAULT_FILE " by default, and - is stdout.\n"
 	"\n"
-	"  --mask               replace each address, and this host's name, by another\n"
+	"  --mask               replace addresses, names and all unknown words by aliases\n"
 	"  --mask-key KEYFILE   the same, and alike on all nodes that have this secret file\n"
 	"  --json               say what was saved as one JSON object\n"
 	"\n"
@@ -42,6 +45,7 @@ static const struct member {
 } members[] = {
 	{ BUNDLE_RECORDING, SELF("dump", "-") },
 	{ BUNDLE_LOG, gather_kernel_log, NULL },
+	{ DEBUG_LOG, gather_debug_log, NULL },
 	{ "status.json", SELF("status", "--json") },
 	{ "peers.json", SELF("peers", "--json") },
 	{ "conns.json", SELF("conns", "--json") },
@@ -52,7 +56,8 @@ static const struct member {
 	       "/sys/fs/lustre/version", "/sys/class/infiniband/*/{fw_ver,hca_type,board_id}",
 	       "/etc/os-release") },
 	{ "settings.txt", gather_files,
-	  LIST("/sys/module/{*o2iblnd*,lnet,ib_core}/parameters/*", "/etc/lnet.conf",
+	  LIST("/sys/module/*o2iblnd*/parameters/*", "/sys/module/lnet/parameters/*",
+	       "/sys/module/ib_core/parameters/*", "/etc/lnet.conf",
 	       "/etc/modprobe.d/*{lustre,lnet,o2ib}*",
 	       "/proc/sys/net/ipv4/conf/*/{arp_ignore,arp_announce,arp_filter,rp_filter}") },
 	{ "ports.txt", gather_files,
@@ -66,39 +71,54 @@ struct bundle {
 	struct archive *tar;
 	bool masked;
 	bool sound;
+	bool has_debug_log;
 	struct json_object *report;
+};
+
+struct gathered {
+	struct text name;
+	struct memory output;
 };
 
 static void add(struct bundle *bundle, const char *name, const char *text, size_t size)
 {
-	struct memory masked = {};
+	if (bundle->sound)
+		bundle->sound = archive_add(bundle->tar, format_text(FOLDER "%s", name).s, text, size);
+}
+
+static void add_gathered(struct bundle *bundle, const struct gathered *member)
+{
+	struct memory text = member->output;
 
 	if (bundle->masked) {
-		mask_copy(text, size, memory_open(&masked));
-		text = memory_close(&masked);
-		size = masked.size;
+		mask_copy(member->name.s, member->output.bytes, member->output.size,
+			  memory_open(&text));
+		memory_close(&text);
+		free(member->output.bytes);
 	}
-	bundle->sound &= archive_add(bundle->tar, format_text(FOLDER "%s", name).s, text, size);
-	free(masked.bytes);
+	add(bundle, member->name.s, text.bytes, text.size);
+	free(text.bytes);
 }
 
 /* What is missing says why under another name, so that no reader takes that for it. */
-static void add_member(struct bundle *bundle, const struct member *member)
+static void gather(struct bundle *bundle, const struct member *member, struct gathered *into)
 {
-	struct memory output;
-	bool gathered = member->gather(member->words, memory_open(&output));
-	char *text = memory_close(&output);
+	bool whole = member->gather(member->words, memory_open(&into->output));
+	char *text = memory_close(&into->output);
 
 	/* The doctor's status is that of the node. */
-	gathered |= !strcmp(member->name, "doctor.json") && text[0] == '{';
-	add(bundle, format_text("%s%s", member->name, gathered ? "" : ".error").s, text, output.size);
-	jsonout_push_string(json_object_object_get(bundle->report, gathered ? "members" : "missing"),
+	whole |= !strcmp(member->name, "doctor.json") && text[0] == '{';
+	bundle->has_debug_log |= whole && member->gather == gather_debug_log;
+	into->name = format_text("%s%s", member->name, whole ? "" : ".error");
+	if (bundle->masked)
+		mask_copy(into->name.s, text, into->output.size, NULL);
+	jsonout_push_string(json_object_object_get(bundle->report, whole ? "members" : "missing"),
 			    member->name);
-	free(text);
 }
 
 static bool write_bundle(struct bundle *bundle, FILE *to)
 {
+	struct gathered all[ARRAY_SIZE(members)];
 	const char *manifest;
 
 	jsonout_string(bundle->report, "format", "o2ib-bundle");
@@ -107,8 +127,10 @@ static bool write_bundle(struct bundle *bundle, FILE *to)
 	jsonout_array(bundle->report, "members");
 	jsonout_array(bundle->report, "missing");
 	bundle->tar = archive_begin(to);
-	for (size_t i = 0; i < ARRAY_SIZE(members) && bundle->sound; i++)
-		add_member(bundle, &members[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		gather(bundle, &members[i], &all[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		add_gathered(bundle, &all[i]);
 	manifest = json_object_to_json_string(bundle->report);
 	add(bundle, "manifest.json", manifest, strlen(manifest));
 	return archive_end(bundle->tar) && bundle->sound;
@@ -123,6 +145,8 @@ static void print_report(struct json_object *report, const char *path)
 		printf("%s%s", i ? ", " : ", without ",
 		       json_object_get_string(json_object_array_get_idx(missing, i)));
 	putchar('\n');
+	if (json_object_object_get(report, "lustre_log_folder"))
+		puts("Lustre's debug log so far is in " DEBUG_LOG_FOLDER ", for 'lctl debug_file'");
 }
 
 static int save(struct bundle *bundle, const char *path)
@@ -169,6 +193,8 @@ int bundle_main(int argc, char **argv)
 		return EXIT_FAILURE;
 
 	jsonout_string(bundle.report, "file", path);
+	jsonout_string(bundle.report, "lustre_log_folder",
+		       bundle.has_debug_log && !access(DEBUG_LOG_FOLDER, F_OK) ? DEBUG_LOG_FOLDER : NULL);
 	if (strcmp(path, "-") && json)
 		jsonout_print(json_object_get(bundle.report));
 	else if (strcmp(path, "-"))
