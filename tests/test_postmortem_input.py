@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import lzma
 import os
 import pty
 import random
@@ -398,12 +397,12 @@ def test_a_status_that_lost_a_digit_is_not_believed():
 
 
 @pytest.mark.parametrize("data, advice", [
-    (lzma.compress(b"x"), "xzcat"),
+    (b"LPKSHHRH" + bytes(99), "binary journal"),
     (bytes(range(256)), "no text log"),
-    (bundle(other="x"), "not from 'o2ibctl bundle'"),
+    (bundle(other="x"), "holds no log"),
     (crash_dump(), "must be a plain file"),
     (RECORDING.replace(":1,", ":99,", 1).encode(), "newer o2ibctl"),
-], ids=["xz", "binary", "tar", "piped dump", "newer recording"])
+], ids=["journal", "binary", "tar", "piped dump", "newer recording"])
 def test_what_cannot_be_read_gets_one_line(data, advice):
     done = run("-", stdin=data)
     assert (done.returncode, done.stdout) == (1, "")
@@ -414,7 +413,7 @@ def test_a_missing_file_does_not_stop_the_rest(tmp_path):
     done = run(tmp_path / "none", tmp_path, KILLED)
     assert done.returncode == 1 and "Incident 1" in done.stdout
     assert [line.split(": ")[-1] for line in done.stderr.splitlines()] == [
-        "No such file or directory", "Is a directory"]
+        "No such file or directory", "it holds no log, recording or bundle"]
 
 
 def test_an_empty_file_is_pointed_out():

@@ -12,6 +12,7 @@
 #include "postmortem/analysis/timeline.h"
 #include "postmortem/input/input.h"
 #include "postmortem/report/report.h"
+#include "postmortem/zone.h"
 
 #define GAP_SECONDS	300
 #define WEEK_SECONDS	(7 * 86400)
@@ -21,7 +22,8 @@ static const char help[] =
 	"\n"
 	"Merges the evidence of many nodes into one timeline, and explains each incident.\n"
 	"A FILE is a recording, a bundle, a crash dump, or a log of this driver or of stock\n"
-	"ko2iblnd: dmesg, syslog, journalctl or 'lctl dk'. It may be gzipped; - is stdin.\n"
+	"ko2iblnd: dmesg, syslog, journalctl or 'lctl dk', also pasted from mail. It may\n"
+	"be compressed, or a folder, an archive or a sosreport of such files; - is stdin.\n"
 	"NAME is the node's name or NID, for a log that does not say.\n"
 	"\n"
 	"  --nid PATTERN        only what involves these NIDs, as in 192.0.2.[1-9]@o2ib\n"
@@ -31,6 +33,8 @@ static const char help[] =
 	"  --timeline           also list the events\n"
 	"  --before-eviction N  list only the N seconds before each eviction\n"
 	"  --gap N              N seconds of quiet end an incident (300)\n"
+	"  --host-nids FILE     each host's NIDs, for logs that do not say: /etc/hosts, or\n"
+	"                       the output of 'clush -a lctl list_nids'\n"
 	"  --year YEAR          the year in which each syslog begins\n"
 	"  --zone ZONE          of the report, and of times that name none: Europe/Paris,\n"
 	"                       UTC or +02:00 (this machine's)\n"
@@ -44,12 +48,14 @@ static const char help[] =
 	"  dmesg | o2ibctl postmortem -\n"
 	"  o2ibctl postmortem --html incident.html /var/log/messages* *.dk\n"
 	"  o2ibctl postmortem --before-eviction 30 --nid 192.0.2.7@o2ib oss1.log client.rec\n"
+	"  o2ibctl postmortem --host-nids /etc/hosts /var/log/remote sosreport-*.tar.xz\n"
 	"  o2ibctl postmortem 192.0.2.1@o2ib=client.dmesg vmcore\n";
 
 struct options {
 	struct report report;
 	const char *since, *until;
 	const char *html, *perfetto;
+	struct list nid_files;
 	double gap;
 	int year;
 	bool json;
@@ -99,11 +105,14 @@ static void take_option(struct options *options, int option)
 	case 'g':
 		options->gap = cli_number("--gap", optarg, 1, WEEK_SECONDS);
 		break;
+	case 'N':
+		list_add(&options->nid_files, optarg);
+		break;
 	case 'y':
 		options->year = cli_number("--year", optarg, 1999, 2200);
 		break;
 	case 'z':
-		if (!stamp_set_zone(optarg))
+		if (!zone_set(optarg))
 			cli_usage_error("--zone takes a zone that this machine knows, such as Europe/Paris, or an offset such as +02:00, not '%s'",
 					optarg);
 		break;
@@ -132,6 +141,7 @@ static void parse_options(struct options *options, int argc, char **argv)
 		{ "timeline", no_argument, NULL, 't' },
 		{ "before-eviction", required_argument, NULL, 'e' },
 		{ "gap", required_argument, NULL, 'g' },
+		{ "host-nids", required_argument, NULL, 'N' },
 		{ "year", required_argument, NULL, 'y' },
 		{ "zone", required_argument, NULL, 'z' },
 		{ "json", no_argument, NULL, 'j' },
@@ -204,20 +214,45 @@ static void warn_of_bound(const char *option, const struct stamp *bound,
 }
 
 /* Returns an exit status. */
-static int warn(const struct evidence *evidence, const struct filter *filter)
+static int warn_of_inputs(const struct list *inputs)
 {
 	const struct input *input;
 	const char *warning;
 	bool damaged = false;
 
-	for_each(input, &evidence->inputs) {
+	for_each(input, inputs) {
 		for_each(warning, &input->warnings)
 			cli_fail("%s: %s", input->path, warning);
 		damaged |= input->damaged;
 	}
+	return damaged ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int warn(const struct evidence *evidence, const struct filter *filter)
+{
+	int status = warn_of_inputs(&evidence->inputs);
+
 	warn_of_bound("--since", &filter->since, evidence);
 	warn_of_bound("--until", &filter->until, evidence);
-	return damaged ? EXIT_FAILURE : EXIT_SUCCESS;
+	return status;
+}
+
+/* Returns false, having said why, if a list of NIDs is of no use. */
+static bool read_inputs(struct evidence *evidence, const struct options *options, char **paths)
+{
+	static struct hosts hosts;
+	static struct list lists;
+	const char *path;
+
+	for_each(path, &options->nid_files) {
+		input_read_nids(&lists, &hosts, path);
+		if (((struct input *)list_last(&lists))->damaged)
+			return !warn_of_inputs(&lists);
+	}
+	for (; *paths; paths++)
+		input_read(evidence, &hosts, *paths, options->year);
+	hosts_apply(&hosts, evidence);
+	return !warn_of_inputs(&lists);
 }
 
 static bool nothing_was_read(const struct evidence *evidence)
@@ -225,7 +260,7 @@ static bool nothing_was_read(const struct evidence *evidence)
 	const struct input *input;
 
 	for_each(input, &evidence->inputs)
-		if (!input->damaged)
+		if (!input->damaged && (input->lines || !input_holds_others(input)))
 			return false;
 	return !evidence->entries;
 }
@@ -243,8 +278,8 @@ int postmortem_main(int argc, char **argv)
 	refuse_to_replace("--perfetto", options.perfetto, "{\"displayTimeUnit\"");
 
 	evidence.year_given = options.year;
-	for (int i = optind; i < argc; i++)
-		input_read(&evidence, argv[i], options.year);
+	if (!read_inputs(&evidence, &options, argv + optind))
+		return EXIT_FAILURE;
 	if (nothing_was_read(&evidence))
 		return warn(&evidence, &report->filter);
 	timeline_build(&evidence);

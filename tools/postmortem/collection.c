@@ -45,6 +45,35 @@ void list_clear(struct list *list)
 	*list = (struct list) {};
 }
 
+void buffer_add(struct buffer *buffer, const char *bytes, size_t length)
+{
+	if (buffer->length + length >= buffer->room) {
+		buffer->room = 2 * buffer->room + length + 1;
+		buffer->s = cli_need(realloc(buffer->s, buffer->room));
+	}
+	memcpy(buffer->s + buffer->length, bytes, length);
+	buffer->length += length;
+	buffer->s[buffer->length] = '\0';
+}
+
+void buffer_add_string(struct buffer *buffer, const char *string)
+{
+	buffer_add(buffer, string, strlen(string));
+}
+
+char *buffer_set(struct buffer *buffer, const char *bytes, size_t length)
+{
+	buffer->length = 0;
+	buffer_add(buffer, bytes, length);
+	return buffer->s;
+}
+
+void buffer_clear(struct buffer *buffer)
+{
+	free(buffer->s);
+	*buffer = (struct buffer) {};
+}
+
 size_t *sets_new(size_t count)
 {
 	size_t *sets = cli_need(calloc(count + 1, sizeof(*sets)));

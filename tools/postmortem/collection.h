@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Lists, sets and tables. A list or a table of zeroes is empty. */
+/* Lists, buffers, sets and tables. A list, a buffer or a table of zeroes is empty. */
 #ifndef POSTMORTEM_COLLECTION_H
 #define POSTMORTEM_COLLECTION_H
 
@@ -31,6 +31,17 @@ void *list_new(struct list *list, size_t size);
 void list_sort(struct list *list, int (*compare)(const void *a, const void *b));
 /* Neither this nor table_clear() frees the items. */
 void list_clear(struct list *list);
+
+struct buffer {
+	char *s;		/* a NUL follows its bytes, once any were added */
+	size_t length, room;
+};
+
+void buffer_add(struct buffer *buffer, const char *bytes, size_t length);
+void buffer_add_string(struct buffer *buffer, const char *string);
+/* Replaces what it holds, and returns the copy. */
+char *buffer_set(struct buffer *buffer, const char *bytes, size_t length);
+void buffer_clear(struct buffer *buffer);
 
 /* Sets that merge. Item i is at first in a set of its own. */
 size_t *sets_new(size_t count);

@@ -15,9 +15,11 @@
 #define ENTRIES_MAX	10000000
 #define SAMPLES_SHOWN	5
 
-/* A file, or a member of a bundle. */
+/* A file, or a member of a folder, an archive or a bundle. */
 struct input {
 	const char *path;	/* printable */
+	const char *trail;	/* the same, as if each archive were a folder */
+	const char *stem;	/* equal for the files of one node, as far as their names tell */
 	const char *name;	/* of its node, if the user gave one */
 	const char *kind;
 	const struct input *bundle;
@@ -51,8 +53,10 @@ enum fit { FITS(CLUE_AS_SYMBOL) };
 struct stream {
 	struct input *input;
 	const char *host;	/* "" if it names none */
+	const __u64 *given;	/* the NIDs that other files give that host, then 0; or NULL */
 	enum stamp_kind kind;
-	bool coarse;		/* whole seconds */
+	__u8 coarse;		/* as in a stamp */
+	bool labelled;		/* @host is from a heading or a prefix, and may be a file's name */
 	size_t rank;		/* the best clock is first, whatever the order of the inputs */
 	struct list entries;
 	struct node *node;
@@ -91,6 +95,7 @@ struct entry {
 	double logged;		/* its time as written */
 	__u64 likeness;		/* equal in two records of one event on one node */
 	__u64 line;		/* or the event's number in a recording */
+	__u32 order;		/* among those of its log, where one line may hold many */
 	__u32 pid;
 	__u32 skipped;		/* similar lines that the console left out before it */
 	__u32 uncounted;	/* those of them that may be about another peer */

@@ -13,7 +13,6 @@
 #include "common/outfile.h"
 #include "o2ibctl/commands.h"
 
-#define FOLDER		"o2ib-bundle/"
 #define DEFAULT_FILE	"o2ib-bundle.tar.gz"
 #define BUNDLE_VERSION	1
 
@@ -78,7 +77,7 @@ static void add(struct bundle *bundle, const char *name, const char *text, size_
 		text = memory_close(&masked);
 		size = masked.size;
 	}
-	bundle->sound &= archive_add(bundle->tar, format_text(FOLDER "%s", name).s, text, size);
+	bundle->sound &= archive_add(bundle->tar, format_text(BUNDLE_FOLDER "%s", name).s, text, size);
 	free(masked.bytes);
 }
 

@@ -52,7 +52,9 @@ static __u64 name_key(const char *name)
 
 static __u64 file_key(const struct stream *stream)
 {
-	return hash_string('f', stem((stream->input->bundle ?: stream->input)->path).s);
+	const struct input *input = stream->input->bundle ?: stream->input;
+
+	return hash_string('f', input->stem ?: input->path);
 }
 
 static bool join_claimant(struct search *search, const struct stream *stream, __u64 key)
@@ -103,6 +105,8 @@ static bool claim_all(struct search *search, struct stream *stream)
 		claim(search, stream, parse_nid(name) ?: name_key(name));
 	if (is_host(stream->host))
 		claim(search, stream, name_key(stream->host));
+	for (const __u64 *nid = stream->given; nid && *nid; nid++)
+		claim(search, stream, *nid);
 	for_each(entry, &stream->entries) {
 		if (own_nid(entry)) {
 			claim(search, stream, own_nid(entry));
@@ -166,6 +170,8 @@ static void describe(const struct search *search, struct node *node)
 			node->name = name;
 		if (!host && is_host(stream->host))
 			host = stream->host;
+		for (const __u64 *nid = stream->given; nid && *nid; nid++)
+			add_nid(search->evidence, node, *nid);
 		for_each(entry, &stream->entries) {
 			add_nid(search->evidence, node, own_nid(entry));
 			node->stock |= entry->clue.stock && entry->clue.peer &&

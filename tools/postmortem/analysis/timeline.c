@@ -61,6 +61,7 @@ int timeline_compare(const struct entry *a, const struct entry *b)
 {
 	return COMPARE(timeline_number(a), timeline_number(b)) ?:
 	       COMPARE(a->clue.time, b->clue.time) ?: COMPARE(a->stream->rank, b->stream->rank) ?:
+	       COMPARE(a->order, b->order) ?:
 	       COMPARE(a->line, b->line) ?: COMPARE(clue_weight(&b->clue), clue_weight(&a->clue)) ?:
 	       COMPARE(a->clue.kind, b->clue.kind);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,6 +59,7 @@ static bool read_debug_log(const char *text, struct envelope *envelope)
 	envelope->message = read_site(pid, envelope);
 	envelope->debugging = !(strtoul(mask, NULL, 16) & MASKS_ALWAYS_LOGGED);
 	envelope->stamp = stamp;
+	envelope->time = text;
 	return true;
 }
 
@@ -84,79 +84,208 @@ static bool read_message(const char *text, struct envelope *envelope)
 	return isxdigit((unsigned char)*text) && read_debug_log(text, envelope);
 }
 
-/* Returns what follows the time at @text, or NULL. A bare number is not one. */
-static const char *read_time(const char *text, bool bracketed, struct calendar *calendar,
-			     struct envelope *envelope)
-{
-	struct stamp stamp;
-	const char *rest = stamp_read(text, calendar, &stamp);
+/* A line that is being read, up to its message. */
+struct head {
+	struct envelope *envelope;
+	struct calendar *calendar;
+	bool bracketed;
+	const char *word;	/* the last that may be a host's name */
+	size_t length;
+	unsigned int words;	/* since the time */
+	bool tagged;		/* a program has been named, so the rest is its message */
+};
 
-	if (!rest || !strchr(" ]", *rest))
+/* Returns what follows the time at @text, or NULL. A bare number is not one. */
+static const char *read_time(struct head *head, const char *text)
+{
+	struct envelope *envelope = head->envelope;
+	struct calendar calendar = *head->calendar;
+	struct stamp stamp;
+	const char *rest;
+
+	rest = head->tagged && !head->bracketed ? NULL : stamp_read(text, &calendar, &stamp);
+	if (!rest || !strchr(" ]:,;|'\"?", *rest))
 		return NULL;
-	if (stamp.kind == STAMP_UPTIME && (!bracketed || stamp.coarse))
+	if (stamp.kind == STAMP_UPTIME && (!head->bracketed || stamp.coarse))
 		return NULL;
 	if (stamp.kind == STAMP_EPOCH && stamp.coarse)
 		return NULL;
 	/* Syslog keeps the kernel's uptime after a time of its own. */
-	if (!stamp_is_of_day(envelope->stamp.kind))
+	if (!envelope->time || (!stamp_is_of_day(envelope->stamp.kind) && stamp_is_of_day(stamp.kind))) {
 		envelope->stamp = stamp;
+		envelope->time = text;
+		envelope->rest = rest;
+		*head->calendar = calendar;
+		head->word = NULL;
+		head->words = 0;
+	} else if (!head->words || head->tagged) {
+		envelope->rest = rest;
+	}
 	return rest;
 }
 
-/* Whether a word before the time is a host's name, as from pdsh, or a file's, as from grep. */
-static bool is_label(const char *word, size_t length)
+static bool is_word(const char *word, size_t length, const char *name)
 {
-	static const char *const others[] = {
-		"kernel:", "kern:", "emerg:",  "alert:", "crit:",
-		"err:",	   "warn:", "notice:", "info:",	 "debug:",
+	return length == strlen(name) && !strncasecmp(word, name, length);
+}
+
+/* What "dmesg -x", BusyBox and some relays add. */
+static bool is_level(const char *word, size_t length)
+{
+	static const char *const levels[] = {
+		"kern", "emerg",   "alert",  "crit", "err",   "error",
+		"warn", "warning", "notice", "info", "debug",
 	};
 
-	if (word[length] != ':' || !length || strspn(word, DIGITS) == length)
+	if (length < 3 || !strchr("keacwnid", *word | 0x20))
 		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
-		if (!strncmp(word, others[i], length + 1))
-			return false;
-	return true;
+	for (size_t i = 0; i < ARRAY_SIZE(levels); i++)
+		if (is_word(word, length, levels[i]))
+			return true;
+	return !strncasecmp(word, "kern.", 5) && is_level(word + 5, length - 5);
 }
 
-static bool precedes_kernel(const char *rest)
+static void set_host(struct envelope *envelope, const char *word, size_t length)
 {
-	rest += strspn(rest, " ");
-	/* BusyBox and some relays put "kern.warn" between. */
-	return !strncmp(rest, "kernel", strlen("kernel")) ||
-	       !strncmp(rest, "kern.", strlen("kern."));
+	/* syslog-ng adds the relay, as in "cn011/192.0.2.11". */
+	const char *slash = envelope->time ? memchr(word, '/', length) : NULL;
+
+	length = slash ? (size_t)(slash - word) : length;
+	if (envelope->host[0] && !strncmp(word, "localhost", strlen("localhost")))
+		return;
+	length = length < HOST_SIZE ? length : HOST_SIZE - 1;
+	memcpy(envelope->host, word, length);
+	envelope->host[length] = '\0';
+	envelope->labelled = false;
 }
 
-static const char *read_word(const char *word, struct envelope *envelope)
+static void add_label(struct envelope *envelope, const char *word, size_t length)
 {
-	size_t length = strcspn(word, " :]");
-	bool timed = envelope->stamp.kind != STAMP_NONE;
+	if (strspn(word, DIGITS) >= length)
+		return;
+	envelope->copy = hash_bytes(envelope->copy, word, length);
+	if (!envelope->host[0]) {
+		set_host(envelope, word, length);
+		envelope->labelled = true;
+	}
+}
 
-	if (timed ? word[length] == ' ' && strncmp(word, "kern.", 5) &&
-			    precedes_kernel(word + length) :
-		    !envelope->host[0] && is_label(word, length))
-		snprintf(envelope->host, sizeof(envelope->host), "%.*s", (int)length, word);
-	return word + (length ?: 1);
+/* Around a match, grep writes "file-" or "file-12-". Returns what follows that, or NULL. */
+static const char *read_context(struct head *head, const char *word, size_t length)
+{
+	for (const char *at = word; (at = memchr(at, '-', word + length - at));) {
+		struct calendar calendar = *head->calendar;
+		const char *end = at++;
+		struct envelope other;
+		struct stamp stamp;
+
+		if (*at != '[' && *at != '<' && !read_message(at, &other) &&
+		    (!stamp_read(at, &calendar, &stamp) || stamp.kind == STAMP_UPTIME ||
+		     (stamp.kind == STAMP_EPOCH && stamp.coarse) || stamp.doubt == DOUBT_DATE))
+			continue;
+		/* A list of hosts may have a hyphen before its bracket. */
+		if (*at == '[' && at[1 + strspn(at + 1, DIGITS "-,")] == ']')
+			continue;
+		length = end - word;
+		while (end > word && isdigit((unsigned char)end[-1]))
+			end--;
+		/* Eight digits are the date of a rotated log. */
+		if (end > word && end[-1] == '-' && word + length - end < 8)
+			length = end - 1 - word;
+		add_label(head->envelope, word, length);
+		return at;
+	}
+	return NULL;
+}
+
+/* A host's name as from pdsh or clush, or a file's as from grep. */
+static const char *read_label(struct head *head, const char *word)
+{
+	size_t length = strcspn(word, " :=\"'(<;|");
+	const char *rest = length < HOST_SIZE * 8 ? read_context(head, word, length) : NULL;
+
+	if (rest)
+		return rest;
+	if (!length || word[length] != ':' || is_level(word, length) ||
+	    (length <= strlen("kernel") && !strncmp(word, &"kernel"[strlen("kernel") - length], length)))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(tags); i++)
+		if (memmem(word, length + 1, tags[i].text, strlen(tags[i].text)))
+			return NULL;
+	add_label(head->envelope, word, length);
+	return word + length;
+}
+
+static const char *read_word(struct head *head, const char *word)
+{
+	struct envelope *envelope = head->envelope;
+	size_t length = strcspn(word, " :[]<>=,;|'\"");
+	const char *end = word + (length ?: 1);
+
+	if (head->tagged || !length)
+		return end;
+	if (is_word(word, length, "kernel") && (head->words < 4 || *end == ':')) {
+		/* Without a time, only syslog's very form is believed. */
+		if (head->word && (envelope->time || (*end == ':' && head->words == 1)))
+			set_host(envelope, head->word, head->length);
+		head->tagged = true;
+		envelope->of_kernel = true;
+		envelope->rest = end;
+	} else if (envelope->time && head->words == 1 && (*end == ':' || *end == '[') &&
+		   !is_level(word, length)) {
+		if (stamp_is_of_day(envelope->stamp.kind) && envelope->stamp.kind != STAMP_CTIME &&
+		    word == head->word + head->length + 1 && envelope->stamp.coarse <= 1)
+			set_host(envelope, head->word, head->length);
+		head->tagged = true;
+		envelope->rest = end;
+	} else if (strspn(word, DIGITS ".-*+#)") >= length && (length < 7 || head->bracketed)) {
+		/* A line's number, a bullet, a version or a difference in time; but no address. */
+	} else if (!is_level(word, length) && !head->bracketed) {
+		head->word = word;
+		head->length = length;
+		head->words++;
+		envelope->words += !envelope->time;
+	}
+	return end;
+}
+
+/* Some templates, and exports as a table, have the host and no "kernel". */
+static void take_lone_word(const struct head *head)
+{
+	struct envelope *envelope = head->envelope;
+
+	if (!head->tagged && head->words == 1 && envelope->time && !envelope->words &&
+	    stamp_is_of_day(envelope->stamp.kind) && envelope->stamp.kind != STAMP_CTIME &&
+	    envelope->stamp.coarse <= 1 && !envelope->host[0])
+		set_host(envelope, head->word, head->length);
 }
 
 bool envelope_open(const char *line, struct calendar *calendar, struct envelope *envelope)
 {
-	bool bracketed = false;
+	struct head head = { .envelope = envelope, .calendar = calendar };
 
 	*envelope = (struct envelope) { .stamp.kind = STAMP_NONE };
+	for (; *line == '>' || *line == ' '; line++)
+		envelope->copy += *line == '>';
+	envelope->rest = line;
 	while (*line) {
-		if (strchr(" >|:[]\"", *line)) {
-			bracketed = *line == '[' || (bracketed && *line == ' ');
+		const char *rest = NULL;
+
+		if (strchr(" <>|:[]\"',;=?", *line) || (*line == '.' && line[1] != '/')) {
+			head.bracketed = *line == '[' || (head.bracketed && *line != ']');
 			line++;
 			continue;
 		}
-		if (read_message(line, envelope))
+		if (read_message(line, envelope)) {
+			take_lone_word(&head);
 			return true;
-		if (*line == '<' && isdigit((unsigned char)line[1]))
-			line += 1 + strspn(line + 1, DIGITS);	/* a priority */
-		else
-			line = read_time(line, bracketed, calendar, envelope) ?:
-				       read_word(line, envelope);
+		}
+		rest = read_time(&head, line);
+		if (!rest && !envelope->time && !envelope->words && !head.tagged && !head.bracketed) {
+			rest = read_label(&head, line);
+			envelope->rest = rest ?: envelope->rest;
+		}
+		line = rest ?: read_word(&head, line);
 	}
 	return false;
 }

@@ -17,14 +17,22 @@ enum author {
 struct envelope {
 	struct stamp stamp;
 	char host[HOST_SIZE];	/* or "" */
+	bool labelled;		/* @host is a prefix, as from pdsh or grep */
+	bool of_kernel;		/* syslog says so */
+	__u64 copy;		/* differs where one file may hold a line twice */
+	unsigned int words;	/* that are not understood, before the time or the message */
+	const char *time;	/* where that begins in the line, or NULL */
+	const char *rest;	/* what follows all that is understood */
+
 	enum author author;
+	bool guessed;		/* it has no tag, and is Lustre's only if it is understood */
 	bool debugging;		/* of a class that is logged only on request */
 	__u32 pid;
 	__u64 site;		/* a hash of the place in the source, or 0 */
 	const char *message;	/* points into the line */
 };
 
-/* Returns false for a line that is not from Lustre or the driver, and no panic. */
+/* Returns false, with no message, for a line that is not from Lustre or the driver, and no panic. */
 bool envelope_open(const char *line, struct calendar *calendar, struct envelope *envelope);
 
 #endif

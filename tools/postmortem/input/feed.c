@@ -1,74 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "common/cli.h"
 #include "feed.h"
 
-#define PROGRESS_SECONDS	0.25
-#define CHUNK			(1 << 16)
-
-static void show_progress(struct feed *feed)
-{
-	double now = clock_seconds(CLOCK_MONOTONIC);
-
-	if (!feed->on_terminal || now - feed->shown < PROGRESS_SECONDS)
-		return;
-	feed->shown = now;
-	feed->showing = true;
-	fprintf(stderr, "\r\033[KReading %.40s: %s", feed->input->path,
-		format_bytes((double)gzoffset(feed->file)).s);
-	if (feed->size)
-		fprintf(stderr, " of %s", format_bytes((double)feed->size).s);
-}
-
-static void end_progress(struct feed *feed)
-{
-	if (feed->showing)
-		fputs("\r\033[K", stderr);
-	feed->showing = false;
-}
-
-static void close_file(struct feed *feed)
-{
-	int reason = errno, error;
-
-	gzerror(feed->file, &error);
-	if (error == Z_ERRNO)
-		input_warn(feed->input, true, "cannot be read: %s", strerror(reason));
-	else if (error)
-		input_warn(feed->input, true, "its gzip data is %s; read up to there",
-			   error == Z_BUF_ERROR ? "cut short" : "damaged");
-	gzclose(feed->file);
-	feed->file = NULL;
-	end_progress(feed);
-}
+#define CHUNK	(1 << 16)
 
 static size_t read_raw(struct feed *feed, char *to, size_t room)
 {
-	int got;
-
-	if (!feed->file || !room) {
-		room = room < feed->left ? room : feed->left;
-		if (room) {
-			memcpy(to, feed->memory, room);
-			feed->memory += room;
-			feed->left -= room;
-		}
-		return room;
+	if (feed->source)
+		return source_read(feed->source, to, room);
+	room = room < feed->left ? room : feed->left;
+	if (room) {
+		memcpy(to, feed->memory, room);
+		feed->memory += room;
+		feed->left -= room;
 	}
-	show_progress(feed);
-	/* zlib withholds all of a read that ends in damage. */
-	got = gzread(feed->file, to, feed->compressed && room > FEED_HEAD ? FEED_HEAD : room);
-	if (got > 0)
-		return got;
-	close_file(feed);
-	return 0;
+	return room;
 }
 
 static size_t read_converted(struct feed *feed, char *to, size_t room)
@@ -129,18 +79,9 @@ static void read_head(struct feed *feed)
 			     !strchr(feed->head, '\n');
 }
 
-void feed_open(struct feed *feed, struct input *input, int fd)
+void feed_open(struct feed *feed, struct input *input, struct source *source)
 {
-	struct stat status;
-
-	*feed = (struct feed) { .input = input, .shown = clock_seconds(CLOCK_MONOTONIC) };
-	feed->on_terminal = isatty(STDERR_FILENO);
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode)) {
-		feed->size = status.st_size;
-		input->calendar.latest = (double)status.st_mtime;
-	}
-	feed->file = cli_need(gzdopen(fd, "r"));
-	feed->compressed = !gzdirect(feed->file);
+	*feed = (struct feed) { .input = input, .source = source };
 	read_head(feed);
 }
 
@@ -152,11 +93,8 @@ void feed_open_memory(struct feed *feed, struct input *input, const void *bytes,
 
 void feed_close(struct feed *feed)
 {
-	if (feed->file)
-		gzclose(feed->file);
 	if (feed->converts)
 		iconv_close(feed->converter);
-	end_progress(feed);
 }
 
 static size_t read_on(struct feed *feed, char *to, size_t room)
@@ -186,13 +124,14 @@ char *feed_read_all(struct feed *feed, size_t limit, size_t *size)
 
 	*size = 0;
 	do {
-		if (room - *size < CHUNK) {
-			room = 2 * room + CHUNK;
+		if (room - *size <= CHUNK) {
+			room = 2 * room + CHUNK + 1;
 			bytes = cli_need(realloc(bytes, room));
 		}
 		got = feed_read(feed, bytes + *size, CHUNK);
 		*size += got;
 	} while (got && *size <= limit);
+	bytes[*size] = '\0';
 	if (got)
 		input_warn(feed->input, true, "only its first %s were read, which is the limit",
 			   format_bytes((double)limit).s);

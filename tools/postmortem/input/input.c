@@ -1,41 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
 #include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/archive/archive.h"
 #include "common/archive/vmcore.h"
 #include "common/cli.h"
+#include "container.h"
 #include "input.h"
 #include "log.h"
 
 /* Recordings and bundles are read whole. */
 #define WHOLE_MAX	(512 << 20)
 
-#define MAGIC(bytes)	bytes, sizeof(bytes) - 1
+/* A list of NIDs too, which for a million hosts takes less than this. */
+#define NIDS_MAX	(128 << 20)
 
-static const struct foreign {
-	const char *magic;
-	size_t length;
-	const char *advice;
-} foreigners[] = {
-	{ MAGIC("\3757zXZ"), "it is compressed with xz; pipe it through xzcat" },
-	{ MAGIC("\x28\xb5\x2f\xfd"), "it is compressed with zstd; pipe it through zstdcat" },
-	{ MAGIC("BZh91AY"), "it is compressed with bzip2; pipe it through bzcat" },
-	{ MAGIC("PK\3\4"), "it is a zip archive; unpack it first" },
-	{ MAGIC("\x1f\x8b"), "it is compressed twice; pipe it through zcat" },
-	{ MAGIC("LPKSHHRH"),
-	  "it is a binary journal; pipe it through 'journalctl -k -o short-iso-precise --file'" },
-};
-
-struct bundle {
-	struct evidence *evidence;
+/* The input that a decompressed source is of. */
+struct layer {
+	struct walk *walk;
 	struct input *input;
-	size_t members;
 };
 
 static void add_events(struct evidence *evidence, struct input *input, struct recording *recording)
@@ -82,23 +69,22 @@ static void read_recording(struct evidence *evidence, struct feed *feed)
 	add_events(evidence, feed->input, &recording);
 }
 
-static void read_dump(struct evidence *evidence, struct feed *feed, const char *path)
+static void read_dump(struct evidence *evidence, struct input *input, const struct source *source)
 {
 	struct recording recording;
 	struct text problem;
 
-	feed->input->kind = "crash_dump";
-	if (feed->compressed || !feed->size)
-		input_warn(feed->input, true,
-			   "a crash dump must be a plain file; unpack or save it first");
-	else if (!vmcore_read_apart(&recording, strcmp(path, "-") ? path : "/dev/stdin",
-				    &problem))
-		input_warn(feed->input, true, "%s", problem.s);
+	input->kind = "crash_dump";
+	if (!source->file)
+		input_warn(input, true, "a crash dump must be a plain file; unpack or save it first");
+	else if (!vmcore_read_apart(&recording, source->file, &problem))
+		input_warn(input, true, "%s", problem.s);
 	else
-		add_events(evidence, feed->input, &recording);
+		add_events(evidence, input, &recording);
 }
 
-static void read_text(struct evidence *evidence, struct feed *feed)
+/* @alone: it was asked for by name, so it should have something. */
+static void read_text(struct evidence *evidence, struct feed *feed, bool alone)
 {
 	const char *start = feed->head + strspn(feed->head, " \t\r\n");
 	struct input *input = feed->input;
@@ -108,12 +94,13 @@ static void read_text(struct evidence *evidence, struct feed *feed)
 		return;
 	}
 	log_read(evidence, feed);
-	if (input->understood || input->unrecognised || input->lustre_lines || input->damaged)
+	if (input->understood || input->unrecognised || input->lustre_lines || input->damaged ||
+	    !alone || feed->source->problem.s[0] || feed->source->allowance->spent)
 		return;
 	if (memchr(feed->head, '\0', feed->head_length))
 		input_warn(input, true,
 			   "it is no text log, recording, bundle or crash dump; a binary debug log needs 'lctl debug_file'");
-	else if (!input->bundle)
+	else
 		input_warn(input, false, input->lines ? "it has no line from Lustre or the driver" :
 							"it is empty");
 }
@@ -129,66 +116,211 @@ static void read_member(const char *name, const void *bytes, size_t size, void *
 	bundle->members++;
 	member = list_new(&bundle->evidence->inputs, sizeof(*member));
 	member->path = string_of("%s(%s)", bundle->input->path, name);
+	member->trail = string_of("%s/%s", bundle->input->trail, name);
 	member->name = bundle->input->name;
 	member->calendar = bundle->input->calendar;
 	member->bundle = bundle->input;
 	feed_open_memory(&feed, member, bytes, size);
-	read_text(bundle->evidence, &feed);
+	read_text(bundle->evidence, &feed, false);
 	feed_close(&feed);
 }
 
-static void read_bundle(struct evidence *evidence, struct feed *feed)
+void input_take_bundled(struct bundle *bundle, const char *name, struct source *source)
 {
-	struct bundle bundle = { .evidence = evidence, .input = feed->input };
-	struct text problem;
+	struct feed feed = { .input = bundle->input, .source = source };
 	size_t size;
-	char *bytes = feed_read_all(feed, WHOLE_MAX, &size);
+	char *bytes = feed_read_all(&feed, WHOLE_MAX, &size);
 
-	feed->input->kind = "bundle";
-	if (!archive_read(bytes, size, read_member, &bundle, &problem))
-		input_warn(feed->input, true, "%s", problem.s);
-	else if (!bundle.members)
-		input_warn(feed->input, true,
-			   "this archive is not from 'o2ibctl bundle'; unpack it first");
+	read_member(name, bytes, size, bundle);
 	free(bytes);
 }
 
-static void read_any(struct evidence *evidence, struct feed *feed, const char *path)
+/* A console's log has some zeroes and control characters, and a truncated one may begin with a hole. */
+static bool is_binary(const struct feed *feed)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(foreigners); i++) {
-		if (!memcmp(feed->head, foreigners[i].magic, foreigners[i].length)) {
-			input_warn(feed->input, true, "%s", foreigners[i].advice);
-			return;
-		}
+	size_t odd = 0, all = 0;
+
+	for (size_t i = 0; i < feed->head_length; i++) {
+		unsigned char byte = feed->head[i];
+
+		/* A run of zeroes counts once. */
+		if (!byte && (!i || !feed->head[i - 1]))
+			continue;
+		all++;
+		odd += byte < ' ' && !(byte >= '\b' && byte <= '\r') && byte != '\033';
 	}
-	if (vmcore_is_one(feed->head, feed->head_length))
-		read_dump(evidence, feed, path);
-	else if (archive_is_one(feed->head, feed->head_length))
-		read_bundle(evidence, feed);
-	else
-		read_text(evidence, feed);
+	return odd * 16 > all;
 }
 
-void input_read(struct evidence *evidence, const char *argument, int year)
+/* Login records are sparse, and can be terabytes long. */
+static bool is_of_logins(const char *name)
 {
-	struct input *input = list_new(&evidence->inputs, sizeof(*input));
-	const char *path = argument, *equals = strchr(argument, '=');
-	struct feed feed;
-	int fd;
+	return !strncmp(name, "lastlog", 7) || !strcmp(name, "faillog") || !strcmp(name, "tallylog");
+}
 
-	if (equals && equals > argument && access(argument, F_OK)) {
-		input->name = string_of("%.*s", (int)(equals - argument), argument);
-		path = equals + 1;
+static void leave_undecoded(struct walk *walk, struct input *input, const char *advice)
+{
+	if (!walk->within) {
+		input_warn(input, true, "%s", advice);
+	} else if (!walk->undecoded++) {
+		walk->first_undecoded = string_of("%s", input->path);
+		walk->advice = advice;
 	}
-	input->path = string_of("%s", strcmp(path, "-") ? path : "stdin");
-	input->calendar = (struct calendar) { .year = year, .latest = (double)time(NULL) };
-	fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-	if (fd < 0) {
-		input_warn(input, true, "cannot be read: %s", strerror(errno));
+}
+
+static void read_unpacked(struct walk *walk, struct input *input, struct source *source)
+{
+	const char *name = basename(input->trail);
+	struct feed feed;
+
+	if (SOURCE_HAS(source, 0, "LPKSHHRH")) {
+		leave_undecoded(walk, input,
+				"it is a binary journal; pipe it through 'journalctl -o short-iso-precise --file'");
+	} else if (vmcore_is_one(source->head, source->head_length)) {
+		/* Programs and modules begin as a crash dump does. */
+		if (!walk->within || (strstr(name, "vmcore") && source->file))
+			read_dump(walk->evidence, input, source);
+		else if (strstr(name, "vmcore"))
+			leave_undecoded(walk, input,
+					"a crash dump must be a plain file; unpack or save it first");
+	} else if (!walk->within || !is_of_logins(name)) {
+		feed_open(&feed, input, source);
+		if (!walk->within || !is_binary(&feed))
+			read_text(walk->evidence, &feed, !walk->within);
+		else if (strstr(name, "lustre-log"))
+			leave_undecoded(walk, input, "a binary debug log needs 'lctl debug_file'");
+		feed_close(&feed);
+	}
+}
+
+static void read_layer(struct source *source, void *data)
+{
+	const struct layer *layer = data;
+	struct walk *walk = layer->walk;
+
+	if (walk->layers++ > LAYERS_MAX)
+		input_warn(layer->input, true, "it is packed more than %d deep, which is the limit",
+			   LAYERS_MAX);
+	else if (archive_is_one(source))
+		container_read_archive(walk, layer->input, source);
+	else if (!source_decompress(source, read_layer, data))
+		read_unpacked(walk, layer->input, source);
+	walk->layers--;
+}
+
+void input_take(struct walk *walk, struct input *input, struct source *source)
+{
+	read_layer(source, &(struct layer) { walk, input });
+	if (source->problem.s[0] && !walk->allowance.spent)
+		input_warn(input, true, "%s", source->problem.s);
+}
+
+/* One name cannot be meant for all the hosts in a folder. */
+static void withdraw_name(struct evidence *evidence, struct input *input, size_t first_input,
+			  size_t first_stream)
+{
+	const char *host = NULL;
+	bool several = false;
+
+	for (size_t i = first_stream; i < evidence->streams.count; i++) {
+		const struct stream *stream = evidence->streams.items[i];
+
+		several |= host && stream->host[0] &&
+			   strcmp(short_name(host).s, short_name(stream->host).s);
+		host = stream->host[0] ? stream->host : host;
+	}
+	if (!several || evidence->inputs.count == first_input)
 		return;
+	input_warn(input, false, "it has logs of several hosts, so the name %s is not used",
+		   input->name);
+	for (size_t i = first_input; i < evidence->inputs.count; i++)
+		((struct input *)evidence->inputs.items[i])->name = NULL;
+}
+
+static void warn_of_walk(const struct walk *walk, struct input *input)
+{
+	if (walk->allowance.spent)
+		input_warn(input, true,
+			   "it unpacks to more than %s and %d times its size, which is the limit; read up to there",
+			   format_bytes(UNPACKED_FREELY).s, UNPACKED_RATIO);
+	if (walk->members > MEMBERS_MAX)
+		input_warn(input, true, "only its first %d files were read, which is the limit",
+			   MEMBERS_MAX);
+	if (walk->undecoded)
+		input_warn(input, false, "%s%s not read: %s", walk->first_undecoded,
+			   walk->undecoded > 1 ?
+				   format_text(" and %zu more were", walk->undecoded - 1).s : " was",
+			   walk->advice);
+}
+
+bool input_open(struct input *input, struct file *file, const char *path,
+		struct allowance *allowance)
+{
+	if (!file_open(file, path, input->path, allowance)) {
+		input_warn(input, true, "%s", file->source.problem.s);
+		return false;
 	}
-	feed_open(&feed, input, fd);
-	if (feed.head_length || !input->damaged)
-		read_any(evidence, &feed, path);
+	input->calendar.latest = file->modified ?: input->calendar.latest;
+	return true;
+}
+
+static struct input *input_new(struct list *inputs, const char *path)
+{
+	struct input *input = list_new(inputs, sizeof(*input));
+
+	input->path = string_of("%s", strcmp(path, "-") ? path : "stdin");
+	input->trail = input->path;
+	return input;
+}
+
+void input_read(struct evidence *evidence, struct hosts *hosts, const char *argument, int year)
+{
+	const char *equals = strchr(argument, '=');
+	bool named = equals && equals > argument && access(argument, F_OK);
+	const char *path = named ? equals + 1 : argument;
+	struct input *input = input_new(&evidence->inputs, path);
+	size_t first_input = evidence->inputs.count, first_stream = evidence->streams.count;
+	struct walk walk = { .evidence = evidence, .hosts = hosts };
+	struct stat status;
+	struct file file;
+
+	input->name = named ? string_of("%.*s", (int)(equals - argument), argument) : NULL;
+	input->calendar = (struct calendar) { .year = year, .latest = (double)time(NULL) };
+	if (strcmp(path, "-") && !stat(path, &status) && S_ISDIR(status.st_mode)) {
+		container_read_folder(&walk, input, path);
+	} else if (input_open(input, &file, path, &walk.allowance)) {
+		input_take(&walk, input, &file.source);
+		file_close(&file);
+	}
+	warn_of_walk(&walk, input);
+	if (named)
+		withdraw_name(evidence, input, first_input, first_stream);
+}
+
+bool input_holds_others(const struct input *input)
+{
+	return input->kind && (!strcmp(input->kind, "folder") || !strcmp(input->kind, "archive"));
+}
+
+void input_read_nids(struct list *lists, struct hosts *hosts, const char *path)
+{
+	struct input *input = input_new(lists, path);
+	struct allowance allowance = {};
+	struct feed feed;
+	struct file file;
+	size_t size;
+	char *text;
+
+	if (!input_open(input, &file, path, &allowance))
+		return;
+	feed_open(&feed, input, &file.source);
+	text = feed_read_all(&feed, NIDS_MAX, &size);
+	if (file.source.problem.s[0])
+		input_warn(input, true, "%s", file.source.problem.s);
+	else if (!nids_read(hosts, text, NULL, input))
+		input_warn(input, true,
+			   "no line has a host and its NID, as in 'cn011 192.0.2.11@o2ib'");
+	free(text);
 	feed_close(&feed);
+	file_close(&file);
 }

@@ -6,7 +6,8 @@
 #include "lines.h"
 
 #define BUFFER_SIZE	(256 << 10)
-#define ESCAPE		'\033'
+/* Of a line that holds a whole log. */
+#define PACKED_MAX	(64 << 20)
 
 #define CHUNK_SIZE	16
 /* The compiler compares all the bytes of one at once. */
@@ -16,11 +17,10 @@
 #define SLACK		(2 * CHUNK_SIZE)
 
 struct scan {
-	bool (*visit)(struct line *line, void *data);
+	bool (*visit)(const struct raw_line *line, void *data);
 	void *data;
 	bool wants_next;
 	__u64 newlines;
-	struct line line;
 };
 
 /* A line matters only if it has one of these. */
@@ -75,70 +75,49 @@ static const char *find_mark(const char *text, const char *end)
 	return end;
 }
 
-/* Returns the last byte of the colour code or the like that begins at @text. */
-static const char *skip_escape(const char *text, const char *end)
+static void take(struct scan *scan, const char *text, const char *end, bool marked, bool unended)
 {
-	for (text += 2; text < end && *text >= ' ' && *text < '@'; text++)
-		;
-	return text < end ? text : end - 1;
-}
+	struct raw_line line = { text, end - text, ++scan->newlines, marked, unended };
 
-static void clean(char *to, const char *text, const char *end)
-{
-	size_t length = 0;
-
-	for (; text < end && length < LINE_MAX_KEPT - 1; text++) {
-		if (*text >= ' ' && *text <= '~') {
-			to[length++] = *text;
-		} else if (*text == ESCAPE && text + 1 < end && text[1] == '[') {
-			text = skip_escape(text, end);
-		} else if (*text == '\t' || *text == '\r') {
-			to[length++] = ' ';
-		} else if (end - text >= 2 && !memcmp(text, "\xc2\xa0", 2)) {
-			to[length++] = ' ';	/* a web page's unbreakable one */
-			text++;
-		} else if (end - text >= 3 && !memcmp(text, "\xef\xbb\xbf", 3)) {
-			text += 2;		/* the mark of a file that was joined on */
-		} else if (*text) {		/* a crash leaves runs of zeroes in a log */
-			to[length++] = '?';
-		}
-	}
-	while (length && to[length - 1] == ' ')
-		length--;
-	to[length] = '\0';
-}
-
-static void take(struct scan *scan, const char *text, const char *end)
-{
-	clean(scan->line.text, text, end);
-	scan->line.number = ++scan->newlines;
-	scan->wants_next = scan->visit(&scan->line, scan->data);
+	scan->wants_next = scan->visit(&line, scan->data);
 }
 
 /* The text ends with a newline. */
 static void scan_lines(struct scan *scan, const char *text, const char *end)
 {
 	while (text < end) {
-		const char *mark = scan->wants_next ? text : find_mark(text, end);
-		const char *before;
+		const char *mark = find_mark(text, end);
+		const char *before, *after;
 
+		/* The search is made once for all the lines up to the mark. */
+		for (; scan->wants_next && (after = memchr(text, '\n', mark - text)); text = after + 1)
+			take(scan, text, after, false, false);
 		scan->newlines += count_newlines(text, mark);
 		if (mark == end)
 			return;
 		before = memrchr(text, '\n', mark - text);
 		mark = memchr(mark, '\n', end - mark);
-		take(scan, before ? before + 1 : text, mark);
+		take(scan, before ? before + 1 : text, mark, true, false);
 		text = mark + 1;
 	}
 }
 
-__u64 lines_scan(struct feed *feed, bool (*visit)(struct line *line, void *data), void *data)
+/* Ansible, JSON and HTML can put a whole log on one line. */
+static bool is_packed(const char *text, size_t length)
 {
-	struct scan scan = { .visit = visit, .data = data };
-	char *buffer = cli_need(calloc(1, BUFFER_SIZE + SLACK));
-	size_t held = 0, got;
+	return memmem(text, length, "\\n", 2) || memmem(text, length, "{\"", 2) ||
+	       memmem(text, length, "<br", 3) || memmem(text, length, " kernel: ", 9);
+}
 
-	while ((got = feed_read(feed, buffer + held, BUFFER_SIZE - held))) {
+__u64 lines_scan(struct feed *feed, bool (*visit)(const struct raw_line *line, void *data),
+		 void *data)
+{
+	struct scan scan = { .visit = visit, .data = data, .wants_next = true };
+	char *buffer = cli_need(calloc(1, BUFFER_SIZE + SLACK));
+	size_t size = BUFFER_SIZE, held = 0, got;
+	bool endless = false, warned = false;
+
+	while ((got = feed_read(feed, buffer + held, size - held))) {
 		char *last = memrchr(buffer + held, '\n', got);
 
 		held += got;
@@ -146,15 +125,28 @@ __u64 lines_scan(struct feed *feed, bool (*visit)(struct line *line, void *data)
 			scan_lines(&scan, buffer, last + 1);
 			held -= last + 1 - buffer;
 			memmove(buffer, last + 1, held);
+			endless = false;
+		}
+		if (held <= size / 2)
+			continue;
+		if (!endless && size <= PACKED_MAX && is_packed(buffer, held)) {
+			buffer = cli_need(realloc(buffer, 2 * size + SLACK));
+			size *= 2;
+			continue;
+		}
+		if (!warned && find_mark(buffer + LINE_MAX_KEPT, buffer + held) < buffer + held) {
+			input_warn(feed->input, true, "line %llu is too long, and only its start was read",
+				   scan.newlines + 1);
+			warned = true;
 		}
 		/* Of an endless line, keep the start; but not of a run of zeroes. */
-		if (held > BUFFER_SIZE / 2)
-			held = buffer[0] ? LINE_MAX_KEPT : 0;
+		endless = buffer[0];
+		if (!endless)
+			memmove(buffer, buffer + held - LINE_MAX_KEPT, LINE_MAX_KEPT);
+		held = LINE_MAX_KEPT;
 	}
-	if (held) {
-		scan.line.unended = true;
-		take(&scan, buffer, buffer + held);
-	}
+	if (held)
+		take(&scan, buffer, buffer + held, true, true);
 	free(buffer);
 	return scan.newlines;
 }

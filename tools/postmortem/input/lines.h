@@ -7,16 +7,20 @@
 
 #define LINE_MAX_KEPT	2048
 
-struct line {
-	char text[LINE_MAX_KEPT];	/* printable, without colours or trailing blanks */
+/* A line as it is in its file, without the newline. */
+struct raw_line {
+	const char *bytes;
+	size_t length;
 	__u64 number;
-	bool unended;			/* the input stops before its newline */
+	bool marked;		/* it may matter by itself */
+	bool unended;		/* the input stops before its newline */
 };
 
 /*
- * Calls @visit for each line that may be Lustre's, a panic or a heading, and for the
- * next after one for which it returned true. Returns how many lines there were in all.
+ * Calls @visit for the first line, for each that may be Lustre's, a panic or a heading, and for
+ * the next after one for which it returned true. Returns how many lines there were in all.
  */
-__u64 lines_scan(struct feed *feed, bool (*visit)(struct line *line, void *data), void *data);
+__u64 lines_scan(struct feed *feed, bool (*visit)(const struct raw_line *line, void *data),
+		 void *data);
 
 #endif

@@ -4,14 +4,13 @@
 #include <string.h>
 
 #include "common/cli.h"
-#include "envelope.h"
 #include "log.h"
+#include "place.h"
 #include "shapes.h"
 
 /* CPUs log a little out of order. A greater step back is another boot, or another log. */
 #define DISORDER_SECONDS	2
 #define UNTIMED_STEP		1e-3
-#define RULE			"----------"
 #define TEXT_MAX		400
 
 /* A stream that is being read. */
@@ -20,6 +19,7 @@ struct cursor {
 	struct entry *last;	/* from its last line, if that gave one */
 	__u64 site;
 	double time;
+	bool rose, fell;	/* its time has, from one line to the next */
 };
 
 struct log {
@@ -29,9 +29,6 @@ struct log {
 	struct list owned;	/* the same */
 	struct table peers;	/* that each stream has named */
 	struct table targets;	/* an entry with the NID of each */
-	char heading[HOST_SIZE];	/* the host or file that the lines are under */
-	char candidate[HOST_SIZE];	/* the line after a rule, which is that if a rule follows */
-	__u64 rule_at;
 };
 
 /* Where logs were joined end to end, time steps back, or a peer turns into the node itself. */
@@ -41,16 +38,18 @@ static bool begins_anew(const struct log *log, const struct cursor *cursor,
 	if (clue && clue->kind == CLUE_STARTED && !cursor->stream->host[0] &&
 	    table_get(&log->peers, hash_number(cursor->stream->rank, clue->local)))
 		return true;
-	return (stamp->kind == STAMP_UPTIME || stamp->kind == STAMP_EPOCH) &&
+	return (stamp->kind == STAMP_UPTIME || stamp->kind == STAMP_EPOCH ||
+		(stamp->kind != STAMP_NONE && cursor->rose)) &&
 	       stamp->seconds < cursor->time - DISORDER_SECONDS;
 }
 
 static struct cursor *cursor_for(struct log *log, const struct envelope *envelope,
 				 const struct clue *clue)
 {
-	const char *host = envelope->host[0] ? envelope->host : log->heading;
+	const char *host = envelope->host;
 	const struct stamp *stamp = &envelope->stamp;
-	void **slot = table_slot(&log->cursors, hash_string(stamp->kind, host));
+	void **slot = table_slot(&log->cursors,
+				 hash_string(hash_number(stamp->kind, envelope->copy), host));
 	struct cursor *cursor;
 
 	if (!*slot)
@@ -59,8 +58,12 @@ static struct cursor *cursor_for(struct log *log, const struct envelope *envelop
 	if (!cursor->stream || begins_anew(log, cursor, stamp, clue)) {
 		*cursor = (struct cursor) {
 			.stream = evidence_add_stream(log->evidence, log->input, host, stamp->kind),
+			.time = stamp->seconds,
 		};
+		cursor->stream->labelled = envelope->labelled;
 	}
+	cursor->rose |= stamp->seconds > cursor->time;
+	cursor->fell |= stamp->seconds < cursor->time && stamp->kind != STAMP_NONE;
 	if (clue && clue->peer && !*host)
 		table_add(&log->peers, hash_number(cursor->stream->rank, clue->peer));
 	cursor->stream->coarse |= stamp->coarse;
@@ -89,11 +92,13 @@ static struct entry *add_entries(struct log *log, struct cursor *cursor, const s
 
 	for (size_t i = 0; i < reading->count; i++) {
 		reading->clues[i].time = cursor->time;
+		reading->clues[i].count += line->more;
 		reading->clues[i].text = cli_need(strndup(envelope->message, TEXT_MAX));
 		entry = evidence_add_entry(log->evidence, cursor->stream, &reading->clues[i],
 					   line->number);
 		if (!entry)
 			continue;
+		entry->order = line->order;
 		entry->pid = envelope->pid;
 		entry->role = reading->role;
 		follow_target(log, reading, entry);
@@ -159,39 +164,29 @@ static void take_message(struct log *log, const struct line *line, const struct 
 	cursor->site = envelope->site;
 }
 
-/* As from "tail *.log", or from "clush -b" and dshbak. Returns whether it needs the next line. */
-static bool read_heading(struct log *log, const struct line *line)
+/* Returns whether it needs the next line. */
+static bool take_line(const struct line *line, const struct envelope *envelope, void *data)
 {
-	const char *text = line->text + strspn(line->text, "> ");
-	bool follows_rule = log->rule_at && line->number == log->rule_at + 1;
+	struct log *log = data;
+	struct reading reading;
 
-	if (!strncmp(text, RULE, strlen(RULE)) && !text[strspn(text, "-")]) {
-		bool closes = log->rule_at && line->number == log->rule_at + 2 && log->candidate[0];
-
-		if (closes)
-			memcpy(log->heading, log->candidate, sizeof(log->heading));
-		log->rule_at = closes ? 0 : line->number;
-		log->candidate[0] = '\0';
-		return !closes;
-	}
-	if (follows_rule && (!strchr(text, ' ') || strstr(text, " (")))
-		snprintf(log->candidate, sizeof(log->candidate), "%.*s", (int)strcspn(text, " "),
-			 text);
-	else if (!strncmp(text, "==> ", 4) && strstr(text + 4, " <=="))
-		snprintf(log->heading, sizeof(log->heading), "%.*s",
-			 (int)(strstr(text + 4, " <==") - text - 4), text + 4);
+	if (envelope->message && (!envelope->guessed || understand(envelope, &reading)))
+		take_message(log, line, envelope);
 	return false;
 }
 
-static bool take_line(struct line *line, void *data)
+/* "journalctl -r" and search pages put the newest first. */
+static void turn_round(const struct list *entries)
 {
-	struct log *log = data;
-	struct envelope envelope;
+	struct entry *entry;
 
-	if (!envelope_open(line->text, &log->input->calendar, &envelope))
-		return read_heading(log, line);
-	take_message(log, line, &envelope);
-	return false;
+	for (size_t i = 0, j = entries->count; i + 1 < j; i++) {
+		entry = entries->items[i];
+		entries->items[i] = entries->items[--j];
+		entries->items[j] = entry;
+	}
+	for_each(entry, entries)
+		entry->order = ~entry->order;
 }
 
 void log_read(struct evidence *evidence, struct feed *feed)
@@ -201,7 +196,10 @@ void log_read(struct evidence *evidence, struct feed *feed)
 	struct cursor *cursor;
 
 	feed->input->kind = "log";
-	feed->input->lines = lines_scan(feed, take_line, &log);
+	place_scan(evidence, feed, take_line, &log);
+	for_each(cursor, &log.owned)
+		if (cursor->fell && !cursor->rose)
+			turn_round(&cursor->stream->entries);
 	for (size_t i = first; i < evidence->streams.count; i++)
 		neighbours_consult(evidence->streams.items[i]);
 	for_each(cursor, &log.owned)

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The way of a line through the stages, and the two that only split it. */
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "common/cli.h"
+#include "stages.h"
+
+/* So many lines are read whole, to see which form the file has. */
+#define OPENING_LINES	4096
+#define LABEL_MAX	256
+/* How far before a message its time may begin. */
+#define ENVELOPE_MAX	120
+
+size_t label_length(const char *text, size_t length)
+{
+	size_t label = 0;
+
+	for (size_t i = 0; i < length && i < LABEL_MAX && !strchr(" \t\"{=;", text[i]); i++)
+		if (text[i] == ':')
+			label = i + 1;
+	/* Not the start of a time of day. */
+	if (label > 2 && label < length && isdigit((unsigned char)text[label]) &&
+	    !memchr(text + label, ';', length - label))
+		return 0;
+	return label + (label && label < length && text[label] == ' ');
+}
+
+struct speaker *speaker_for(struct forms *forms, const char *label, size_t length)
+{
+	size_t name = 0;
+	void **slot;
+
+	/* grep numbers each line anew. */
+	while (name < length && label[name] != ':')
+		name++;
+	if (name == strspn(label, DIGITS))
+		name = 0;
+	slot = table_slot(&forms->speakers, hash_bytes(0, label, name));
+	if (!*slot) {
+		struct speaker *speaker = list_new(&forms->owned, sizeof(*speaker));
+
+		speaker->label = name ? string_of("%.*s: ", (int)name, label) : string_of("%s", "");
+		*slot = speaker;
+	}
+	return *slot;
+}
+
+static void finish(struct forms *forms, char *text, const struct origin *origin)
+{
+	struct buffer dated = {};
+
+	text = dmesg_add_up(forms, &dated, mend(&forms->whole, text));
+	forms->user.take(text, origin, forms->user.data);
+	buffer_clear(&dated);
+}
+
+static char *find_tag(char *text)
+{
+	for (; (text = strchr(text, 'L')); text++)
+		if (starts(text, "LNet: ") || starts(text, "LNetError: ") ||
+		    starts(text, "Lustre: ") || starts(text, "LustreError: "))
+			return text;
+	return NULL;
+}
+
+/* Where the line of the message at @tag begins, which is after @from. */
+static char *line_start(struct forms *forms, char *from, char *tag)
+{
+	for (char *at = tag - from > ENVELOPE_MAX ? tag - ENVELOPE_MAX : from; at < tag; at++) {
+		struct text start = format_text("%.*s", (int)(tag - at), at);
+		size_t digits = strspn(at, DIGITS);
+
+		/* The last word of the line before is no weekday, priority or host. */
+		if (at[-1] != ' ' || at[strcspn(at, " ") - 1] == ':' || islower((unsigned char)*at) ||
+		    !(isalnum((unsigned char)*at) || *at == '[') || (digits && at[digits] != '-'))
+			continue;
+		if (forms->user.opening(start.s) == OPENING_TIME)
+			return at;
+	}
+	return tag;
+}
+
+void joined_put(struct forms *forms, char *text, const struct origin *origin)
+{
+	struct origin whole = { .number = origin->number, .quoted = origin->quoted };
+	char *tag = forms_need_all(forms) ? find_tag(text) : NULL, *next;
+
+	for (; tag && (next = find_tag(tag + 1)); tag = next) {
+		char *start = line_start(forms, strchr(tag, ' ') + 1, next);
+
+		/* A marker of Lustre's tests quotes such lines. */
+		if (start[-1] != ' ' || starts(tag, "Lustre: DEBUG MARKER") || start[-2] == '[')
+			continue;
+		start[-1] = '\0';
+		finish(forms, text, &whole);
+		text = start;
+	}
+	finish(forms, text, origin);
+}
+
+/* Returns the length of an escaped newline at @text, or 0. */
+static size_t newline_at(const char *text, bool from_syslog)
+{
+	static const char *const forms[] = { "\\r\\n", "\\n", "\\x0a", "<br>", "<br/>", "<br />" };
+
+	if (*text == '#')
+		return from_syslog && starts(text, "#012") ? 4 : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
+		if (!strncasecmp(text, forms[i], strlen(forms[i])))
+			return strlen(forms[i]);
+	return 0;
+}
+
+/* The time and the host, which all the lines of one message share. */
+static size_t envelope_length(const char *text, const char *end)
+{
+	const char *tag = memmem(text, end - text, " kernel: ", strlen(" kernel: "));
+	const char *rest = tag ? tag + strlen(" kernel: ") : text;
+
+	if (*rest == '[' && rest[1 + strspn(rest + 1, " ." DIGITS)] == ']')
+		rest += 2 + strspn(rest + 1, " ." DIGITS);
+	return rest - text < ENVELOPE_MAX ? rest - text + (*rest == ' ') : 0;
+}
+
+void escaped_put(struct forms *forms, char *text, const struct origin *origin)
+{
+	struct origin whole = { .number = origin->number, .quoted = origin->quoted };
+	char *start = text, *at = strpbrk(text, "#\\<|");
+	bool from_syslog = at && strstr(text, " kernel");
+	const char *result = at ? strstr(text, " | (stdout) ") : NULL;
+	struct buffer *part = &forms->part;
+	size_t shared = 0;
+
+	/* "ansible -o" has its heading on the same line. */
+	if (result) {
+		folds_put(forms, buffer_set(part, text, result - text), &whole);
+		start += result - text + strlen(" | (stdout) ");
+		at = start;
+	}
+	buffer_set(part, "", 0);
+	while (at && (at = strpbrk(at, "#\\<"))) {
+		size_t length = newline_at(at, from_syslog);
+
+		if (!length) {
+			at++;
+			continue;
+		}
+		if (start == text && (*at == '#' || at[1] == 'x'))
+			shared = envelope_length(text, at);
+		buffer_add(part, start, at - start);
+		markup_strip(part->s);
+		folds_put(forms, part->s, &whole);
+		buffer_set(part, text, shared);
+		at += length;
+		start = at;
+		if (!*start)
+			return;
+	}
+	if (part->length) {
+		buffer_add_string(part, start);
+		start = part->s;
+	}
+	markup_strip(start);
+	folds_put(forms, start, origin);
+}
+
+void text_put(struct forms *forms, const char *bytes, size_t length, const struct origin *origin)
+{
+	char *text = glyphs_clean(&forms->text, bytes, length);
+
+	if (!journal_take(forms, text, origin) && !kmsg_take(forms, text, origin))
+		escaped_put(forms, text, origin);
+}
+
+struct forms *forms_begin(struct input *input, const struct forms_user *user)
+{
+	struct forms *forms = cli_need(calloc(1, sizeof(*forms)));
+
+	forms->input = input;
+	forms->user = *user;
+	return forms;
+}
+
+void forms_put(struct forms *forms, const char *bytes, size_t length, const struct origin *origin)
+{
+	forms->number = origin->number;
+	if (!journal_take_blob(forms, bytes, length) && !json_take(forms, bytes, length, origin))
+		mail_put(forms, bytes, length, origin);
+}
+
+void forms_flush(struct forms *forms)
+{
+	struct speaker *speaker;
+
+	for_each(speaker, &forms->owned)
+		json_end(forms, speaker);
+	mail_end(forms);
+	for_each(speaker, &forms->owned) {
+		record_end(forms, speaker);
+		kmsg_end(forms, speaker);
+	}
+	folds_end(forms);
+}
+
+void forms_free(struct forms *forms)
+{
+	struct speaker *speaker;
+
+	for_each(speaker, &forms->owned) {
+		free(speaker->label);
+		free(speaker);
+	}
+	list_clear(&forms->owned);
+	table_clear(&forms->speakers);
+	buffer_clear(&forms->blob);
+	buffer_clear(&forms->text);
+	buffer_clear(&forms->part);
+	buffer_clear(&forms->whole);
+	free(forms);
+}
+
+bool forms_need_all(const struct forms *forms)
+{
+	return forms->need_all || forms->number < OPENING_LINES || forms->paragraph.count;
+}
+
+void forms_ask_for_all(struct forms *forms)
+{
+	forms->need_all = true;
+}
