@@ -273,7 +273,7 @@ def stamped(*stamps: str) -> str:
     (["23:59:58", "23:59:59", "00:00:01"], "no date"),
     (["2026-W41-2 14:20:00", "2026-W41-2 14:20:01"], "no date"),
     (["14h20m00", "14h20m01"], "not known"),
-    (["2026-10-06 14:20:00 CST", "2026-10-06 14:20:01 CST"], "CST': the zone"),
+    (["2026-10-06 14:20:00 CST", "2026-10-06 14:20:01 CST"], "its offset"),
     (["2026-10-06 14:20:00 XYZT", "2026-10-06 14:20:01 XYZT"], "XYZT"),
 ])
 def test_a_doubtful_date_keeps_hosts_and_order(stamps, words):

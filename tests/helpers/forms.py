@@ -251,6 +251,9 @@ CENTRAL: dict[str, Callable[[Log], str | bytes]] = {
     "pdsh": interleaved(ctime),
     "clush -b": each_host(lambda h, s: f"{'-' * 15}\n{h}\n{'-' * 15}\n{s}"),
     "a shell's loop": each_host(lambda h, s: f"=== {h} ===\n{s}"),
+    "pssh": each_host(lambda h, s: f"[1] 14:20:00 [SUCCESS] {h}\n{s}"),
+    "Salt": each_host(lambda h, s: f"{h}:\n{prefixed('    ', s)}"),
+    "captions": each_host(lambda h, s: f"\nOn {h}:\n\n{s}"),
     "prompts": each_host(lambda h, s: f"[root@{h} ~]# dmesg -T\n{s}"),
     "ssh": each_host(lambda h, s: f"me@admin:~$ ssh root@{h} dmesg -T\n{s}"),
     "conman": each_host(
@@ -323,8 +326,8 @@ ALONE: dict[str, tuple[Callable[[Log], str], str]] = {
     "--no-hostname": (lines(lambda t, h, s:
                             f"{date(t):%b %d %T} kernel: {s}"), "day"),
     "cat": (lines(lambda t, h, s: s), "order"),
-    "no time, folded": (lambda log: fold(lines(lambda t, h, s: s)(log), 72),
-                        "order"),
+    "no time, folded": (lambda log: fold("\n".join(
+        text for *_, text in log if text not in NOISE), 72), "order"),
 }
 
 

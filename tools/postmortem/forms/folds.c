@@ -34,7 +34,6 @@ struct piece {
 
 struct layout {
 	size_t width;
-	bool timed;
 	bool folded;		/* between lines that have a time */
 	bool ragged;		/* and that more than once, as in a reply */
 	bool hard;		/* at that very column, and so within words */
@@ -77,6 +76,7 @@ static void find_followers(const struct list *pieces, struct layout *layout)
 {
 	struct piece *piece, *before = NULL;
 	enum sort head = SORT_APART;
+	size_t quotes = 0;
 	bool enclosed = false;
 
 	for_each(piece, pieces) {
@@ -84,10 +84,11 @@ static void find_followers(const struct list *pieces, struct layout *layout)
 			    (lacks_message(before) || before->text[before->width - 1] == ']');
 
 		piece->follows = head != SORT_APART && (piece->sort == SORT_LOOSE || weak) &&
-				 before && piece->quotes <= before->quotes;
-		if (!piece->follows)
+				 piece->quotes <= quotes;
+		if (!piece->follows) {
 			head = piece->sort == SORT_LOOSE ? SORT_APART : piece->sort;
-		layout->timed |= piece->sort == SORT_TIMED;
+			quotes = piece->quotes;
+		}
 		before = piece;
 	}
 	for (size_t i = pieces->count; i--;) {
@@ -144,7 +145,7 @@ static bool goes_on(const struct forms *forms, const struct layout *layout,
 		return before->width + 2 >= width;
 	if (lacks_message(before) || splits_site(before, piece))
 		return true;
-	if (layout->folded && (piece->enclosed || (layout->ragged && piece->quotes == before->quotes)))
+	if (layout->folded && (piece->enclosed || (layout->ragged && piece->quotes >= before->quotes)))
 		return true;
 	if (layout->folded)
 		return piece->width <= WIDEST && had_no_room(before, piece, width - SLACK);

@@ -9,7 +9,6 @@
 /* So many lines are read whole, to see which form the file has. */
 #define OPENING_LINES	4096
 #define LABEL_MAX	256
-/* How far before a message its time may begin. */
 #define ENVELOPE_MAX	120
 
 size_t label_length(const char *text, size_t length)
@@ -55,46 +54,59 @@ static void finish(struct forms *forms, char *text, const struct origin *origin)
 	buffer_clear(&dated);
 }
 
-static char *find_tag(char *text)
+static bool is_tag(const char *text)
 {
-	for (; (text = strchr(text, 'L')); text++)
-		if (starts(text, "LNet: ") || starts(text, "LNetError: ") ||
-		    starts(text, "Lustre: ") || starts(text, "LustreError: "))
-			return text;
-	return NULL;
+	return *text == 'L' && (starts(text, "LNet: ") || starts(text, "LNetError: ") ||
+				starts(text, "Lustre: ") || starts(text, "LustreError: "));
 }
 
-/* Where the line of the message at @tag begins, which is after @from. */
-static char *line_start(struct forms *forms, char *from, char *tag)
+/* Returns what follows "[ 98.934022]" or "Oct 6 14:20:00 cn011 kernel:", or NULL. */
+static const char *skip_envelope(const char *text)
 {
-	for (char *at = tag - from > ENVELOPE_MAX ? tag - ENVELOPE_MAX : from; at < tag; at++) {
-		struct text start = format_text("%.*s", (int)(tag - at), at);
-		size_t digits = strspn(at, DIGITS);
+	struct calendar calendar = { .year = 2000, .latest = 1e9, .strangers = { 1 } };
+	bool bracketed = *text == '[';
+	struct stamp stamp;
+	const char *rest = stamp_read(text + strspn(text, bracketed ? "[ " : ""), &calendar, &stamp);
 
-		/* The last word of the line before is no weekday, priority or host. */
-		if (at[-1] != ' ' || at[strcspn(at, " ") - 1] == ':' || islower((unsigned char)*at) ||
-		    !(isalnum((unsigned char)*at) || *at == '[') || (digits && at[digits] != '-'))
-			continue;
-		if (forms->user.opening(start.s) == OPENING_TIME)
+	if (!rest || stamp.doubt == DOUBT_DATE)
+		return NULL;
+	if (bracketed)
+		return *rest == ']' && (stamp.kind == STAMP_CTIME || !stamp.coarse) ? rest : NULL;
+	if (*rest != ' ' || !stamp_is_of_day(stamp.kind) || (stamp.kind == STAMP_EPOCH && stamp.coarse))
+		return NULL;
+	rest += 1 + strcspn(rest + 1, " ");
+	return starts(rest, " kernel: ") ? rest + strlen(" kernel:") : NULL;
+}
+
+/* Where a second line begins within @text, or NULL. */
+static char *find_next_line(char *text)
+{
+	const char *rest = skip_envelope(text);
+	bool tagged = is_tag(text), enveloped = rest;
+
+	for (char *at = text + (rest ? rest - text : 0); (at = strchr(at, ' '));) {
+		at++;
+		/* A marker of Lustre's tests quotes such lines, and so does a repeat count. */
+		if (starts(at, "DEBUG MARKER") || starts(at, "message repeated"))
+			return NULL;
+		if (tagged && (is_tag(at) || skip_envelope(at)))
 			return at;
+		if (enveloped && at > rest + 2 && (*at == '[') == (*text == '[') && skip_envelope(at))
+			return at;
+		tagged |= is_tag(at);
 	}
-	return tag;
+	return NULL;
 }
 
 void joined_put(struct forms *forms, char *text, const struct origin *origin)
 {
 	struct origin whole = { .number = origin->number, .quoted = origin->quoted };
-	char *tag = forms_need_all(forms) ? find_tag(text) : NULL, *next;
+	char *next;
 
-	for (; tag && (next = find_tag(tag + 1)); tag = next) {
-		char *start = line_start(forms, strchr(tag, ' ') + 1, next);
-
-		/* A marker of Lustre's tests quotes such lines. */
-		if (start[-1] != ' ' || starts(tag, "Lustre: DEBUG MARKER") || start[-2] == '[')
-			continue;
-		start[-1] = '\0';
+	while (forms_need_all(forms) && (next = find_next_line(text))) {
+		next[-1] = '\0';
 		finish(forms, text, &whole);
-		text = start;
+		text = next;
 	}
 	finish(forms, text, origin);
 }

@@ -47,13 +47,14 @@ enum heading_kind {
 	HEADING_HOST,		/* with no name, the host is no longer known */
 	HEADING_RESULT,		/* a host's, which may repeat an earlier one */
 	HEADING_BOOT,
+	HEADING_OTHER,		/* no line of a log, though it may look like one */
 };
 
 struct headings {
 	struct buffer name;	/* of a host, a list of hosts, or a file */
 	struct buffer candidate;	/* the line after a rule, which is that if a rule follows */
-	__u64 rule_at;
-	bool from_prompt;
+	__u64 rule_at, blank_at;
+	bool informal;		/* @name is from a prompt or a caption */
 };
 
 enum heading_kind heading_read(struct headings *headings, const char *text, __u64 number);

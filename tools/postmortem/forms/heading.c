@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "common/cli.h"
@@ -112,6 +113,31 @@ static void judge_command(const char *command, struct span *name)
 	name->length = 0;
 }
 
+/* "[1] 14:20:00 [SUCCESS] cn011" */
+static bool read_pssh(const char *text, struct span *name)
+{
+	const char *result = text + strspn(text, "[]: " DIGITS);
+
+	if (*text != '[' || (!starts(result, "SUCCESS] ") && !starts(result, "FAILURE] ")))
+		return false;
+	*name = name_at(result + strlen("SUCCESS] "));
+	return name->length;
+}
+
+/* "cn011:", as Salt and people write. Other words before a colon begin a new part. */
+static bool read_caption(const struct headings *headings, const char *text, __u64 number,
+			 struct span *name)
+{
+	if (!isalpha((unsigned char)*text) || !ends(text, strlen(text), ":"))
+		return false;
+	*name = name_at(text + (strncasecmp(text, "on ", 3) ? 0 : 3));
+	if (!strcmp(name->start + name->length, ":") && strcspn(name->start, DIGITS) < name->length &&
+	    (number == headings->blank_at + 1 || headings->informal))
+		return true;
+	name->length = 0;
+	return headings->informal && number == headings->blank_at + 1 && !strstr(text, "kernel:");
+}
+
 static bool is_boot(const char *text)
 {
 	return starts(text, "-- Boot ") || starts(text, "-- Reboot --");
@@ -126,7 +152,7 @@ bool forms_is_heading(const char *text)
 	       starts(text, "# ") || starts(text, "SUBSYSTEM=") || starts(text, "DEVICE=") ||
 	       starts(text, "Debug log: ") || starts(text, "TASK [") || starts(text, "PLAY ") ||
 	       read_framed(text, &name) || read_conman(text, &name) || read_ansible(text, &name) ||
-	       read_prompt(text, &name);
+	       read_pssh(text, &name) || read_prompt(text, &name);
 }
 
 static enum heading_kind read_rule(struct headings *headings, __u64 number)
@@ -144,10 +170,15 @@ static enum heading_kind read_rule(struct headings *headings, __u64 number)
 enum heading_kind heading_read(struct headings *headings, const char *text, __u64 number)
 {
 	enum heading_kind kind = HEADING_HOST;
-	const char *command = NULL;
+	const char *command;
 	struct span name;
 
 	text += strspn(text, "> ");
+	if (!*text)
+		headings->blank_at = number;
+	/* It may quote a message. */
+	if (starts(text, "Subject: "))
+		return HEADING_OTHER;
 	if (is_rule(text))
 		return read_rule(headings, number);
 	if (headings->rule_at && number == headings->rule_at + 1 &&
@@ -155,18 +186,22 @@ enum heading_kind heading_read(struct headings *headings, const char *text, __u6
 		buffer_set(&headings->candidate, text, strcspn(text, " "));
 	if (is_boot(text + label_length(text, strnlen(text, 128))))
 		return HEADING_BOOT;
-	if (read_ansible(text, &name)) {
+	if (read_ansible(text, &name))
 		kind = HEADING_RESULT;
-	} else if (!read_framed(text, &name) && !read_conman(text, &name)) {
+	if (kind == HEADING_RESULT || read_framed(text, &name) || read_conman(text, &name) ||
+	    read_pssh(text, &name)) {
+		headings->informal = false;
+	} else {
 		command = read_prompt(text, &name);
-		if (!command)
-			return HEADING_NONE;
-		judge_command(command, &name);
+		if (command)
+			judge_command(command, &name);
+		else if (!read_caption(headings, text, number, &name))
+			return starts(text, "$ ") ? HEADING_OTHER : HEADING_NONE;
 		/* A console's log is of one host, whatever was typed at it. */
-		if (headings->name.length && !headings->from_prompt && !name.length)
-			return HEADING_HOST;
+		if (headings->name.length && !headings->informal && (!command || !name.length))
+			return HEADING_OTHER;
+		headings->informal = true;
 	}
-	headings->from_prompt = command;
 	buffer_set(&headings->name, name.start, name.length);
 	return kind;
 }

@@ -280,7 +280,7 @@ static const char *after_prefix(struct forms *forms, const char *text, const cha
 	struct buffer prefix = {};
 
 	if (!arrow && *text == '{')
-		arrow = memmem(text, length, "}{\"", 3);
+		arrow = memmem(text, length, "}{", 2);
 	object = arrow ? find_object(arrow + (*arrow == ' ' ? 3 : 1), end) : NULL;
 	if (object && (*text == '{' ||
 		       forms_is_heading(glyphs_clean(&prefix, text, object - text))))

@@ -39,6 +39,14 @@ static bool is_broken(const struct forms *forms, const char *text, size_t length
 	return forms->printable || (length >= BROKEN_MIN && !ends(text, length, " rc ="));
 }
 
+static bool has_escape(const char *text, size_t length)
+{
+	return length <= BROKEN_MAX &&
+	       ((ends(text, length, "=20") && !ends(text, length, "rc=20")) ||
+		memmem(text, length, "=C2=A0", 6) || memmem(text, length, "=E2=80=", 7) ||
+		memmem(text, length, " =3D ", 5));
+}
+
 /* Text that is not encoded may follow, so only what an encoder would write is taken. */
 static int escaped_byte(const char *text, size_t left)
 {
@@ -82,8 +90,7 @@ void mail_put(struct forms *forms, const char *text, size_t length, const struct
 
 	if (length && (*text | 0x20) == 'c')
 		read_header(forms, text, length, origin);
-	forms->printable |= broken || (bare <= BROKEN_MAX && ends(text, bare, "=20") &&
-				       !ends(text, bare, "rc=20"));
+	forms->printable |= broken || has_escape(text, bare);
 	if (!forms->printable || (bare > BROKEN_MAX && !forms->encoded.length)) {
 		text_put(forms, text, length, origin);
 		return;

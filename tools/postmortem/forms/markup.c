@@ -86,7 +86,17 @@ static size_t entity(const char *text, const char **plain)
 	return end + 1 - text;
 }
 
-static size_t markup(const char *text, const char *start, const char **plain)
+/* Not a bullet, nor a row of stars. */
+static size_t emphasis(const char *text, char before)
+{
+	size_t length = 1 + (text[1] == '*');
+
+	if (before == '*' || text[length] == '*')
+		return 0;
+	return before == ' ' && (!text[length] || text[length] == ' ') ? 0 : length;
+}
+
+static size_t markup(const char *text, char before, const char **plain)
 {
 	switch (*text) {
 	case '<':
@@ -102,13 +112,7 @@ static size_t markup(const char *text, const char *start, const char **plain)
 	case '`':
 		return strspn(text, "`");
 	case '*':
-		/* Not a bullet, nor a row of stars. */
-		if (text[1 + (text[1] == '*')] == '*' || (text > start && text[-1] == '*'))
-			return 0;
-		return (text == start || text[-1] == ' ') == (text[1 + (text[1] == '*')] == ' ') &&
-				       text[1] ?
-			       0 :
-			       1 + (text[1] == '*');
+		return emphasis(text, before);
 	default:
 		return 0;
 	}
@@ -121,7 +125,7 @@ static bool strip_once(char *text)
 
 	for (const char *from = to; from && *from;) {
 		const char *plain = "";
-		size_t length = markup(from, text, &plain);
+		size_t length = markup(from, to > text ? to[-1] : ' ', &plain);
 
 		if (!length) {
 			*to++ = *from++;

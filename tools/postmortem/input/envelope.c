@@ -225,8 +225,10 @@ static const char *read_word(struct head *head, const char *word)
 	if (head->tagged || !length)
 		return end;
 	if (is_word(word, length, "kernel") && (head->words < 4 || *end == ':')) {
-		/* Without a time, only syslog's very form is believed. */
-		if (head->word && (envelope->time || (*end == ':' && head->words == 1)))
+		/* Without a time, only what looks like syslog is believed. */
+		if (head->word && (envelope->time ||
+				   (*end == ':' && (head->words == 1 ||
+						    envelope->rest + strcspn(envelope->rest, DIGITS) < word))))
 			set_host(envelope, head->word, head->length);
 		head->tagged = true;
 		envelope->of_kernel = true;
@@ -260,6 +262,15 @@ static void take_lone_word(const struct head *head)
 		set_host(envelope, head->word, head->length);
 }
 
+/* As in "we see LNetError: lines". A weekday may come before a time, and a host after it. */
+static bool is_sentence(const struct head *head)
+{
+	const struct envelope *envelope = head->envelope;
+
+	return envelope->author == AUTHOR_LUSTRE && !envelope->site && !head->tagged &&
+	       (envelope->time ? envelope->words > 1 || head->words > 1 : envelope->words > 0);
+}
+
 bool envelope_open(const char *line, struct calendar *calendar, struct envelope *envelope)
 {
 	struct head head = { .envelope = envelope, .calendar = calendar };
@@ -278,6 +289,7 @@ bool envelope_open(const char *line, struct calendar *calendar, struct envelope 
 		}
 		if (read_message(line, envelope)) {
 			take_lone_word(&head);
+			envelope->guessed = is_sentence(&head);
 			return true;
 		}
 		rest = read_time(&head, line);

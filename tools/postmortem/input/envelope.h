@@ -25,7 +25,7 @@ struct envelope {
 	const char *rest;	/* what follows all that is understood */
 
 	enum author author;
-	bool guessed;		/* it has no tag, and is Lustre's only if it is understood */
+	bool guessed;		/* it may be prose, and is Lustre's only if it is understood */
 	bool debugging;		/* of a class that is logged only on request */
 	__u32 pid;
 	__u64 site;		/* a hash of the place in the source, or 0 */

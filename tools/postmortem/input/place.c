@@ -142,9 +142,6 @@ static void open_line(struct place *place, const char *text, const struct origin
 	*calendar = place->input->calendar;
 	if (!envelope_open(line->text, calendar, envelope))
 		guess_message(place, origin, envelope);
-	else if (envelope->words && !envelope->time && !envelope->of_kernel && !envelope->site &&
-		 envelope->author == AUTHOR_LUSTRE)
-		envelope->guessed = true;	/* a sentence that names the tag */
 }
 
 /* Hands on the line that was last opened, so many @times. */
@@ -338,7 +335,8 @@ static bool take_heading(struct place *place, const char *text, const struct ori
 	enum heading_kind kind;
 
 	/* Those that were kept are under the old one. */
-	if (place->untimed.count && forms_is_heading(text))
+	if (place->untimed.count && *text &&
+	    (forms_is_heading(text) || text[strlen(text) - 1] == ':'))
 		break_off(place);
 	kind = heading_read(&place->headings, text, origin->number);
 	if (kind == HEADING_NONE)
