@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 from helpers import forms
-from helpers.logs import (B, T0, log, loses, reading, report, run, save,
-                          stock)
+from helpers.logs import (B, T0, damage, log, loses, reading, report, run,
+                          save, stock)
 from labkit import host
 
 BUNDLE = host.CHECKOUT / "tests/samples/formats/bundle-1.tar.gz"
@@ -118,18 +118,23 @@ def test_a_line_in_several_logs_of_a_node_counts_once(seed, tmp_path):
             "kern.log": forms.syslog(own[1:]),
             "dmesg": forms.uptime(own),
             "dmesg-T.txt.xz": lzma.compress(forms.ctime(own[1:]).encode()),
+            "dmesg.txt": forms.ALONE["cat"][0](own[1:]),
+            "dmesg-H.txt": forms.human(own[1:]),
             "journal.json": forms.journal_json()(own[1:]),
         }.items():
             files[place(name, file, name[-1])] = content
     right = read("-", stdin=forms.syslog(made).encode())
     for path in (folder(tmp_path / "logs", files),
                  *save(tmp_path, a_tgz=gzip.compress(tar(files)))):
-        assert gist(read(path)) == gist(right)
+        done = run("--json", "--timeline", "--year", 2026, path)
+        assert gist(json.loads(done.stdout)) == gist(right)
+        assert done.stderr.count("no seconds") == done.stderr.count("\n") == 2
 
 
-def test_logs_without_a_host_are_kept_apart_by_their_folders(tmp_path):
+@pytest.mark.parametrize("place", ["", "var/log/remote/"])
+def test_logs_without_a_host_are_kept_apart_by_their_folders(place, tmp_path):
     made = forms.make_log(random.Random(0), 2)
-    files = {f"{name}/{file}": form(own[1:]) for name, own in
+    files = {f"{place}{name}/{file}": form(own[1:]) for name, own in
              forms.by_host(made) for file, form in (
                  ("dmesg", forms.uptime), ("console.log.1", forms.ctime))}
     whole = read(folder(tmp_path, files))
@@ -277,3 +282,17 @@ def test_packing_has_a_limit_in_size():
     done = run("-", stdin=gzip.compress(zstd(CLEAN) + data))
     assert done.returncode == 1 and "Incident 1" in done.stdout
     assert "which is the limit" in done.stderr
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("O2IB_SEEDS", 3))))
+def test_random_damage_to_a_container_never_crashes_it(seed, tmp_path):
+    rng = random.Random(seed)
+    inner = tar({f"{SOS}/var/log/messages": CLEAN, f"{SOS}/hostname": "a\n",
+                 f"{SOS}/date": "Fri Dec 25 15:00:00 JST 2026\n",
+                 "o2ib-bundle/kernel.log": CLEAN, "x.tgz": BUNDLE.read_bytes()})
+    done = run(*save(tmp_path, **{
+        f"f{n}": damage(rng, pack(rng.choice([inner, damage(rng, inner)])))
+        for n, pack in enumerate([bytes, *PACKINGS.values()] * 3)}))
+    assert done.returncode == 1, done.stderr
+    assert all(line.startswith("o2ibctl postmortem: ")
+               for line in done.stderr.splitlines())

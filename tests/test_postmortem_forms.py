@@ -8,8 +8,8 @@ import re
 import pytest
 
 from helpers import forms
-from helpers.logs import (A, B, BOOT, T0, added, causes, date, log, loses,
-                          reading, report, run, save, stock)
+from helpers.logs import (A, B, T0, BOOT, added, causes, damage, date, log,
+                          loses, reading, report, run, save, stock)
 from labkit import host
 
 LOGS = host.CHECKOUT / "tests/samples/logs"
@@ -104,6 +104,19 @@ def test_a_form_is_read_far_into_a_log(form):
     assert_same(filler + forms.CENTRAL[form](made), forms.syslog(made), "node")
 
 
+@pytest.mark.parametrize("form", ["ansible", "conman", "prompts", "Salt"])
+def test_a_heading_is_found_after_a_long_part(form):
+    made = forms.make_log(random.Random(0), 2)
+    noise = [made[-1]._replace(host="cn011", text=forms.NOISE[0])] * 9000
+    assert_same(forms.CENTRAL[form](made + noise), forms.syslog(made), "node")
+
+
+def test_a_line_that_ends_in_an_equals_sign_is_not_broken():
+    clean = at(5, f"kernel: {FAILED}")
+    assert_same(at(0, "su: ".ljust(50, "x") + " rhost=", "b") + clean, clean,
+                "node")
+
+
 def test_a_whole_log_may_be_on_one_line():
     made = forms.make_log(random.Random(0), 1)
     noise = [made[0]._replace(text=forms.NOISE[0])] * 9000
@@ -167,9 +180,11 @@ def test_repeat_counts(times, line, filler):
     assert counts["understood_lines"] <= counts["lines"]
 
 
-def test_a_repeat_count_is_of_the_last_line_of_its_host():
+@pytest.mark.parametrize("filler", [0, 9000])
+def test_a_repeat_count_is_of_the_last_line_of_its_host(filler):
     whole, _ = read(
-        at(0, f"kernel: {FAILED}") + at(1, f"kernel: {FAILED}", "b")
+        at(0, "last message repeated 9 times") + at(0, "cron: x") * filler
+        + at(0, f"kernel: {FAILED}") + at(1, f"kernel: {FAILED}", "b")
         + at(2, "sshd[1]: Accepted", "b")
         + at(3, "last message repeated 2 times")
         + at(4, "last message repeated 7 times", "b")
@@ -371,3 +386,23 @@ def test_a_bad_list_of_nids(tmp_path):
         done = run("--host-nids", path, "-", stdin=CENTRAL_LOG.encode())
         assert (done.returncode, done.stdout) == (1, "")
         assert words in done.stderr
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_damage_to_any_form_never_crashes_it(seed, tmp_path):
+    rng = random.Random(seed)
+    made = forms.make_log(rng, 2)
+    sound = [render(made) for render in forms.CENTRAL.values()]
+    sound += [render(made) for render, _ in forms.ALONE.values()]
+    sound += [paste(forms.syslog(made), 72) for paste in forms.PASTES.values()]
+    files = save(tmp_path, **{
+        f"f{n}": damage(rng, data if isinstance(data, bytes)
+                        else data.encode()) for n, data in enumerate(sound)})
+    for args in files, ["--host-nids", rng.choice(files), tmp_path]:
+        done = run("--json", "--timeline", *args)
+        assert done.returncode in (0, 1), done.stderr
+        assert re.fullmatch(r"(o2ibctl postmortem: [ -~]*\n)*", done.stderr)
+        assert not done.stdout or all(
+            each["understood_lines"] + each["unrecognised_lines"]
+            + each["other_lustre_lines"] <= each["lines"]
+            for each in json.loads(done.stdout)["inputs"])

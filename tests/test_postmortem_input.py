@@ -16,7 +16,7 @@ import time
 import pytest
 
 from helpers.logs import (A, B, ENVELOPES, SAMPLES, T0, added, causes,
-                          console_lines, costs, date, event, eviction,
+                          console_lines, costs, damage, date, event, eviction,
                           incident, log, loses, program, reading, recording,
                           report, run, save, stock)
 
@@ -453,16 +453,6 @@ def test_a_log_cannot_control_the_terminal(tmp_path):
                f"no{codes}")
     assert "Incident 1" in done.stdout
     assert re.fullmatch(r"[ -~\n]*", done.stdout + done.stderr)
-
-
-def damage(rng: random.Random, data: bytes) -> bytes:
-    data = bytearray(data)
-    for _ in range(rng.choice([1, 3, 30, 300])):
-        at, to = rng.randrange(len(data)), rng.randrange(len(data))
-        data[at:at + rng.choice([0, 1, 1, 9])] = rng.choice([
-            rng.randbytes(1), b"9" * rng.choice([1, 25, 400]), b"-", b"\n",
-            b" ", b"\x1b[", b"@o2ib", b"%", data[to:to + rng.randrange(300)]])
-    return bytes(data[:rng.choice([None, None, rng.randrange(len(data))])])
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("O2IB_SEEDS", 10))))

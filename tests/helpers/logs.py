@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import random
 import re
 import subprocess
 from collections.abc import Callable, Iterable
@@ -156,6 +157,17 @@ def save(folder: Path, **files: str | bytes) -> list[Path]:
         path.write_bytes(content if isinstance(content, bytes)
                          else content.encode())
     return paths
+
+
+def damage(rng: random.Random, data: bytes) -> bytes:
+    data = bytearray(data)
+    for _ in range(rng.choice([1, 3, 30, 300])):
+        at, to = rng.randrange(len(data)), rng.randrange(len(data))
+        data[at:at + rng.choice([0, 1, 1, 9])] = rng.choice([
+            rng.randbytes(1), b"9" * rng.choice([1, 25, 400]), b"-", b"\n",
+            b" ", b"\x1b[", b"@o2ib", b"%", data[to:to + rng.randrange(300)],
+            bytes([rng.choice(b"[]{}<>=:|*&#\\\"'")])])
+    return bytes(data[:rng.choice([None, None, rng.randrange(len(data))])])
 
 
 def cluster(clients: int, losing: int, servers: int = 1) -> bytes:

@@ -164,7 +164,12 @@ __u64 hash_bytes(__u64 hash, const char *bytes, size_t length)
 	for (size_t at = 0; at < length; at += sizeof(__u64)) {
 		__u64 word = 0;
 
-		memcpy(&word, bytes + at, length - at < sizeof(word) ? length - at : sizeof(word));
+		/* A copy of a fixed size is one instruction. */
+		if (length - at >= sizeof(word))
+			memcpy(&word, bytes + at, sizeof(word));
+		else
+			for (size_t i = at; i < length; i++)
+				word = word << 8 | (unsigned char)bytes[i];
 		hash = hash_number(hash, word);
 	}
 	return hash_number(hash, length);

@@ -11,7 +11,6 @@
 #include "zone.h"
 
 #define DAY		86400
-#define SECONDS_MAX	1e10
 #define CAPITALS	"ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 /* A date that is being read. */
@@ -225,7 +224,8 @@ static void guess_month(struct draft *draft, struct calendar *calendar)
 	if (!calendar->strangers[0]) {
 		double when = calendar->last.seconds ?: calendar->latest;
 
-		while (when > 0 && local_date(when).tm_mday != draft->date.tm_mday)
+		for (int steps = 0; steps < 2 * 62 && local_date(when).tm_mday != draft->date.tm_mday;
+		     steps++)
 			when += calendar->last.seconds ? DAY / 2 : -DAY / 2;
 		calendar->stranger_month = local_date(when).tm_mon;
 		calendar->year = calendar->year ?: stamp_year(when);
@@ -360,7 +360,7 @@ static const char *read_seconds(const char *text, struct stamp *stamp)
 		stamp->seconds = stamp->seconds * 10 + *text++ - '0';
 	text = fraction(text, stamp);
 	stamp->kind = stamp->seconds < STAMP_EPOCH_MIN ? STAMP_UPTIME : STAMP_EPOCH;
-	return stamp->seconds < SECONDS_MAX ? text : NULL;
+	return stamp->seconds < STAMP_SECONDS_MAX ? text : NULL;
 }
 
 static const char *skip_weekday(const char *text)

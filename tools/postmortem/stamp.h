@@ -6,7 +6,8 @@
 #include "common/format.h"
 
 /* Numbers of seconds from here on are times of day. Those below count from a boot. */
-#define STAMP_EPOCH_MIN	9e8
+#define STAMP_EPOCH_MIN		9e8
+#define STAMP_SECONDS_MAX	1e10
 
 /* From the most trusted to the least. */
 enum stamp_kind {

@@ -10,6 +10,7 @@
 #include "common/library.h"
 
 #define TAR_MAGIC_AT	257
+#define FAILURES_MAX	1000
 #define CHUNK		(64 << 10)
 
 #define CALL(function)	LIBRARY_CALL(library(), function)
@@ -186,15 +187,17 @@ void archive_read(struct source *packed, bool (*visit)(const struct packed_file 
 	struct archive *archive = reader->archive;
 	struct archive_entry *entry;
 	struct text problem = {};
-	int status;
+	int status, failures = 0;
 
 	CALL(archive_read_support_format_all)(archive);
 	/* Some forms have their index at the end. */
 	status = packed->file && SOURCE_HAS(packed, 0, "7z") ?
 			 CALL(archive_read_open_filename)(archive, packed->file, CHUNK) :
 			 CALL(archive_read_open)(archive, reader, NULL, read_packed, NULL);
-	while (status != ARCHIVE_EOF && status != ARCHIVE_FATAL && !packed->allowance->spent) {
+	while (status != ARCHIVE_EOF && status != ARCHIVE_FATAL && !packed->allowance->spent &&
+	       failures < FAILURES_MAX) {
 		status = CALL(archive_read_next_header)(archive, &entry);
+		failures += status == ARCHIVE_FAILED;
 		/* After a bad header, it looks for the next good one. */
 		if (status != ARCHIVE_OK && status != ARCHIVE_WARN && status != ARCHIVE_EOF)
 			problem = problem.s[0] ? problem :

@@ -31,6 +31,9 @@ double marks_tolerance(const struct stream *a, const struct stream *b);
 /* With the clocks set, finds the duplicates, and the twins at the two ends. */
 void marks_match(struct marks *marks, struct evidence *evidence);
 
+/* Then those in streams that have no times. */
+void untimed_match(struct evidence *evidence);
+
 /* How far apart the clocks of two streams are, by a vote among the events that they may share. */
 
 struct tie {

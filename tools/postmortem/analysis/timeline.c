@@ -91,6 +91,7 @@ void timeline_build(struct evidence *evidence)
 			entry->clue.time = entry->logged + stream->offset;
 	marks_match(&marks, evidence);
 	free(marks.items);
+	untimed_match(evidence);
 
 	for_each(stream, &evidence->streams)
 		for_each(entry, &stream->entries)

@@ -59,7 +59,7 @@ bool kmsg_take(struct forms *forms, const char *text, const struct origin *origi
 	if (*flag == '-')
 		kmsg_end(forms, speaker);
 	else
-		forms->need_all = true;
+		forms_ask_for_all(forms);
 	return true;
 }
 
@@ -77,26 +77,27 @@ char *dmesg_add_up(struct forms *forms, struct buffer *to, char *text)
 	struct speaker *speaker;
 	double step;
 
-	/* Only a label, a level or a line's number comes before it. */
-	if (!close || memmem(text, open - text, "kernel", 6) || memmem(text, open - text, "LNet", 4) ||
-	    memmem(text, open - text, "Lustre", 6) ||
-	    memchr(text, '(', open - text))
+	if (!close)
 		return text;
 	number = open + 1 + strspn(open + 1, " ");
 	if (!is_among(*number, "+<") && !is_minute(number, close - number))
+		return text;
+	/* Only a label, a level or a line's number comes before it. */
+	if (memmem(text, open - text, "kernel", 6) || memmem(text, open - text, "LNet", 4) ||
+	    memmem(text, open - text, "Lustre", 6) || memchr(text, '(', open - text))
 		return text;
 	speaker = speaker_for(forms, start, label_length(start, open - start));
 	if (!is_among(*number, "+<")) {
 		speaker->minute = format_text("%.*s", (int)(close - number), number);
 		speaker->elapsed = 0;
-		forms->need_all = true;
+		forms_ask_for_all(forms);
 		return text;
 	}
 	step = strtod(number + 1, &end);
 	if (!memchr(number, '.', end - number) || end + (*end == '>') != close || !(step >= 0) ||
 	    (*number == '+' && !speaker->minute.s[0]))
 		return text;
-	forms->need_all = true;
+	forms_ask_for_all(forms);
 	speaker->elapsed += step;
 	buffer_set(to, text, open + 1 - text);
 	buffer_add_string(to, *number == '<' ?

@@ -28,7 +28,8 @@ struct piece {
 	size_t body;		/* where its text begins, after quoting and blanks */
 	size_t width;		/* without the blanks at its end */
 	bool follows;		/* it may go on with the piece before */
-	bool enclosed;		/* and a line with a time comes after it */
+	bool inner;		/* and another message comes after it */
+	bool enclosed;		/* one with a time */
 	char text[];
 };
 
@@ -77,7 +78,7 @@ static void find_followers(const struct list *pieces, struct layout *layout)
 	struct piece *piece, *before = NULL;
 	enum sort head = SORT_APART;
 	size_t quotes = 0;
-	bool enclosed = false;
+	enum sort next = SORT_APART;
 
 	for_each(piece, pieces) {
 		bool weak = piece->sort == SORT_MESSAGE && head == SORT_TIMED && before &&
@@ -93,11 +94,12 @@ static void find_followers(const struct list *pieces, struct layout *layout)
 	}
 	for (size_t i = pieces->count; i--;) {
 		piece = pieces->items[i];
-		piece->enclosed = piece->follows && enclosed;
-		enclosed = piece->follows ? enclosed : piece->sort == SORT_TIMED;
+		if (!piece->follows)
+			next = piece->sort;
+		piece->inner = piece->follows && (next == SORT_TIMED || next == SORT_MESSAGE);
+		piece->enclosed = piece->follows && next == SORT_TIMED;
 		/* A long word may stick out. */
-		if ((piece->follows ? piece->enclosed :
-				      piece->sort == SORT_TIMED || piece->sort == SORT_MESSAGE) &&
+		if ((next == SORT_TIMED || next == SORT_MESSAGE) &&
 		    piece->width > layout->width && piece->body + first_word(piece) < piece->width)
 			layout->width = piece->width;
 	}
@@ -119,7 +121,7 @@ static void measure(struct forms *forms, struct layout *layout)
 				table_add(&words, hash_bytes(0, piece->text + piece->body,
 							     first_word(piece)));
 			}
-			others += piece->enclosed && before->width + 2 < layout->width;
+			others += piece->inner && before->width + 2 < layout->width;
 			if (piece->enclosed)
 				*(had_no_room(before, piece, layout->width) ? &tight : &loose) += 1;
 		}
@@ -165,7 +167,7 @@ static void append(struct buffer *line, const struct layout *layout, const struc
 
 	if (layout->hard)
 		closed = before->width == layout->width &&
-			 piece->body == strspn(piece->text, ">") + !!piece->quotes;
+			 piece->body == (piece->quotes ? strspn(piece->text, ">") + 1 : 0);
 	if (!closed)
 		buffer_add_string(line, " ");
 	buffer_add(line, piece->text + piece->body, piece->width - piece->body);
@@ -179,7 +181,8 @@ void folds_end(struct forms *forms)
 	struct origin origin = {};
 
 	measure(forms, &layout);
-	forms->need_all |= layout.folded || layout.hard;
+	if (layout.folded || layout.hard)
+		forms_ask_for_all(forms);
 	for_each(piece, &forms->paragraph) {
 		if (before && goes_on(forms, &layout, before, piece)) {
 			append(&line, &layout, before, piece);
@@ -217,14 +220,25 @@ static enum sort sort_of(const struct forms *forms, const char *body)
 	return opening == OPENING_MESSAGE ? SORT_MESSAGE : SORT_LOOSE;
 }
 
+/* A terminal may break "Tx ->" or "<no>" so that the next line looks quoted. */
+static bool awaits_angle(const struct piece *piece)
+{
+	const char *open = strrchr(piece->text, '<');
+
+	return !piece->quotes && piece->sort != SORT_APART &&
+	       (piece->text[piece->width - 1] == '-' || (open && !strpbrk(open, "> ")));
+}
+
 void folds_put(struct forms *forms, char *text, const struct origin *origin)
 {
 	size_t body = strspn(text, "> "), length = strlen(text);
-	struct piece *piece;
+	struct piece *piece, *last = list_last(&forms->paragraph);
 
+	if (last && *text == '>' && awaits_angle(last))
+		body = 0;
 	/* Lustre's lines do not end so, unless they were folded. */
 	if (body < length && (ends(text, length, "Error:") || (*text == '>' && text[1] == ' ')))
-		forms->need_all = true;
+		forms_ask_for_all(forms);
 	if (body == length || !forms_need_all(forms)) {
 		if (forms->paragraph.count)
 			folds_end(forms);

@@ -6,8 +6,10 @@
 #include "common/cli.h"
 #include "stages.h"
 
-/* So many lines are read whole, to see which form the file has. */
-#define OPENING_LINES	4096
+/* So many lines are all read: at the start of a file, and after each sign of a form. */
+#define WATCHED_LINES	4096
+/* Of a line, once it has been split. */
+#define MENDED_MAX	8192
 #define LABEL_MAX	256
 #define ENVELOPE_MAX	120
 
@@ -15,9 +17,12 @@ size_t label_length(const char *text, size_t length)
 {
 	size_t label = 0;
 
-	for (size_t i = 0; i < length && i < LABEL_MAX && !strchr(" \t\"{=;", text[i]); i++)
+	for (size_t i = 0; i < length && i < LABEL_MAX && text[i] != ' '; i++) {
 		if (text[i] == ':')
 			label = i + 1;
+		else if (!isalnum((unsigned char)text[i]) && strchr("\t\"{=;", text[i]))
+			break;
+	}
 	/* Not the start of a time of day. */
 	if (label > 2 && label < length && isdigit((unsigned char)text[label]) &&
 	    !memchr(text + label, ';', length - label))
@@ -49,7 +54,8 @@ static void finish(struct forms *forms, char *text, const struct origin *origin)
 {
 	struct buffer dated = {};
 
-	text = dmesg_add_up(forms, &dated, mend(&forms->whole, text));
+	text[strnlen(text, MENDED_MAX)] = '\0';
+	text = dmesg_add_up(forms, &dated, mend(&forms->whole, text, forms_need_all(forms)));
 	forms->user.take(text, origin, forms->user.data);
 	buffer_clear(&dated);
 }
@@ -66,7 +72,7 @@ static const char *skip_envelope(const char *text)
 	struct calendar calendar = { .year = 2000, .latest = 1e9, .strangers = { 1 } };
 	bool bracketed = *text == '[';
 	struct stamp stamp;
-	const char *rest = stamp_read(text + strspn(text, bracketed ? "[ " : ""), &calendar, &stamp);
+	const char *rest = stamp_read(bracketed ? text + 1 + strspn(text + 1, " ") : text, &calendar, &stamp);
 
 	if (!rest || stamp.doubt == DOUBT_DATE)
 		return NULL;
@@ -150,7 +156,7 @@ void escaped_put(struct forms *forms, char *text, const struct origin *origin)
 		start += result - text + strlen(" | (stdout) ");
 		at = start;
 	}
-	buffer_set(part, "", 0);
+	part->length = 0;
 	while (at && (at = strpbrk(at, "#\\<"))) {
 		size_t length = newline_at(at, from_syslog);
 
@@ -234,10 +240,11 @@ void forms_free(struct forms *forms)
 
 bool forms_need_all(const struct forms *forms)
 {
-	return forms->need_all || forms->number < OPENING_LINES || forms->paragraph.count;
+	return forms->number < forms->last_sign + WATCHED_LINES || forms->paragraph.count ||
+	       forms->open_documents || forms->in_blob;
 }
 
 void forms_ask_for_all(struct forms *forms)
 {
-	forms->need_all = true;
+	forms->last_sign = forms->number;
 }

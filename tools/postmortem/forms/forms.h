@@ -35,9 +35,15 @@ void forms_put(struct forms *forms, const char *bytes, size_t length, const stru
 void forms_flush(struct forms *forms);
 void forms_free(struct forms *forms);
 
-/* A large log is only searched for the lines that matter, unless its form needs them all. */
+/*
+ * A large log is only searched for the lines that matter, unless its form needs them all.
+ * To ask holds for some thousands of lines.
+ */
 bool forms_need_all(const struct forms *forms);
 void forms_ask_for_all(struct forms *forms);
+
+/* How many of the first bytes are printable ASCII that escapes nothing. */
+size_t forms_plain_length(const char *text, size_t length);
 
 /* Lines that say whose the next ones are. */
 

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stages.h"
 
-#define ESCAPE	'\033'
+#define ESCAPE		'\033'
+
+/* The compiler compares all the bytes of one at once. */
+#define CHUNK		signed char ATTRIBUTE(vector_size(16))
+#define IS_ODD(c)	(((c) < ' ') | ((c) > '~') | ((c) == '#') | ((c) == '^') | ((c) == '\\'))
 
 static const struct glyph {
 	const char *bytes, *plain;
@@ -83,9 +87,23 @@ static const char *add_spelled(struct buffer *to, const char *text, const char *
 	return text + 1;
 }
 
-static bool is_plain(char byte)
+size_t forms_plain_length(const char *text, size_t length)
 {
-	return byte >= ' ' && byte <= '~' && byte != '#' && byte != '^' && byte != '\\';
+	size_t at = 0;
+
+	for (; at + sizeof(CHUNK) <= length; at += sizeof(CHUNK)) {
+		__u64 halves[2];
+		CHUNK bytes;
+
+		memcpy(&bytes, text + at, sizeof(bytes));
+		bytes = IS_ODD(bytes);
+		memcpy(halves, &bytes, sizeof(halves));
+		if (halves[0] | halves[1])
+			break;
+	}
+	while (at < length && !IS_ODD((signed char)text[at]))
+		at++;
+	return at;
 }
 
 char *glyphs_clean(struct buffer *to, const char *text, size_t length)
@@ -98,8 +116,7 @@ char *glyphs_clean(struct buffer *to, const char *text, size_t length)
 	while (text < end) {
 		const char *start = text;
 
-		while (text < end && is_plain(*text))
-			text++;
+		text += forms_plain_length(text, end - text);
 		buffer_add(to, start, text - start);
 		if (text == end)
 			break;

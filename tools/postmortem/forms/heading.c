@@ -6,7 +6,6 @@
 #include "stages.h"
 
 #define RULE		"----------"
-#define NAME		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ._-" DIGITS
 
 struct span {
 	const char *start;
@@ -15,7 +14,12 @@ struct span {
 
 static struct span name_at(const char *text)
 {
-	return (struct span) { text, strspn(text, NAME) };
+	struct span name = { text, 0 };
+
+	while (isalnum((unsigned char)text[name.length]) || text[name.length] == '.' ||
+	       text[name.length] == '-' || text[name.length] == '_')
+		name.length++;
+	return name;
 }
 
 static bool is_rule(const char *text)

@@ -125,7 +125,7 @@ static void open_record(struct forms *forms, struct speaker *speaker, const stru
 	speaker->record.open = true;
 	speaker->record.origin = *origin;
 	forms->open_records++;
-	forms->need_all = true;
+	forms_ask_for_all(forms);
 }
 
 static bool take_field(struct forms *forms, struct speaker *speaker, const char *text,

@@ -140,7 +140,7 @@ static void put_document(struct forms *forms, struct speaker *speaker, struct js
 {
 	struct walk walk = { forms, speaker, { speaker->json_origin.number, .quoted = true } };
 
-	forms->need_all = true;
+	forms_ask_for_all(forms);
 	put_value(&walk, value, false);
 	json_object_put(value);
 }
@@ -174,6 +174,7 @@ static void close_document(struct forms *forms, struct speaker *speaker)
 static void salvage(struct forms *forms, struct speaker *speaker)
 {
 	const char *text = speaker->json.s, *end = text + speaker->json.length;
+	size_t wasted = 0;
 
 	if (!forms->warned_of_json && (strstr(text, "\"MESSAGE\"") || strstr(text, "\"__CURSOR\"") ||
 				       strstr(text, "\"msg\"") || strstr(text, "\"stdout"))) {
@@ -183,14 +184,18 @@ static void salvage(struct forms *forms, struct speaker *speaker)
 			   speaker->json_origin.number, DOCUMENT_MAX >> 20);
 	}
 	text_put(forms, "", 0, &speaker->json_origin);
-	for (const char *at = text; (at = memchr(at + 1, '{', end - at - 1));) {
+	for (const char *at = text; wasted < JSON_TOKENER_DEFAULT_DEPTH * speaker->json.length &&
+				    (at = memchr(at + 1, '{', end - at - 1));) {
 		struct json_object *value;
 
-		json_tokener_reset(speaker->tokener);
-		value = at[1 + strspn(at + 1, " \t\r\n")] != '"' ? NULL :
-			json_tokener_parse_ex(speaker->tokener, at, (int)(end - at));
-		if (!value)
+		if (at[1 + strspn(at + 1, " \t\r\n")] != '"')
 			continue;
+		json_tokener_reset(speaker->tokener);
+		value = json_tokener_parse_ex(speaker->tokener, at, (int)(end - at));
+		if (!value) {
+			wasted += speaker->tokener->char_offset;
+			continue;
+		}
 		put_as_text(forms, speaker, text, at);
 		text = at + speaker->tokener->char_offset;
 		at = text - 1;
@@ -315,7 +320,7 @@ static bool take_line(struct forms *forms, const char *text, const char *end,
 	} else if (!object) {
 		return false;
 	} else if (is_of_no_use(object, end)) {
-		forms->need_all = true;
+		forms_ask_for_all(forms);
 		return true;
 	}
 	while (object) {

@@ -6,7 +6,7 @@
 
 /* A line that was broken is this long, less an escape that did not fit. */
 #define BROKEN_MIN	72
-#define BROKEN_MAX	77
+#define BROKEN_MAX	79
 #define JOINED_MAX	(1 << 20)
 
 static bool has_header(const char *text, size_t length, const char *encoding)
@@ -21,8 +21,9 @@ static void read_header(struct forms *forms, const char *text, size_t length,
 {
 	if (!has_header(text, length, ""))
 		return;
-	forms->need_all = true;
-	forms->printable = has_header(text, length, "quoted-printable");
+	forms_ask_for_all(forms);
+	forms->declared = has_header(text, length, "quoted-printable");
+	forms->printable = forms->declared;
 	if (!has_header(text, length, "base64") || forms->warned_of_base64)
 		return;
 	forms->warned_of_base64 = true;
@@ -88,14 +89,21 @@ void mail_put(struct forms *forms, const char *text, size_t length, const struct
 	size_t bare = length - ends(text, length, "\r");
 	bool broken = is_broken(forms, text, bare);
 
+	/* A log's own line may end in the sign. */
+	if (forms->encoded.length && !forms->declared &&
+	    forms->user.opening(format_text("%.*s", (int)(bare < 99 ? bare : 99), text).s) == OPENING_TIME) {
+		buffer_add_string(&forms->encoded, "=");
+		decode(forms, false);
+	}
 	if (length && (*text | 0x20) == 'c')
 		read_header(forms, text, length, origin);
 	forms->printable |= broken || has_escape(text, bare);
-	if (!forms->printable || (bare > BROKEN_MAX && !forms->encoded.length)) {
+	if (!forms->printable || (bare > BROKEN_MAX && !forms->encoded.length && !forms->declared)) {
 		text_put(forms, text, length, origin);
 		return;
 	}
-	forms->need_all |= broken;
+	if (broken)
+		forms_ask_for_all(forms);
 	if (!forms->encoded.length)
 		forms->encoded_origin = *origin;
 	buffer_add(&forms->encoded, text, bare - broken);

@@ -58,6 +58,8 @@ static void drop_links(char *text)
 {
 	char *to = text, *open = NULL;
 
+	if (!strpbrk(text, "<["))
+		return;
 	for (const char *from = text; *from;) {
 		bool inside = open && (*from == '|' || (*from == '(' && to[-1] == ']'));
 		const char *end = NULL;
@@ -149,13 +151,13 @@ static void restore_signs(char *text)
 	*to = '\0';
 }
 
-/* Most lines have no NID, or only whole ones. */
-static bool has_broken_sign(const char *text)
+static bool has_broken_nid(const char *text)
 {
-	for (const char *at = text; (at = strstr(at, "o2ib")); at++)
-		if (at[4] != 'l' && (at - text < 2 || at[-1] != '@' || at[-2] == ' '))
+	for (const char *at = text; (at = strchr(at, 'b')); at++)
+		if (at - text >= 5 && !memcmp(at - 3, "o2i", 3) && at[1] != 'l' &&
+		    (at[-4] != '@' || !isxdigit((unsigned char)at[-5])))
 			return true;
-	return strstr(text, " at ");
+	return false;
 }
 
 /* An item of a list in JSON or YAML, or a row of a table. */
@@ -251,12 +253,13 @@ static char *restore_head(struct buffer *to, char *text)
 	return to->s;
 }
 
-char *mend(struct buffer *to, char *text)
+char *mend(struct buffer *to, char *text, bool thorough)
 {
-	if (strstr(text, "://") || strstr(text, "mailto:") || strstr(text, "<tel:"))
-		drop_links(text);
-	if (has_broken_sign(text))
-		restore_signs(text);
+	trim(text);
+	if (!thorough && !has_broken_nid(text))
+		return text;
+	drop_links(text);
+	restore_signs(text);
 	unwrap(text);
 	trim(text);
 	return restore_head(to, text);

@@ -40,7 +40,7 @@ struct forms {
 	struct input *input;
 	struct forms_user user;
 	__u64 number;		/* of the last line that was put */
-	bool need_all;
+	__u64 last_sign;	/* the line that last asked for all */
 
 	struct table speakers;	/* by label */
 	struct list owned;	/* the same */
@@ -52,6 +52,7 @@ struct forms {
 	struct buffer encoded;	/* quoted-printable, up to a soft break */
 	struct origin encoded_origin;
 	bool printable;		/* it has been seen */
+	bool declared;		/* by a header */
 
 	struct list paragraph;
 	size_t hard_width;	/* of a terminal that an earlier paragraph was copied from */
@@ -63,7 +64,7 @@ struct forms {
 
 static inline bool starts(const char *text, const char *start)
 {
-	return !strncmp(text, start, strlen(start));
+	return *text == *start && !strncmp(text, start, strlen(start));
 }
 
 static inline bool ends(const char *text, size_t length, const char *end)
@@ -73,7 +74,10 @@ static inline bool ends(const char *text, size_t length, const char *end)
 
 static inline bool is_among(char byte, const char *set)
 {
-	return byte && strchr(set, byte);
+	for (; *set; set++)
+		if (byte == *set)
+			return true;
+	return false;
 }
 
 /* Takes @length bytes out of a string, in place. */
@@ -114,7 +118,8 @@ void folds_end(struct forms *forms);
 
 /* Splits lines that have run together. */
 void joined_put(struct forms *forms, char *text, const struct origin *origin);
-char *mend(struct buffer *to, char *text);
+/* Returns @text, or what it wrote to @to. Unless @thorough, it looks only for broken NIDs. */
+char *mend(struct buffer *to, char *text, bool thorough);
 /* Gives each line of "dmesg -H" its minute. Returns @text, or what it wrote to @to. */
 char *dmesg_add_up(struct forms *forms, struct buffer *to, char *text);
 

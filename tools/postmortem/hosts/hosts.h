@@ -16,8 +16,10 @@ struct hosts {
 struct text name_in_file(const char *trail);
 /* In lower case, and without its domain. */
 struct text short_name(const char *host);
-/* The length of the folder that a node's files share: that above var/log, or else their own. */
+/* The length of the folder above var/log or the like, or else of the file's own. */
 size_t site_length(const char *trail);
+/* That, unless the file is in a folder of another node's below it. */
+size_t node_folder_length(const char *trail);
 
 /* Sosreports, and folders that are like one. */
 

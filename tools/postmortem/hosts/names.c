@@ -109,6 +109,20 @@ size_t site_length(const char *trail)
 	return name - trail;
 }
 
+size_t node_folder_length(const char *trail)
+{
+	size_t site = site_length(trail);
+	const char *name = basename(trail), *inner = trail + site;
+
+	/* A server of logs or of dumps has a folder there for each node. */
+	if (!strncmp(inner, "var/", strlen("var/")))
+		for (inner = strchr(inner + strlen("var/"), '/') + 1; inner < name;
+		     inner = strchr(inner, '/') + 1)
+			if (!is_common(inner, strcspn(inner, "/")))
+				return name - trail;
+	return site;
+}
+
 /* grep and tail put a file's name where pdsh puts a host's. */
 static bool is_of_file(const struct stream *stream)
 {
@@ -126,7 +140,7 @@ static bool names_host(const struct stream *stream)
 
 static struct folder *folder_of(struct census *census, const char *trail)
 {
-	void **slot = table_slot(&census->folders, hash_bytes(0, trail, site_length(trail)));
+	void **slot = table_slot(&census->folders, hash_bytes(0, trail, node_folder_length(trail)));
 
 	*slot = *slot ?: list_new(&census->owned, sizeof(struct folder));
 	return *slot;
@@ -171,7 +185,7 @@ static bool shares_event(struct folder *folder, const struct stream *stream)
 static const char *find_host(struct census *census, const struct stream *stream, const char *trail)
 {
 	struct text name = name_in_file(trail);
-	size_t end = site_length(trail), start = end - !!end;
+	size_t end = node_folder_length(trail), start = end - !!end;
 	struct folder *folder;
 	const char *host;
 
@@ -222,7 +236,7 @@ void hosts_apply(struct hosts *hosts, struct evidence *evidence)
 	for_each(input, &evidence->inputs) {
 		struct text name = name_in_file(input->trail);
 		size_t folder = name.s[0] ? strlen(input->trail) - strlen(basename(input->trail)) :
-					    site_length(input->trail);
+					    node_folder_length(input->trail);
 
 		/* Two bundles are two nodes, unless they say otherwise. */
 		if (!input->kind || strcmp(input->kind, "bundle"))

@@ -231,7 +231,9 @@ static bool is_own_log(const char *trail)
 {
 	const char *within = trail + site_length(trail);
 
-	return !name_in_file(trail).s[0] || (strchr(within, '/') && !starts(within, "var/log/"));
+	if (strchr(within, '/') && !starts(within, "var/log/"))
+		return true;
+	return !name_in_file(trail).s[0] && node_folder_length(trail) == site_length(trail);
 }
 
 static const char *host_of(struct site *site, const char *trail)

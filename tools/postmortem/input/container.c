@@ -115,7 +115,7 @@ static void read_member(struct container *container, const struct packed_file *m
 	if (fact && member->link)
 		sos_add_fact(walk->hosts, input->trail, member->link, strlen(member->link), true);
 	/* What is packed without a date gets the first day of 1970 or 1980. */
-	if (member->modified > STAMP_EPOCH_MIN)
+	if (member->modified > STAMP_EPOCH_MIN && member->modified < STAMP_SECONDS_MAX)
 		input->calendar.latest = member->modified;
 	/* A link out of a sosreport leads to this machine's files. */
 	if ((!fact && sos_is_no_log(input->trail)) || (member->link && (fact || sos_date(input->trail))))

@@ -124,6 +124,13 @@ static const char *read_time(struct head *head, const char *text)
 	return rest;
 }
 
+static bool is_separator(char byte)
+{
+	return byte == ' ' || byte == ':' || byte == '[' || byte == ']' || byte == '<' ||
+	       byte == '>' || byte == '=' || byte == ',' || byte == ';' || byte == '|' ||
+	       byte == '\'' || byte == '"';
+}
+
 static bool is_word(const char *word, size_t length, const char *name)
 {
 	return length == strlen(name) && !strncasecmp(word, name, length);
@@ -219,10 +226,13 @@ static const char *read_label(struct head *head, const char *word)
 static const char *read_word(struct head *head, const char *word)
 {
 	struct envelope *envelope = head->envelope;
-	size_t length = strcspn(word, " :[]<>=,;|'\"");
-	const char *end = word + (length ?: 1);
+	const char *end = word;
+	size_t length;
 
-	if (head->tagged || !length)
+	while (*end && !is_separator(*end))
+		end++;
+	length = end - word;
+	if (head->tagged)
 		return end;
 	if (is_word(word, length, "kernel") && (head->words < 4 || *end == ':')) {
 		/* Without a time, only what looks like syslog is believed. */
@@ -282,7 +292,7 @@ bool envelope_open(const char *line, struct calendar *calendar, struct envelope 
 	while (*line) {
 		const char *rest = NULL;
 
-		if (strchr(" <>|:[]\"',;=?", *line) || (*line == '.' && line[1] != '/')) {
+		if (is_separator(*line) || *line == '?' || (*line == '.' && line[1] != '/')) {
 			head.bracketed = *line == '[' || (head.bracketed && *line != ']');
 			line++;
 			continue;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,6 +34,7 @@ struct place {
 	__u64 last_put;
 	struct headings headings;
 	__u64 results, boots;
+	bool has_headings;	/* so the next may be anywhere */
 
 	struct list untimed;	/* the lines since @lender, or since a break */
 	bool overrun;
@@ -40,12 +42,26 @@ struct place {
 
 	struct table lasts;	/* each host's last line, if all are read */
 	struct list buffers;	/* the same */
+	bool has_repeats;	/* that refer to those */
 	struct buffer previous;	/* or else the line before */
 
 	struct line line;
+	size_t length;		/* of its text */
 	__u64 last_visited, extra_lines, repeats, copies;
 	struct doubts doubts;
 };
+
+/* Returns where the words begin. Setting memmem() up takes longer than this whole search. */
+static const char *has_repeat(const char *text, size_t length)
+{
+	const size_t rare = strcspn(REPEATED, "p");
+
+	for (const char *at = text; (at = memchr(at, 'p', text + length - at)); at++)
+		if ((size_t)(at - text) >= rare && at - rare + strlen(REPEATED) <= text + length &&
+		    !memcmp(at - rare, REPEATED, strlen(REPEATED)))
+			return at - rare;
+	return NULL;
+}
 
 static void visit(struct place *place, const struct envelope *envelope)
 {
@@ -136,6 +152,7 @@ static void open_line(struct place *place, const char *text, const struct origin
 
 	memcpy(line->text, text, length);
 	line->text[length] = '\0';
+	place->length = length;
 	line->number = origin->number;
 	line->unended = origin->unended;
 	line->more = 0;
@@ -151,25 +168,27 @@ static void deliver(struct place *place, const struct calendar *calendar, struct
 	__u64 understood = place->input->understood;
 
 	/* A date in other text must not move the year. */
-	if (envelope->message || envelope->of_kernel) {
+	if ((envelope->message && !envelope->guessed) || envelope->of_kernel) {
 		settle_order(place, calendar);
 		place->input->calendar = *calendar;
 	}
 	envelope->copy = hash_number(envelope->copy, place->results);
 	if (envelope->stamp.kind == STAMP_UPTIME)
 		envelope->copy += place->boots;
-	make_printable(place->line.text);
+	if (forms_plain_length(place->line.text, place->length) < place->length)
+		make_printable(place->line.text);
 	/* Up to a limit, as if the log had each of them. */
 	if (times > 1 && place->repeats + times > REPEATS_MAX) {
 		place->line.more = times - 1;
 		times = 1;
 	}
 	place->repeats += times - 1;
-	while (times--) {
+	while (--times) {
 		struct envelope each = *envelope;
 
 		visit_each_host(place, &each);
 	}
+	visit_each_host(place, envelope);
 	doubts_check(&place->doubts, &place->line, envelope, place->input->understood > understood);
 }
 
@@ -251,19 +270,27 @@ static struct text host_before(const struct envelope *envelope, const char *line
 	return format_text("%.*s", (int)strcspn(start, " :"), start);
 }
 
+static const char *find_repeat(const struct place *place, const struct envelope *envelope)
+{
+	const char *end = envelope->message && !envelope->guessed ? envelope->message :
+								    place->line.text + place->length;
+
+	return has_repeat(envelope->time, end - envelope->time);
+}
+
 /*
  * Makes a plain line of one with syslog's repeat count, in @plain, and returns the count.
  * "message repeated 3 times: [ text]" has its text; "last message repeated 3 times" has not.
  */
 static __u32 unpack_repeat(struct place *place, const struct envelope *envelope, struct buffer *plain)
 {
-	const char *line = place->line.text, *at = strstr(envelope->time ?: line, REPEATED);
+	const char *line = place->line.text, *at = find_repeat(place, envelope);
 	const struct buffer *last;
 	unsigned long times;
 	struct text host;
 	char *rest;
 
-	if (!at || (envelope->message && !envelope->guessed && envelope->message < at))
+	if (!at)
 		return 0;
 	times = strtoul(at + strlen(REPEATED), &rest, 10);
 	if (!times || times > 1000000000 || strncmp(rest, " time", strlen(" time")))
@@ -279,7 +306,7 @@ static __u32 unpack_repeat(struct place *place, const struct envelope *envelope,
 	host = host_before(envelope, line, at - 5);
 	last = last_of(place, host.s);
 	/* Other hosts' lines may come between. */
-	forms_ask_for_all(place->forms);
+	place->has_repeats = true;
 	if (!last->length || strcmp(last->s, host.s))
 		return 0;
 	buffer_set(plain, line, at - 5 - line);
@@ -304,7 +331,8 @@ static void note_last(struct place *place, const struct envelope *envelope)
 static void take_timed(struct place *place, const char *text, const struct origin *origin,
 		       struct calendar *calendar, struct envelope *envelope)
 {
-	bool lends = envelope->message || envelope->of_kernel || place->line.text[0] == '[';
+	bool lends = (envelope->message && !envelope->guessed) || envelope->of_kernel ||
+		     place->line.text[0] == '[';
 	struct buffer plain = {};
 	__u32 times;
 
@@ -319,21 +347,36 @@ static void take_timed(struct place *place, const char *text, const struct origi
 	times = unpack_repeat(place, envelope, &plain);
 	if (times)
 		open_line(place, plain.s, origin, calendar, envelope);
+	if (place->has_repeats && envelope->message)
+		forms_ask_for_all(place->forms);
 	note_last(place, envelope);
 	place->lender = *envelope;
 	place->lender.time = lends ? envelope->time : NULL;
 	place->overrun = false;
 	/* Only a marker tells the boots of "journalctl -o short-monotonic" apart. */
-	if (envelope->stamp.kind == STAMP_UPTIME && envelope->of_kernel)
-		forms_ask_for_all(place->forms);
+	place->has_headings |= envelope->stamp.kind == STAMP_UPTIME && envelope->of_kernel;
 	deliver(place, calendar, envelope, times ?: 1);
 	buffer_clear(&plain);
+}
+
+/* A glance that spares most lines of a large log a closer look. */
+static bool begins_with_time(const char *text, size_t length)
+{
+	if (length < 16)
+		return false;
+	if (*text == '[')
+		return text[1] == ' ' || (isdigit((unsigned char)text[1]) && memchr(text, '.', 12)) ||
+		       (text[4] == ' ' && text[14] == ':');
+	return (text[3] == ' ' && text[9] == ':' && text[12] == ':') ||
+	       (text[4] == '-' && text[7] == '-' && text[13] == ':');
 }
 
 static bool take_heading(struct place *place, const char *text, const struct origin *origin)
 {
 	enum heading_kind kind;
 
+	if (begins_with_time(text, strnlen(text, 16)))
+		return false;
 	/* Those that were kept are under the old one. */
 	if (place->untimed.count && *text &&
 	    (forms_is_heading(text) || text[strlen(text) - 1] == ':'))
@@ -345,6 +388,7 @@ static bool take_heading(struct place *place, const char *text, const struct ori
 	place->results += kind == HEADING_RESULT;
 	place->boots += kind == HEADING_BOOT;
 	place->wanted = kind == HEADING_RULE || (place->wanted && kind != HEADING_HOST);
+	place->has_headings |= place->headings.name.length;
 	if (kind == HEADING_RESULT)
 		forms_ask_for_all(place->forms);
 	return true;
@@ -385,19 +429,40 @@ static enum opening opening(const char *text)
 	return known && envelope.words <= envelope.of_kernel ? OPENING_MESSAGE : OPENING_OTHER;
 }
 
+static bool is_needed(const struct place *place, const struct raw_line *raw)
+{
+	if (raw->marked || place->wanted || place->untimed.count || forms_need_all(place->forms) ||
+	    place->headings.rule_at + 2 == raw->number)
+		return true;
+	if (place->has_headings && !begins_with_time(raw->bytes, raw->length))
+		return true;
+	return raw->number == place->last_put + 1 && has_repeat(raw->bytes, raw->length);
+}
+
+/* Lines were passed over, so none that is known is a host's last. */
+static void forget_lasts(struct place *place)
+{
+	struct buffer *buffer;
+
+	for_each(buffer, &place->buffers) {
+		buffer_clear(buffer);
+		free(buffer);
+	}
+	list_clear(&place->buffers);
+	table_clear(&place->lasts);
+	place->previous.length = 0;
+}
+
 static bool take_raw(const struct raw_line *raw, void *data)
 {
 	struct origin origin = { .number = raw->number, .unended = raw->unended };
 	struct place *place = data;
-	bool asked = place->wanted || place->untimed.count || place->headings.rule_at + 2 == raw->number;
 
-	/* After a line that matters, the next is only looked at for a repeat count. */
-	if (!raw->marked && !asked && !forms_need_all(place->forms) &&
-	    !memmem(raw->bytes, raw->length, REPEATED, strlen(REPEATED)))
-		return false;
+	if (!is_needed(place, raw))
+		return place->has_headings;
 	if (raw->number != place->last_put + 1) {
 		break_off(place);
-		place->previous.length = 0;
+		forget_lasts(place);
 	}
 	place->last_put = raw->number;
 	forms_put(place->forms, raw->bytes, raw->length, &origin);
@@ -413,7 +478,6 @@ void place_scan(struct evidence *evidence, struct feed *feed,
 		.visit = visit, .data = data,
 	};
 	struct forms_user user = { .opening = opening, .take = take_plain, .data = &place };
-	struct buffer *buffer;
 
 	place.forms = forms_begin(feed->input, &user);
 	feed->input->lines = lines_scan(feed, take_raw, &place);
@@ -422,12 +486,7 @@ void place_scan(struct evidence *evidence, struct feed *feed,
 	forms_free(place.forms);
 	feed->input->lines += place.extra_lines;
 	doubts_warn(&place.doubts, feed->input);
-	for_each(buffer, &place.buffers) {
-		buffer_clear(buffer);
-		free(buffer);
-	}
-	list_clear(&place.buffers);
-	table_clear(&place.lasts);
+	forget_lasts(&place);
 	buffer_clear(&place.previous);
 	headings_clear(&place.headings);
 }
