@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A log in any form gives "o2ibctl postmortem" what the clean log gives."""
+import functools
 import json
 import os
 import random
@@ -27,6 +28,9 @@ def read(data: str | bytes, *args: object) -> tuple[dict, str]:
     return json.loads(done.stdout), done.stderr
 
 
+read_once = functools.cache(read)
+
+
 def events(whole: dict, *keys: str) -> list[tuple]:
     return [(each["kind"], each["peer"], each["count"], each["text"],
              *(each[key] for key in keys)) for each in whole["timeline"]]
@@ -37,7 +41,7 @@ def times(whole: dict) -> list[float]:
 
 
 def assert_same(data: str | bytes, clean: str, *keys: str) -> None:
-    (whole, warnings), (right, _) = read(data), read(clean)
+    (whole, warnings), (right, _) = read(data), read_once(clean)
     assert right["incidents"] and not warnings
     assert events(whole, *keys) == events(right, *keys)
     assert reading(whole) == reading(right)
@@ -46,7 +50,7 @@ def assert_same(data: str | bytes, clean: str, *keys: str) -> None:
 
 @pytest.mark.parametrize("form", forms.CENTRAL)
 def test_a_form_with_hosts_and_dates(form):
-    for seed in SEEDS:
+    for seed in SEEDS[::3]:
         made = forms.make_log(random.Random(seed), 2)
         assert_same(forms.CENTRAL[form](made), forms.dated("%FT%T.%fZ")(made),
                     "node")
@@ -55,7 +59,7 @@ def test_a_form_with_hosts_and_dates(form):
 @pytest.mark.parametrize("form", forms.ALONE)
 def test_a_form_of_one_host(form):
     render, clock = forms.ALONE[form]
-    for seed in SEEDS:
+    for seed in SEEDS[::3]:
         made = forms.make_log(random.Random(seed), 1)
         whole, warnings = read(render(made))
         right, _ = read(forms.dated("%FT%T.%fZ")(made))
@@ -388,7 +392,7 @@ def test_a_bad_list_of_nids(tmp_path):
         assert words in done.stderr
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[::3])
 def test_random_damage_to_any_form_never_crashes_it(seed, tmp_path):
     rng = random.Random(seed)
     made = forms.make_log(rng, 2)

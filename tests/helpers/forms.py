@@ -315,6 +315,9 @@ ALONE: dict[str, tuple[Callable[[Log], str], str]] = {
     "dmesg --json": (dmesg_json, "boot"),
     "dmesg --json | jq -c": (lambda log: json.dumps(json.loads(
         dmesg_json(log))), "boot"),
+    "dmesg --json -F": (lambda log: dmesg_json([entry._replace(
+        text=f"{entry.text}\n<3>{uptime(log[-1:])}") for entry in log]),
+        "boot"),
     "kmsg": (kmsg, "boot"),
     "kmsg by pdsh": (interleaved(kmsg), "boot"),
     "kmsg, fragments": (fragments, "boot"),
@@ -374,6 +377,8 @@ PASTES: dict[str, Callable[[str, int], str | bytes]] = {
     "folded and indented": lambda s, w: fold(s, w, subsequent_indent="    "),
     "folded, double-spaced": lambda s, w: "\n".join(
         fold(line, w) for line in s.splitlines()),
+    "folded, then edited": lambda s, w: fold(s, w).replace(
+        "XFS (sda1):", "XFS (sda1):" + " <-- this is the scratch disk" * 4),
     "flowed": lambda s, w: letter(fold(s, w, " ")).replace("\n", "\r\n"),
     "quoted": lambda s, w: prefixed("> > ", letter(fold(s, w))),
     "quoted, folded again": lambda s, w: fold(prefixed("> ", fold(s, w)), w),

@@ -9,7 +9,7 @@
 
 static const char *after_number(const char *text)
 {
-	size_t length = text ? strspn(text, DIGITS) : 0;
+	size_t length = text && isdigit((unsigned char)*text) ? strspn(text, DIGITS) : 0;
 
 	return length && text[length] == ',' ? text + length + 1 : NULL;
 }

@@ -73,10 +73,30 @@ static bool lacks_message(const struct piece *piece)
 	return false;
 }
 
+static int by_width(const void *a, const void *b)
+{
+	return COMPARE(((const struct piece *)a)->width, ((const struct piece *)b)->width);
+}
+
+/* The greatest, but for a few lines that were edited or given a link after the folding. */
+static size_t usual_width(struct list *pieces)
+{
+	const struct piece *piece, *usual;
+	size_t width = 0;
+
+	list_sort(pieces, by_width);
+	usual = list_at(pieces, pieces->count * 4 / 5);
+	for_each(piece, pieces)
+		if (usual && piece->width <= usual->width + SLACK)
+			width = piece->width;
+	return width;
+}
+
 static void find_followers(const struct list *pieces, struct layout *layout)
 {
 	struct piece *piece, *before = NULL;
 	enum sort head = SORT_APART;
+	struct list measured = {};
 	size_t quotes = 0;
 	enum sort next = SORT_APART;
 
@@ -100,9 +120,11 @@ static void find_followers(const struct list *pieces, struct layout *layout)
 		piece->enclosed = piece->follows && next == SORT_TIMED;
 		/* A long word may stick out. */
 		if ((next == SORT_TIMED || next == SORT_MESSAGE) &&
-		    piece->width > layout->width && piece->body + first_word(piece) < piece->width)
-			layout->width = piece->width;
+		    piece->body + first_word(piece) < piece->width)
+			list_add(&measured, piece);
 	}
+	layout->width = usual_width(&measured);
+	list_clear(&measured);
 }
 
 static void measure(struct forms *forms, struct layout *layout)

@@ -94,7 +94,9 @@ static bool put_event(const struct walk *walk, struct json_object *object)
 	};
 	struct json_object *text = first_of(object, texts), *time = first_of(object, times);
 	struct json_object *host = first_of(object, hosts);
+	const char *message, *rest;
 	struct text prefix;
+	char *own;
 
 	if (!is_string(text) || !time)
 		return false;
@@ -104,7 +106,12 @@ static bool put_event(const struct walk *walk, struct json_object *object)
 				   format_text("[%.6f] ", json_object_get_double(time));
 	if (is_string(host))
 		prefix = format_text("%s%.64s kernel: ", prefix.s, json_object_get_string(host));
-	put_lines(walk, prefix.s, json_object_get_string(text));
+	/* From a file, dmesg 2.38 gives each message all those after it. */
+	message = json_object_get_string(text);
+	rest = member(object, "pri") || member(object, "fac") ? strstr(message, "\n<") : NULL;
+	own = cli_need(strndup(message, rest ? (size_t)(rest - message) : strlen(message)));
+	put_lines(walk, prefix.s, own);
+	free(own);
 	return true;
 }
 

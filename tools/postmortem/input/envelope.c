@@ -49,7 +49,8 @@ static const char *read_site(const char *text, struct envelope *envelope)
 
 static bool read_debug_log(const char *text, struct envelope *envelope)
 {
-	const char *mask = field(text, HEX), *cpu = field(mask, HEX);
+	const char *mask = strnlen(text, 9) == 9 && text[8] == ':' ? field(text, HEX) : NULL;
+	const char *cpu = field(mask, HEX);
 	const char *time = field(cpu, DIGITS ".F"), *pid = field(field(time, DIGITS "."), DIGITS);
 	struct stamp stamp;
 
@@ -133,7 +134,7 @@ static bool is_separator(char byte)
 
 static bool is_word(const char *word, size_t length, const char *name)
 {
-	return length == strlen(name) && !strncasecmp(word, name, length);
+	return (*word | 0x20) == *name && length == strlen(name) && !strncasecmp(word, name, length);
 }
 
 /* What "dmesg -x", BusyBox and some relays add. */
@@ -150,6 +151,12 @@ static bool is_level(const char *word, size_t length)
 		if (is_word(word, length, levels[i]))
 			return true;
 	return !strncasecmp(word, "kern.", 5) && is_level(word + 5, length - 5);
+}
+
+/* A line's number, a bullet or a version; but no address. */
+static bool is_ornament(const char *word, size_t length)
+{
+	return !isalpha((unsigned char)*word) && length < 7 && strspn(word, DIGITS ".-*+#)") >= length;
 }
 
 static void set_host(struct envelope *envelope, const char *word, size_t length)
@@ -250,9 +257,7 @@ static const char *read_word(struct head *head, const char *word)
 			set_host(envelope, head->word, head->length);
 		head->tagged = true;
 		envelope->rest = end;
-	} else if (strspn(word, DIGITS ".-*+#)") >= length && (length < 7 || head->bracketed)) {
-		/* A line's number, a bullet, a version or a difference in time; but no address. */
-	} else if (!is_level(word, length) && !head->bracketed) {
+	} else if (!head->bracketed && !is_level(word, length) && !is_ornament(word, length)) {
 		head->word = word;
 		head->length = length;
 		head->words++;

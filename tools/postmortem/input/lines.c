@@ -129,7 +129,7 @@ __u64 lines_scan(struct feed *feed, bool (*visit)(const struct raw_line *line, v
 		}
 		if (held <= size / 2)
 			continue;
-		if (!endless && size <= PACKED_MAX && is_packed(buffer, held)) {
+		if (!endless && buffer[0] && size <= PACKED_MAX && is_packed(buffer, held)) {
 			buffer = cli_need(realloc(buffer, 2 * size + SLACK));
 			size *= 2;
 			continue;
