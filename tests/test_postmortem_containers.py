@@ -154,6 +154,9 @@ def test_what_is_no_log_is_passed_over(tmp_path):
         "nowhere": Path("none"), "zero": Path("/dev/zero"), "empty": "",
         "ko2iblnd.ko": b"\x7fELF\nko2iblnd: %s\n", "notes.txt": "Hello\n",
         "data.bin": bytes(range(32)) * 9 + b"\nko2iblnd: %s\n"})
+    for option in "--timeline", "--json", "--html=-", "--perfetto=-":
+        (root / f"report{option}").write_text(
+            run(option, "-", stdin=CLEAN).stdout)
     os.mkfifo(root / "pipe")
     whole = read(root)
     assert gist(whole) == gist(read("-", stdin=CLEAN))
@@ -200,7 +203,7 @@ def local(render, hours: int) -> str:
     {"etc/localtime": Path("../usr/share/zoneinfo/Asia/Tokyo")},
     {"etc/localtime": b"TZif2\0\0\nJST-9\n"},
     {"etc/timezone": "Asia/Tokyo\n"},
-    {"sos_commands/systemd/timedatectl": "  Time zone: No/Such (JST, +0900)\n"},
+    {"sos_commands/systemd/timedatectl": "Time zone: No/Such (JST, +0900)\n"},
     {"sos_commands/date/date": "Fri Dec 25 15:00:00 JST 2026\n"},
 ], ids=["link", "file", "timezone", "timedatectl", "date"])
 def test_a_sosreport_gives_its_host_zone_year_and_nids(zone, tmp_path):
@@ -289,7 +292,8 @@ def test_random_damage_to_a_container_never_crashes_it(seed, tmp_path):
     rng = random.Random(seed)
     inner = tar({f"{SOS}/var/log/messages": CLEAN, f"{SOS}/hostname": "a\n",
                  f"{SOS}/date": "Fri Dec 25 15:00:00 JST 2026\n",
-                 "o2ib-bundle/kernel.log": CLEAN, "x.tgz": BUNDLE.read_bytes()})
+                 "o2ib-bundle/kernel.log": CLEAN,
+                 "x.tgz": BUNDLE.read_bytes()})
     done = run(*save(tmp_path, **{
         f"f{n}": damage(rng, pack(rng.choice([inner, damage(rng, inner)])))
         for n, pack in enumerate([bytes, *PACKINGS.values()] * 3)}))

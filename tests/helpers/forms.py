@@ -251,6 +251,9 @@ CENTRAL: dict[str, Callable[[Log], str | bytes]] = {
     "pdsh": interleaved(ctime),
     "clush -b": each_host(lambda h, s: f"{'-' * 15}\n{h}\n{'-' * 15}\n{s}"),
     "a shell's loop": each_host(lambda h, s: f"=== {h} ===\n{s}"),
+    "xcoll": each_host(lambda h, s: f"{'=' * 36}\n{h}\n{'=' * 36}\n{s}\n"),
+    "wall": lines(lambda t, h, s: f"\nMessage from syslogd@{h} at "
+                  f"{date(t):%b %e %T} ...\n kernel:{s}"),
     "pssh": each_host(lambda h, s: f"[1] 14:20:00 [SUCCESS] {h}\n{s}"),
     "Salt": each_host(lambda h, s: f"{h}:\n{prefixed('    ', s)}"),
     "captions": each_host(lambda h, s: f"\nOn {h}:\n\n{s}"),
@@ -328,6 +331,10 @@ ALONE: dict[str, tuple[Callable[[Log], str], str]] = {
         f"[{t - BOOT:12.6f} <{step:12.6f} >] {h} kernel: {s}"), "boot"),
     "--no-hostname": (lines(lambda t, h, s:
                             f"{date(t):%b %d %T} kernel: {s}"), "day"),
+    "console": (lambda log: "".join(
+        f"{date(t):%F %T} {['', f'{h} login: ', 'Password: ', 'Done'][n % 4]}"
+        f"[{t - BOOT:12.6f}] {s}\r\n" for n, (t, h, s) in enumerate(log)),
+        "day"),
     "cat": (lines(lambda t, h, s: s), "order"),
     "no time, folded": (lambda log: fold("\n".join(
         text for *_, text in log if text not in NOISE), 72), "order"),

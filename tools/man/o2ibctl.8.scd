@@ -120,6 +120,7 @@ name; nodes that share a _KEYFILE_ mask alike.
 
 Merges recordings, bundles, crash dumps and the logs of either driver into one
 timeline, and explains each incident. It needs neither root nor the driver.
+A _FILE_ may be compressed, or a folder, an archive or a sosreport.
 
 *--nid* _PATTERN_, *--since* _TIME_, *--until* _TIME_
 	Only what involves these NIDs, or lies between these times.
@@ -129,6 +130,10 @@ timeline, and explains each incident. It needs neither root nor the driver.
 
 *--gap* _N_
 	The seconds of quiet that end an incident.
+
+*--host-nids* _FILE_
+	Each host's NIDs, for logs that do not say: _/etc/hosts_, or the output of
+	*clush -a lctl list_nids*.
 
 *--year* _YEAR_, *--zone* _ZONE_
 	For times that do not say.

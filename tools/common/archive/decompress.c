@@ -15,7 +15,7 @@
 /* "xz -9" needs 65 MiB. */
 #define XZ_MEMORY_MAX	(1ULL << 30)
 
-#define CALL(function)	LIBRARY_CALL(liblzma(), function)
+#define CALL(function)	LIBRARY_CALL(library(), function)
 
 struct decoder {
 	struct source source;
@@ -27,7 +27,7 @@ struct decoder {
 	char in[CHUNK];
 };
 
-static void *liblzma(void)
+static void *library(void)
 {
 	static const char *const sonames[] = { "liblzma.so.5", NULL };
 	static void *opened;

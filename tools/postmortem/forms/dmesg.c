@@ -30,6 +30,12 @@ static const char *find_time(const char *text)
 												NULL;
 }
 
+static bool is_key(const char *text)
+{
+	text += *text == ' ';
+	return starts(text, "SUBSYSTEM=") || starts(text, "DEVICE=");
+}
+
 bool kmsg_take(struct forms *forms, const char *text, const struct origin *origin)
 {
 	size_t quoting = strspn(text, "> "), label = 0;
@@ -41,8 +47,9 @@ bool kmsg_take(struct forms *forms, const char *text, const struct origin *origi
 		label = label_length(text + quoting, strlen(text + quoting));
 		time = label ? find_time(text + quoting + label) : NULL;
 	}
+	/* The keys that follow a record. */
 	if (!time)
-		return false;
+		return is_key(text + quoting + label);
 	speaker = speaker_for(forms, text + quoting, label);
 	microseconds = strtoull(time, NULL, 10);
 	flag = after_number(time);

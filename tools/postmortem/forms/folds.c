@@ -85,7 +85,7 @@ static size_t usual_width(struct list *pieces)
 	size_t width = 0;
 
 	list_sort(pieces, by_width);
-	usual = list_at(pieces, pieces->count * 4 / 5);
+	usual = list_at(pieces, pieces->count - 1 - (pieces->count + 5) / 10);
 	for_each(piece, pieces)
 		if (usual && piece->width <= usual->width + SLACK)
 			width = piece->width;
@@ -130,7 +130,7 @@ static void find_followers(const struct list *pieces, struct layout *layout)
 static void measure(struct forms *forms, struct layout *layout)
 {
 	const struct piece *piece, *before = NULL;
-	size_t full = 0, others = 0, tight = 0, loose = 0;
+	size_t full = 0, others = 0, tight = 0, loose = 0, over = 0;
 	bool within_word = false;
 	struct table words = {};
 
@@ -144,14 +144,16 @@ static void measure(struct forms *forms, struct layout *layout)
 							     first_word(piece)));
 			}
 			others += piece->inner && before->width + 2 < layout->width;
-			if (piece->enclosed)
+			if (before->width > layout->width + SLACK)
+				over++;
+			else if (piece->enclosed)
 				*(had_no_room(before, piece, layout->width) ? &tight : &loose) += 1;
 		}
 		before = piece;
 	}
 	layout->hard = full && !others && layout->width <= WIDEST_TERMINAL &&
 		       (within_word || words.count >= 4 || layout->width == forms->hard_width);
-	layout->folded = tight && layout->width <= WIDEST;
+	layout->folded = tight > 3 * over && layout->width <= WIDEST;
 	layout->ragged = layout->folded && loose;
 	if (layout->hard)
 		forms->hard_width = layout->width;

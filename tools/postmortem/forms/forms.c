@@ -183,10 +183,31 @@ void escaped_put(struct forms *forms, char *text, const struct origin *origin)
 	folds_put(forms, start, origin);
 }
 
+/* "Message from syslogd@cn011 at Oct  6 14:20:00 ..." is the head of the line after it. */
+static void unwall(char *text)
+{
+	static const char start[] = "Message from syslogd";
+	char *host = text + strspn(text, "> ");
+	struct text head;
+	const char *date;
+
+	if (!starts(host, start) || !ends(text, strlen(text), " ..."))
+		return;
+	text = host;
+	host += strlen(start) + (starts(host + strlen(start), " at ") ? strlen(" at ") : 1);
+	date = strstr(host, " at ");
+	if (!date || strlen(date) < strlen(" at  ..."))
+		return;
+	head = format_text("%.*s %.*s kernel:", (int)(strlen(date) - strlen(" at  ...")),
+			   date + strlen(" at "), (int)(date - host), host);
+	memcpy(text, head.s, strlen(head.s) + 1);
+}
+
 void text_put(struct forms *forms, const char *bytes, size_t length, const struct origin *origin)
 {
 	char *text = glyphs_clean(&forms->text, bytes, length);
 
+	unwall(text);
 	if (!journal_take(forms, text, origin) && !kmsg_take(forms, text, origin))
 		escaped_put(forms, text, origin);
 }

@@ -5,8 +5,6 @@
 #include "common/cli.h"
 #include "stages.h"
 
-#define RULE		"----------"
-
 struct span {
 	const char *start;
 	size_t length;
@@ -24,7 +22,9 @@ static struct span name_at(const char *text)
 
 static bool is_rule(const char *text)
 {
-	return starts(text, RULE) && !text[strspn(text, "-")];
+	/* The second is xCAT's. */
+	return (starts(text, "----------") || starts(text, "====================")) &&
+	       !text[strspn(text, "-=")];
 }
 
 /* "==> file <==" from tail, and "=== cn011 ===" from a loop in a shell */
@@ -152,8 +152,8 @@ bool forms_is_heading(const char *text)
 	struct span name;
 
 	text += strspn(text, "> ");
-	return starts(text, "-- ") || starts(text, "---") || starts(text, "$ ") ||
-	       starts(text, "# ") || starts(text, "SUBSYSTEM=") || starts(text, "DEVICE=") ||
+	return starts(text, "-- ") || starts(text, "---") || is_rule(text) || starts(text, "$ ") ||
+	       starts(text, "# ") ||
 	       starts(text, "Debug log: ") || starts(text, "TASK [") || starts(text, "PLAY ") ||
 	       read_framed(text, &name) || read_conman(text, &name) || read_ansible(text, &name) ||
 	       read_pssh(text, &name) || read_prompt(text, &name);

@@ -28,13 +28,18 @@ struct census {
 
 static bool is_common(const char *word, size_t length)
 {
-	static const char words[] =
-		" dmesg messages syslog kern kernel kmsg log logs journal journalctl console conman"
-		" netconsole lustre lnet lctl dk debug vmcore txt text out json old bak gz xz zst bz2"
-		" lz4 zip tar tgz T H ";
-	struct text spaced = format_text(" %.*s ", (int)length, word);
+	static const char *const words[] = {
+		"dmesg", "messages", "syslog", "kern", "kernel", "kmsg", "log", "logs", "journal",
+		"journalctl", "console", "conman", "netconsole", "lustre", "lnet", "lctl", "dk",
+		"debug", "vmcore", "txt", "text", "out", "json", "old", "bak", "gz", "xz", "zst",
+		"bz2", "lz4", "zip", "tar", "tgz",
+	};
 
-	return length > 1 ? strcasestr(words, spaced.s) : strstr(words, spaced.s);
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (strlen(words[i]) == length && !strncasecmp(word, words[i], length))
+			return true;
+	/* As in "dmesg-T" */
+	return length == 1 && (*word == 'T' || *word == 'H');
 }
 
 static size_t word_before(const char *name, size_t end)
@@ -64,7 +69,7 @@ struct text name_in_file(const char *trail)
 	while (end) {
 		size_t start = word_before(name, end);
 
-		if (end > 11 && name[end - 11] != '\0' && strchr(SEPARATORS, name[end - 11]) &&
+		if (end > 11 && strchr(SEPARATORS, name[end - 11]) &&
 		    !strncmp(name + end - 10, "20", 2) && name[end - 6] == '-' && name[end - 3] == '-')
 			start = end - 10;	/* 2026-10-06 */
 		else if (start < end && !is_common(name + start, end - start) &&

@@ -159,7 +159,7 @@ static void read_date(struct site *site, const char *text)
 	if (named)
 		keep_word(&site->zones[ZONE_OFFSET], after(named, ", "), "+-0123456789");
 	for (const char *at = text; !named && *at && *at != '\n'; at += strspn(at, " ")) {
-		size_t length = strcspn(at, " \n");
+		size_t length = strcspn(at, "\n ");
 
 		if (!site->zones[ZONE_OFFSET] && (zone_abbreviation(at, length, &east) ||
 						  zone_read_offset(at, &east) == at + length))

@@ -159,6 +159,12 @@ static bool is_ornament(const char *word, size_t length)
 	return !isalpha((unsigned char)*word) && length < 7 && strspn(word, DIGITS ".-*+#)") >= length;
 }
 
+/* On a console, the kernel writes on after these. */
+static bool is_prompt(const char *word, size_t length)
+{
+	return is_word(word, length, "login") || is_word(word, length, "password");
+}
+
 static void set_host(struct envelope *envelope, const char *word, size_t length)
 {
 	/* syslog-ng adds the relay, as in "cn011/192.0.2.11". */
@@ -220,7 +226,7 @@ static const char *read_label(struct head *head, const char *word)
 
 	if (rest)
 		return rest;
-	if (!length || word[length] != ':' || is_level(word, length) ||
+	if (!length || word[length] != ':' || is_level(word, length) || is_prompt(word, length) ||
 	    (length <= strlen("kernel") && !strncmp(word, &"kernel"[strlen("kernel") - length], length)))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(tags); i++)
@@ -253,7 +259,8 @@ static const char *read_word(struct head *head, const char *word)
 	} else if (envelope->time && head->words == 1 && (*end == ':' || *end == '[') &&
 		   !is_level(word, length)) {
 		if (stamp_is_of_day(envelope->stamp.kind) && envelope->stamp.kind != STAMP_CTIME &&
-		    word == head->word + head->length + 1 && envelope->stamp.coarse <= 1)
+		    word == head->word + head->length + 1 && envelope->stamp.coarse <= 1 &&
+		    !is_prompt(word, length))
 			set_host(envelope, head->word, head->length);
 		head->tagged = true;
 		envelope->rest = end;
@@ -271,7 +278,13 @@ static void take_lone_word(const struct head *head)
 {
 	struct envelope *envelope = head->envelope;
 
-	if (!head->tagged && head->words == 1 && envelope->time && !envelope->words &&
+	if (head->tagged || head->words != 1)
+		return;
+	/* Not a word that the kernel has interrupted. */
+	if (strcspn(head->word, DIGITS) >= head->length &&
+	    (!islower((unsigned char)*head->word) || strchr(":[", head->word[head->length])))
+		return;
+	if (envelope->time && !envelope->words &&
 	    stamp_is_of_day(envelope->stamp.kind) && envelope->stamp.kind != STAMP_CTIME &&
 	    envelope->stamp.coarse <= 1 && !envelope->host[0])
 		set_host(envelope, head->word, head->length);

@@ -34,6 +34,7 @@ struct place {
 	__u64 last_put;
 	struct headings headings;
 	__u64 results, boots;
+	bool in_report;		/* an earlier one of ours, which quotes messages */
 	bool has_headings;	/* so the next may be anywhere */
 
 	struct list untimed;	/* the lines since @lender, or since a break */
@@ -112,7 +113,8 @@ static void guess_message(const struct place *place, const struct origin *origin
 {
 	const char *rest = envelope->rest + strspn(envelope->rest, " :].\"'*-");
 
-	if (origin->quoted || (!strstr(rest, "@o2ib") && !strstr(rest, "Timed out tx")))
+	if (origin->quoted || place->in_report ||
+	    (!strstr(rest, "@o2ib") && !strstr(rest, "Timed out tx")))
 		return;
 	/* A NID before a colon is no label. */
 	if (envelope->labelled && !envelope->time) {
@@ -377,6 +379,8 @@ static bool take_heading(struct place *place, const char *text, const struct ori
 
 	if (begins_with_time(text, strnlen(text, 16)))
 		return false;
+	place->in_report |= !strncmp(text, "Incident 1: ", strlen("Incident 1: ")) ||
+			    !strcmp(text, "Timeline");
 	/* Those that were kept are under the old one. */
 	if (place->untimed.count && *text &&
 	    (forms_is_heading(text) || text[strlen(text) - 1] == ':'))
