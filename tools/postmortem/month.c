@@ -31,7 +31,8 @@ static bool spell(char *to, const char *name, size_t length)
 		unsigned char byte = name[i], before = i ? name[i - 1] : 0;
 
 		/* Of Greek, the capitals up to pi. */
-		if ((byte >= 'A' && byte <= 'Z') || (before == 0xce && byte >= 0x91 && byte <= 0x9f))
+		if ((byte >= 'A' && byte <= 'Z') ||
+		    (before == 0xce && byte >= 0x91 && byte <= 0x9f))
 			byte += 0x20;
 		*to++ = (char)byte;
 	}

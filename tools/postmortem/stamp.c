@@ -224,8 +224,8 @@ static void guess_month(struct draft *draft, struct calendar *calendar)
 	if (!calendar->strangers[0]) {
 		double when = calendar->last.seconds ?: calendar->latest;
 
-		for (int steps = 0; steps < 2 * 62 && local_date(when).tm_mday != draft->date.tm_mday;
-		     steps++)
+		for (int steps = 0;
+		     steps < 2 * 62 && local_date(when).tm_mday != draft->date.tm_mday; steps++)
 			when += calendar->last.seconds ? DAY / 2 : -DAY / 2;
 		calendar->stranger_month = local_date(when).tm_mon;
 		calendar->year = calendar->year ?: stamp_year(when);
@@ -257,7 +257,8 @@ static const char *read_month_first(const char *text, struct draft *draft,
 
 	if (is_digit(*text)) {
 		text = month_number(text, &draft->date);
-		text = text && (!strncmp(text, "月", 3) || !strncmp(text, "월", 3)) ? text + 3 : NULL;
+		text = text && (!strncmp(text, "月", 3) || !strncmp(text, "월", 3)) ? text + 3 :
+										      NULL;
 	} else {
 		text = month_name(text, draft);
 	}

@@ -55,7 +55,8 @@ static la_ssize_t read_packed(struct archive *archive, void *data, const void **
 static struct text complaint(const struct reader *reader, const char *what)
 {
 	struct text text = format_text("%s (%.60s)", what,
-				       CALL(archive_error_string)(reader->archive) ?: "no cause given");
+				       CALL(archive_error_string)(reader->archive) ?:
+					       "no cause given");
 
 	make_printable(text.s);
 	return text;
@@ -180,8 +181,8 @@ static bool visit_entry(struct reader *reader, struct archive_entry *entry,
 	return (!member.source && !member.link) || visit(&member, data);
 }
 
-void archive_read(struct source *packed, bool (*visit)(const struct packed_file *member, void *data),
-		  void *data)
+void archive_read(struct source *packed,
+		  bool (*visit)(const struct packed_file *member, void *data), void *data)
 {
 	struct reader *reader = reader_new(packed);
 	struct archive *archive = reader->archive;

@@ -21,8 +21,8 @@ bool archive_is_one(const struct source *source);
  * Calls @visit for each file and link in it, until that returns false.
  * Damage is left in the problem of @packed.
  */
-void archive_read(struct source *packed, bool (*visit)(const struct packed_file *member, void *data),
-		  void *data);
+void archive_read(struct source *packed,
+		  bool (*visit)(const struct packed_file *member, void *data), void *data);
 
 /* As source_decompress(), for the forms that it leaves to libarchive. */
 bool archive_decompress(struct source *packed, void (*visit)(struct source *source, void *data),

@@ -17,7 +17,8 @@ static void show_progress(struct file *file)
 		return;
 	file->shown = now;
 	file->showing = true;
-	fprintf(stderr, "\r\033[KReading %.40s: %s", file->name, format_bytes((double)file->done).s);
+	fprintf(stderr, "\r\033[KReading %.40s: %s", file->name,
+		format_bytes((double)file->done).s);
 	if (file->size)
 		fprintf(stderr, " of %s", format_bytes((double)file->size).s);
 }

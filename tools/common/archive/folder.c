@@ -35,8 +35,8 @@ static enum folder_find follow(const char *link, const char *root)
 }
 
 bool folder_read(const char *path,
-		 bool (*visit)(enum folder_find find, const struct packed_file *member, const char *file,
-			       void *data),
+		 bool (*visit)(enum folder_find find, const struct packed_file *member,
+			       const char *file, void *data),
 		 void *data)
 {
 	char root[PATH_MAX], *roots[] = { root, NULL };

@@ -17,8 +17,8 @@ enum folder_find {
  * Returns false, with errno, if the folder itself cannot be read.
  */
 bool folder_read(const char *path,
-		 bool (*visit)(enum folder_find find, const struct packed_file *member, const char *file,
-			       void *data),
+		 bool (*visit)(enum folder_find find, const struct packed_file *member,
+			       const char *file, void *data),
 		 void *data);
 
 #endif

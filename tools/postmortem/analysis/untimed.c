@@ -25,7 +25,8 @@ static void match_node(const struct node *node, struct evidence *evidence)
 
 		for_each(entry, &stream->entries) {
 			if (stream->kind == STAMP_NONE &&
-			    count_up(&own, entry->likeness) < (uintptr_t)table_get(&known, entry->likeness)) {
+			    count_up(&own, entry->likeness) <
+				    (uintptr_t)table_get(&known, entry->likeness)) {
 				entry->duplicate = true;
 				evidence->duplicates++;
 			}

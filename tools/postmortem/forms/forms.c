@@ -72,13 +72,15 @@ static const char *skip_envelope(const char *text)
 	struct calendar calendar = { .year = 2000, .latest = 1e9, .strangers = { 1 } };
 	bool bracketed = *text == '[';
 	struct stamp stamp;
-	const char *rest = stamp_read(bracketed ? text + 1 + strspn(text + 1, " ") : text, &calendar, &stamp);
+	const char *rest = stamp_read(bracketed ? text + 1 + strspn(text + 1, " ") : text,
+				      &calendar, &stamp);
 
 	if (!rest || stamp.doubt == DOUBT_DATE)
 		return NULL;
 	if (bracketed)
 		return *rest == ']' && (stamp.kind == STAMP_CTIME || !stamp.coarse) ? rest : NULL;
-	if (*rest != ' ' || !stamp_is_of_day(stamp.kind) || (stamp.kind == STAMP_EPOCH && stamp.coarse))
+	if (*rest != ' ' || !stamp_is_of_day(stamp.kind) ||
+	    (stamp.kind == STAMP_EPOCH && stamp.coarse))
 		return NULL;
 	rest += 1 + strcspn(rest + 1, " ");
 	return starts(rest, " kernel: ") ? rest + strlen(" kernel:") : NULL;
@@ -97,7 +99,8 @@ static char *find_next_line(char *text)
 			return NULL;
 		if (tagged && (is_tag(at) || skip_envelope(at)))
 			return at;
-		if (enveloped && at > rest + 2 && (*at == '[') == (*text == '[') && skip_envelope(at))
+		if (enveloped && at > rest + 2 && (*at == '[') == (*text == '[') &&
+		    skip_envelope(at))
 			return at;
 		tagged |= is_tag(at);
 	}

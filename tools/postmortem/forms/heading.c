@@ -59,7 +59,8 @@ static bool read_conman(const char *text, struct span *name)
 /* "cn011 | CHANGED | rc=0 >>" from ansible, and "ok: [cn011] =>" from ansible-playbook */
 static bool read_ansible(const char *text, struct span *name)
 {
-	static const char *const results[] = { "CHANGED", "SUCCESS", "FAILED", "UNREACHABLE", "success" };
+	static const char *const results[] = { "CHANGED", "SUCCESS", "FAILED", "UNREACHABLE",
+					       "success" };
 	static const char *const tasks[] = { "ok: [", "changed: [", "fatal: [", "failed: [" };
 
 	*name = name_at(text);
@@ -135,7 +136,8 @@ static bool read_caption(const struct headings *headings, const char *text, __u6
 	if (!isalpha((unsigned char)*text) || !ends(text, strlen(text), ":"))
 		return false;
 	*name = name_at(text + (strncasecmp(text, "on ", 3) ? 0 : 3));
-	if (!strcmp(name->start + name->length, ":") && strcspn(name->start, DIGITS) < name->length &&
+	if (!strcmp(name->start + name->length, ":") &&
+	    strcspn(name->start, DIGITS) < name->length &&
 	    (number == headings->blank_at + 1 || headings->informal))
 		return true;
 	name->length = 0;
@@ -237,8 +239,8 @@ static bool expand(const char *stem, const char *text, const char *end, struct l
 		if (!digits || digits > 9 || last < first || !is_among(*at, ",]"))
 			return false;
 		for (; first <= last; first++) {
-			struct text name = format_text("%s%.*s%0*lu", stem, (int)(open - text), text,
-						       digits, first);
+			struct text name = format_text("%s%.*s%0*lu", stem, (int)(open - text),
+						       text, digits, first);
 
 			if (!expand(name.s, close + 1, end, names))
 				return false;

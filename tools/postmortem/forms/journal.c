@@ -92,7 +92,8 @@ bool journal_take_blob(struct forms *forms, const char *bytes, size_t length)
 		return true;
 	forms->in_blob = false;
 	if (size <= BLOB_MAX)
-		record_set(&speaker_for(forms, "", 0)->record, "MESSAGE", blob->s + sizeof(size), size);
+		record_set(&speaker_for(forms, "", 0)->record, "MESSAGE", blob->s + sizeof(size),
+			   size);
 	blob->length = 0;
 	return size <= BLOB_MAX;
 }
@@ -107,7 +108,8 @@ static __u64 verbose_time(const char *text)
 	if (!cursor)
 		return 0;
 	for (const char *at = text; at && at < cursor; at = strchr(at + 1, ' '))
-		if (stamp_read(at + (*at == ' '), &calendar, &stamp) && stamp.kind <= STAMP_YEARLESS &&
+		if (stamp_read(at + (*at == ' '), &calendar, &stamp) &&
+		    stamp.kind <= STAMP_YEARLESS &&
 		    (stamp.kind == STAMP_ZONED || !time || strspn(time + 3, HEX) < 13))
 			return (__u64)(stamp.seconds * 1e6 + 0.5);
 	return time ? strtoull(time + 3, NULL, 16) : 0;
@@ -116,7 +118,8 @@ static __u64 verbose_time(const char *text)
 static bool opens_record(const char *text)
 {
 	return starts(text, "__CURSOR=") || starts(text, "__REALTIME_TIMESTAMP=") ||
-	       starts(text, "_HOSTNAME=") || starts(text, "_TRANSPORT=") || starts(text, "_BOOT_ID=");
+	       starts(text, "_HOSTNAME=") || starts(text, "_TRANSPORT=") ||
+	       starts(text, "_BOOT_ID=");
 }
 
 static void open_record(struct forms *forms, struct speaker *speaker, const struct origin *origin)

@@ -91,14 +91,16 @@ void mail_put(struct forms *forms, const char *text, size_t length, const struct
 
 	/* A log's own line may end in the sign. */
 	if (forms->encoded.length && !forms->declared &&
-	    forms->user.opening(format_text("%.*s", (int)(bare < 99 ? bare : 99), text).s) == OPENING_TIME) {
+	    forms->user.opening(format_text("%.*s", (int)(bare < 99 ? bare : 99), text).s) ==
+		    OPENING_TIME) {
 		buffer_add_string(&forms->encoded, "=");
 		decode(forms, false);
 	}
 	if (length && (*text | 0x20) == 'c')
 		read_header(forms, text, length, origin);
 	forms->printable |= broken || has_escape(text, bare);
-	if (!forms->printable || (bare > BROKEN_MAX && !forms->encoded.length && !forms->declared)) {
+	if (!forms->printable ||
+	    (bare > BROKEN_MAX && !forms->encoded.length && !forms->declared)) {
 		text_put(forms, text, length, origin);
 		return;
 	}

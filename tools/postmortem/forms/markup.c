@@ -9,7 +9,8 @@
 
 static bool is_listed(const char *list, const char *name, size_t length)
 {
-	return length && length < 16 && strcasestr(list, format_text(" %.*s ", (int)length, name).s);
+	return length && length < 16 &&
+	       strcasestr(list, format_text(" %.*s ", (int)length, name).s);
 }
 
 static size_t letters(const char *text)

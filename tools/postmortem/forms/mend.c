@@ -29,7 +29,8 @@ const char *site_end(const char *text)
 static size_t elision_length(const char *text)
 {
 	static const char *const forms[] = {
-		"[...]", "(...)", "<...>", "[..]", "<snip>", "[snip]", "(snip)", "<snipped>", "[snipped]",
+		"[...]",  "(...)",  "<...>",	 "[..]",      "<snip>",
+		"[snip]", "(snip)", "<snipped>", "[snipped]",
 	};
 
 	for (size_t i = 0; is_among(*text, "[(<") && i < ARRAY_SIZE(forms); i++)

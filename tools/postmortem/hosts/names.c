@@ -70,7 +70,8 @@ struct text name_in_file(const char *trail)
 		size_t start = word_before(name, end);
 
 		if (end > 11 && strchr(SEPARATORS, name[end - 11]) &&
-		    !strncmp(name + end - 10, "20", 2) && name[end - 6] == '-' && name[end - 3] == '-')
+		    !strncmp(name + end - 10, "20", 2) && name[end - 6] == '-' &&
+		    name[end - 3] == '-')
 			start = end - 10;	/* 2026-10-06 */
 		else if (start < end && !is_common(name + start, end - start) &&
 			 !is_rotation(name, start, end))
@@ -195,7 +196,8 @@ static const char *find_host(struct census *census, const struct stream *stream,
 	const char *host;
 
 	if (name.s[0])
-		return host_named(census, name.s) ?: host_named(census, without_common_start(name.s));
+		return host_named(census, name.s) ?:
+		       host_named(census, without_common_start(name.s));
 	while (start && trail[start - 1] != '/')
 		start--;
 	host = end ? host_named(census, name_in_file(format_text("%.*s", (int)(end - 1 - start),
@@ -218,11 +220,10 @@ static void name_streams(const struct hosts *hosts, struct evidence *evidence)
 			count(&census, stream);
 	for_each(stream, &evidence->streams) {
 		const struct input *input = stream->input;
+		const char *trail = is_of_file(stream) ? stream->host : input->trail;
 
 		if (!names_host(stream) && !input->name && !input->bundle)
-			stream->host = find_host(&census, stream,
-						 is_of_file(stream) ? stream->host : input->trail) ?:
-					       stream->host;
+			stream->host = find_host(&census, stream, trail) ?: stream->host;
 	}
 	for_each(folder, &census.owned) {
 		list_clear(&folder->streams);

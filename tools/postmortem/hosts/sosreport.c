@@ -145,7 +145,8 @@ static void read_localtime(struct site *site, const char *text, size_t size, boo
 
 	if (link)
 		keep_word(&site->zones[ZONE_NAME], after(text, "zoneinfo/"), NAME "/+");
-	else if (starts(text, "TZif") && last && (isalpha((unsigned char)last[1]) || last[1] == '<'))
+	else if (starts(text, "TZif") && last &&
+		 (isalpha((unsigned char)last[1]) || last[1] == '<'))
 		keep_word(&site->zones[ZONE_RULE], last + 1, NAME "/+,:<>");
 }
 
@@ -199,7 +200,8 @@ static bool enter_zone(const struct site *site)
 		return true;
 	if (site->zones[ZONE_RULE])
 		zone_set_rule(site->zones[ZONE_RULE]);
-	return site->zones[ZONE_RULE] || (site->zones[ZONE_OFFSET] && zone_set(site->zones[ZONE_OFFSET]));
+	return site->zones[ZONE_RULE] ||
+	       (site->zones[ZONE_OFFSET] && zone_set(site->zones[ZONE_OFFSET]));
 }
 
 /* Its times were read in the report's zone, since the files come in any order. */
@@ -241,7 +243,8 @@ static const char *host_of(struct site *site, const char *trail)
 	const char *root = find_root(trail), *date = root ? strstr(root, "-20") : NULL;
 
 	if (!site->host && date && date < strchr(root, '/') && date > root + strlen(ROOT))
-		site->host = string_of("%.*s", (int)(date - root - strlen(ROOT)), root + strlen(ROOT));
+		site->host = string_of("%.*s", (int)(date - root - strlen(ROOT)),
+				       root + strlen(ROOT));
 	return site->host;
 }
 
@@ -251,7 +254,8 @@ void sos_apply(struct hosts *hosts, struct evidence *evidence)
 
 	for_each(stream, &evidence->streams) {
 		const char *trail = stream->input->trail, *host;
-		struct site *site = table_get(&hosts->sites, hash_bytes(0, trail, site_length(trail)));
+		struct site *site = table_get(&hosts->sites,
+					      hash_bytes(0, trail, site_length(trail)));
 
 		if (!site)
 			continue;
@@ -259,7 +263,8 @@ void sos_apply(struct hosts *hosts, struct evidence *evidence)
 		if (host && site->nids.length && !site->applied)
 			nids_read(hosts, site->nids.s, host, NULL);
 		site->applied = true;
-		if (host && is_own_log(trail) && (!stream->host[0] || starts(stream->host, "localhost")))
+		if (host && is_own_log(trail) &&
+		    (!stream->host[0] || starts(stream->host, "localhost")))
 			stream->host = host;
 		if (stream->kind >= STAMP_ZONELESS && stream->kind <= STAMP_CTIME)
 			move_to_zone(site, stream, sos_date(trail));

@@ -34,8 +34,9 @@ static struct input *add_input(const struct container *container, const char *pa
 	struct input *input = list_new(&container->walk->evidence->inputs, sizeof(*input));
 	const char *slash = outer->trail[strlen(outer->trail) - 1] == '/' ? "" : "/";
 
-	input->path = container->is_folder ? string_of("%s%s%.*s", outer->path, slash, length, path) :
-					     string_of("%s(%.*s)", outer->path, length, path);
+	input->path = container->is_folder ?
+			      string_of("%s%s%.*s", outer->path, slash, length, path) :
+			      string_of("%s(%.*s)", outer->path, length, path);
 	input->trail = string_of("%s%s%.*s", outer->trail, slash, length, path);
 	input->name = outer->name;
 	input->calendar = outer->calendar;
@@ -101,7 +102,8 @@ static void read_fact(struct walk *walk, struct input *input, struct source *sou
 	feed_close(&feed);
 }
 
-static void read_member(struct container *container, const struct packed_file *member, const char *path)
+static void read_member(struct container *container, const struct packed_file *member,
+			const char *path)
 {
 	struct walk *walk = container->walk;
 	const char *within = plain_path(member->path);
@@ -118,7 +120,8 @@ static void read_member(struct container *container, const struct packed_file *m
 	if (member->modified > STAMP_EPOCH_MIN && member->modified < STAMP_SECONDS_MAX)
 		input->calendar.latest = member->modified;
 	/* A link out of a sosreport leads to this machine's files. */
-	if ((!fact && sos_is_no_log(input->trail)) || (member->link && (fact || sos_date(input->trail))))
+	if ((!fact && sos_is_no_log(input->trail)) ||
+	    (member->link && (fact || sos_date(input->trail))))
 		source = NULL;
 	else if (path)
 		source = input_open(input, &file, path, &walk->allowance) ? &file.source : NULL;

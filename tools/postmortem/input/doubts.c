@@ -72,8 +72,9 @@ static bool has_clock(const char *text, const char *end)
 static bool looks_like_lustres(const char *text)
 {
 	const char *tag = strstr(text, "LNetError") ?: strstr(text, "LustreError");
+	const char *end = tag ? tag + strcspn(tag, " :") : NULL;
 
-	if (tag && isdigit((unsigned char)tag[strcspn(tag, " :") + strspn(tag + strcspn(tag, " :"), " :")]))
+	if (end && isdigit((unsigned char)end[strspn(end, " :")]))
 		return true;
 	return strstr(text, "())") && (strstr(text, ".c:") || strstr(text, "kiblnd_"));
 }
@@ -90,7 +91,8 @@ void doubts_check(struct doubts *doubts, const struct line *line, const struct e
 	}
 	if (envelope->stamp.doubt && envelope->time)
 		doubts_add(doubts, envelope->stamp.doubt, line, line->text,
-			   envelope->rest > envelope->time ? envelope->rest - line->text : SAMPLE_MAX);
+			   envelope->rest > envelope->time ? envelope->rest - line->text :
+							     SAMPLE_MAX);
 	tag = envelope->stamp.kind == STAMP_NONE ? strstr(line->text, " kernel") : NULL;
 	if (tag && tag < envelope->message && has_clock(line->text, tag))
 		doubts_add(doubts, DOUBT_TIME, line, line->text, tag - line->text);
@@ -101,11 +103,12 @@ void doubts_check(struct doubts *doubts, const struct line *line, const struct e
 
 void doubts_warn(const struct doubts *doubts, struct input *input)
 {
-	for (int doubt = 0; doubt < DOUBT_COUNT; doubt++)
-		if (doubts->lines[doubt])
+	for (int doubt = 0; doubt < DOUBT_COUNT; doubt++) {
+		__u64 lines = doubts->lines[doubt];
+
+		if (lines)
 			input_warn(input, false, "line %llu%s, '%s': %s", doubts->first[doubt],
-				   doubts->lines[doubt] > 1 ?
-					   format_text(" and %llu more", doubts->lines[doubt] - 1).s :
-					   "",
+				   lines > 1 ? format_text(" and %llu more", lines - 1).s : "",
 				   doubts->sample[doubt].s, warnings[doubt]);
+	}
 }

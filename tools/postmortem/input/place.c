@@ -136,7 +136,8 @@ static void settle_order(struct place *place, const struct calendar *calendar)
 	if (calendar->order == ORDER_OPEN || !place->doubts.lines[DOUBT_ORDER])
 		return;
 	place->doubts.lines[DOUBT_ORDER] = 0;
-	for (size_t i = place->first_stream; calendar->order == ORDER_DAY_FIRST && i < streams->count; i++) {
+	for (size_t i = place->first_stream;
+	     calendar->order == ORDER_DAY_FIRST && i < streams->count; i++) {
 		struct stream *stream = streams->items[i];
 
 		if (stream->kind != STAMP_ZONELESS && stream->kind != STAMP_ZONED)
@@ -199,12 +200,14 @@ static void borrow(struct place *place, struct envelope *envelope, const struct 
 	size_t own = strlen(envelope->host), whole = strlen(lender->host);
 
 	/* The start of a name may have been trimmed too. */
-	if (!envelope->labelled && (own > whole || strcmp(envelope->host, lender->host + whole - own)))
+	if (!envelope->labelled &&
+	    (own > whole || strcmp(envelope->host, lender->host + whole - own)))
 		return;
 	if (envelope->labelled && envelope->copy != lender->copy)
 		return;
 	if (envelope->message && !envelope->guessed)
-		doubts_add(&place->doubts, DOUBT_BORROWED, &place->line, place->line.text, HOST_SIZE);
+		doubts_add(&place->doubts, DOUBT_BORROWED, &place->line, place->line.text,
+			   HOST_SIZE);
 	memcpy(envelope->host, lender->host, sizeof(envelope->host));
 	envelope->labelled = lender->labelled;
 	envelope->copy = lender->copy;
@@ -274,8 +277,9 @@ static struct text host_before(const struct envelope *envelope, const char *line
 
 static const char *find_repeat(const struct place *place, const struct envelope *envelope)
 {
-	const char *end = envelope->message && !envelope->guessed ? envelope->message :
-								    place->line.text + place->length;
+	const char *end = envelope->message && !envelope->guessed ?
+				  envelope->message :
+				  place->line.text + place->length;
 
 	return has_repeat(envelope->time, end - envelope->time);
 }
@@ -284,7 +288,8 @@ static const char *find_repeat(const struct place *place, const struct envelope 
  * Makes a plain line of one with syslog's repeat count, in @plain, and returns the count.
  * "message repeated 3 times: [ text]" has its text; "last message repeated 3 times" has not.
  */
-static __u32 unpack_repeat(struct place *place, const struct envelope *envelope, struct buffer *plain)
+static __u32 unpack_repeat(struct place *place, const struct envelope *envelope,
+			   struct buffer *plain)
 {
 	const char *line = place->line.text, *at = find_repeat(place, envelope);
 	const struct buffer *last;
@@ -367,7 +372,8 @@ static bool begins_with_time(const char *text, size_t length)
 	if (length < 16)
 		return false;
 	if (*text == '[')
-		return text[1] == ' ' || (isdigit((unsigned char)text[1]) && memchr(text, '.', 12)) ||
+		return text[1] == ' ' ||
+		       (isdigit((unsigned char)text[1]) && memchr(text, '.', 12)) ||
 		       (text[4] == ' ' && text[14] == ':');
 	return (text[3] == ' ' && text[9] == ':' && text[12] == ':') ||
 	       (text[4] == '-' && text[7] == '-' && text[13] == ':');
