@@ -115,6 +115,13 @@ def test_a_heading_is_found_after_a_long_part(form):
     assert_same(forms.CENTRAL[form](made + noise), forms.syslog(made), "node")
 
 
+@pytest.mark.parametrize("width", range(72, 78))
+def test_lines_that_ran_together_and_were_folded(width):
+    render = [forms.syslog, forms.ctime][width % 2]
+    clean = render(forms.make_log(random.Random(width), 1))
+    assert_same(forms.fold(clean.replace("\n", " "), width), clean, "node")
+
+
 def test_a_line_that_ends_in_an_equals_sign_is_not_broken():
     clean = at(5, f"kernel: {FAILED}")
     assert_same(at(0, "su: ".ljust(50, "x") + " rhost=", "b") + clean, clean,

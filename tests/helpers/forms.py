@@ -242,6 +242,12 @@ CENTRAL: dict[str, Callable[[Log], str | bytes]] = {
     "Japanese": localised("12月"),
     "Korean": localised("12월"),
     "day first": dated("%d %b %Y %T"),
+    "day first, no year": dated("%d %b %T"),
+    "web server": dated("[%d/%b/%Y:%T +0100]", 1),
+    "compact": dated("%Y%m%dT%H%M%SZ"),
+    "seconds": lines(lambda t, h, s: f"{int(t)} {h} kernel: {s}"),
+    "keys": lines(lambda t, h, s: f"time={date(t):%FT%T}Z host={h} msg={s}"),
+    "short-unix, reversed": lambda log: CENTRAL["short-unix"](log[::-1]),
     "dots": dated("%d.%m.%Y %T"),
     "American": dated("%m/%d/%y %I:%M:%S %p"),
     "British": dated("%d/%m/%Y %T"),
@@ -251,6 +257,11 @@ CENTRAL: dict[str, Callable[[Log], str | bytes]] = {
     "pdsh": interleaved(ctime),
     "clush -b": each_host(lambda h, s: f"{'-' * 15}\n{h}\n{'-' * 15}\n{s}"),
     "a shell's loop": each_host(lambda h, s: f"=== {h} ===\n{s}"),
+    "host in brackets": each_host(numbered("[{host}] ")),
+    "host in a column": each_host(numbered("{host}\t")),
+    "ansible's log": each_host(
+        lambda h, s: "2020-01-01 00:00:00,123 p=7 u=root n=ansible | "
+        f"changed: [{h}] => {json.dumps(result(s))}\n"),
     "xcoll": each_host(lambda h, s: f"{'=' * 36}\n{h}\n{'=' * 36}\n{s}\n"),
     "wall": lines(lambda t, h, s: f"\nMessage from syslogd@{h} at "
                   f"{date(t):%b %e %T} ...\n kernel:{s}"),
@@ -386,6 +397,13 @@ PASTES: dict[str, Callable[[str, int], str | bytes]] = {
         fold(line, w) for line in s.splitlines()),
     "folded, then edited": lambda s, w: fold(s, w).replace(
         "XFS (sda1):", "XFS (sda1):" + " <-- this is the scratch disk" * 4),
+    "folded, all double-spaced": lambda s, w: fold(s, w).replace("\n", "\n\n"),
+    "folded by hand": lambda s, w: fold(s, w, " \\"),
+    "quoted with bars": lambda s, w: prefixed("| ", fold(s, w)),
+    "quoted with initials": lambda s, w: prefixed("JD> ", fold(s, w)),
+    "paragraphs": lambda s, w: "".join(
+        f"<p class=Normal>{line}<o:p></o:p></p>"
+        for line in html.escape(s).splitlines()),
     "flowed": lambda s, w: letter(fold(s, w, " ")).replace("\n", "\r\n"),
     "quoted": lambda s, w: prefixed("> > ", letter(fold(s, w))),
     "quoted, folded again": lambda s, w: fold(prefixed("> ", fold(s, w)), w),

@@ -178,7 +178,7 @@ static const char *zone(const char *text, struct draft *draft)
 /* What stands between a date and its time. */
 static const char *then_time(const char *text, struct draft *draft)
 {
-	text = one_of(text, "T_:") ?: blanks(one_of(one_of(text, ",") ?: text, " ?"));
+	text = one_of(text, "T_") ?: blanks(one_of(one_of(text, ",") ?: text, " ?"));
 	if (text && (*text == '@' || *text == '-' || (*text == 'a' && text[1] == 't')))
 		text = blanks(text + 1 + (*text == 'a'));
 	return time_of_day(text, draft);
@@ -298,12 +298,35 @@ static const char *read_year_first(const char *text, struct draft *draft)
 	return text && knows_month(draft) ? zone(text, draft) : NULL;
 }
 
-/* "6 Oct 2026 14:20:00" or "06/Oct/2026:14:20:00" */
-static const char *read_day_first(const char *text, struct draft *draft)
+/* "6 Oct 2026 14:20:00", "6 Oct 14:20:00" or "06/Oct/2026:14:20:00" */
+static const char *read_day_first(const char *text, struct draft *draft, struct calendar *calendar)
 {
+	const char *dated;
+
 	text = month_name(blanks(one_of(day(text, &draft->date), "-/. ")), draft);
-	text = then_time(year(one_of(text, "-/ "), &draft->date), draft);
-	return text && knows_month(draft) ? zone(text, draft) : NULL;
+	dated = year(one_of(text, "-/ "), &draft->date);
+	text = one_of(dated, ":") ? time_of_day(dated + 1, draft) : then_time(dated ?: text, draft);
+	if (!text || !knows_month(draft))
+		return NULL;
+	if (!dated) {
+		draft->stamp.kind = STAMP_YEARLESS;
+		guess_year(&draft->date, calendar);
+	}
+	return zone(text, draft);
+}
+
+/* "20261006 14:20:00" or "20261006T142000" */
+static const char *read_compact(const char *text, struct draft *draft)
+{
+	struct tm *date = &draft->date;
+	struct text spaced = format_text("%.4s-%.2s-%.2s", text, text + 4, text + 6);
+
+	if (!day(one_of(month_number(one_of(year(spaced.s, date), "-"), date), "-"), date))
+		return NULL;
+	if (text[8] != 'T' || strspn(text + 9, "0123456789") != 6)
+		return zone(then_time(text + 8, draft), draft);
+	spaced = format_text("%.2s:%.2s:%.2s", text + 9, text + 11, text + 13);
+	return time_of_day(spaced.s, draft) ? zone(fraction(text + 15, &draft->stamp), draft) : NULL;
 }
 
 /* "10/06/2026 14:20:00" or "06.10.26 14:20:00". With dots, the day is always first. */
@@ -382,6 +405,8 @@ static const char *read_date(const char *text, struct draft *draft, struct calen
 		digits++;
 	if (digits == 4)
 		return read_year_first(text, draft);
+	if (digits == 8 && one_of(text + 8, "T _"))
+		return read_compact(text, draft);
 	if (digits > 2)
 		return NULL;
 	if (!digits || (text[digits] & 0x80))
@@ -391,7 +416,7 @@ static const char *read_date(const char *text, struct draft *draft, struct calen
 	if (!text[digits])
 		return NULL;
 	return is_digit(text[digits + 1]) ? read_numbers(text, draft, calendar) :
-					    read_day_first(text, draft);
+					    read_day_first(text, draft, calendar);
 }
 
 /* timegm() is slow too. */

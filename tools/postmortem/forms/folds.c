@@ -37,6 +37,7 @@ struct layout {
 	size_t width;
 	bool folded;		/* between lines that have a time */
 	bool ragged;		/* and that more than once, as in a reply */
+	bool filled;		/* as prose is: the lines ran together first */
 	bool hard;		/* at that very column, and so within words */
 };
 
@@ -127,6 +128,21 @@ static void find_followers(const struct list *pieces, struct layout *layout)
 	list_clear(&measured);
 }
 
+static bool is_filled(const struct list *pieces, size_t width)
+{
+	const struct piece *piece, *before = NULL;
+	bool begins_within = false;
+
+	for_each(piece, pieces) {
+		if (before && (piece->sort == SORT_APART || piece->width > WIDEST ||
+			       !had_no_room(before, piece, width > SLACK ? width - SLACK : 0)))
+			return false;
+		begins_within |= piece->sort == SORT_LOOSE && has_envelope(piece->text + piece->body);
+		before = piece;
+	}
+	return begins_within;
+}
+
 static void measure(struct forms *forms, struct layout *layout)
 {
 	const struct piece *piece, *before = NULL;
@@ -154,6 +170,7 @@ static void measure(struct forms *forms, struct layout *layout)
 	layout->hard = full && !others && layout->width <= WIDEST_TERMINAL &&
 		       (within_word || words.count >= 4 || layout->width == forms->hard_width);
 	layout->folded = tight > 3 * over && layout->width <= WIDEST;
+	layout->filled = !layout->hard && is_filled(&forms->paragraph, layout->width);
 	layout->ragged = layout->folded && loose;
 	if (layout->hard)
 		forms->hard_width = layout->width;
@@ -165,8 +182,8 @@ static bool goes_on(const struct forms *forms, const struct layout *layout,
 {
 	size_t width = layout->width;
 
-	if (!piece->follows)
-		return false;
+	if (layout->filled || !piece->follows)
+		return layout->filled;
 	if (layout->hard)
 		return before->width + 2 >= width;
 	if (lacks_message(before) || splits_site(before, piece))
@@ -205,7 +222,7 @@ void folds_end(struct forms *forms)
 	struct origin origin = {};
 
 	measure(forms, &layout);
-	if (layout.folded || layout.hard)
+	if (layout.folded || layout.hard || layout.filled)
 		forms_ask_for_all(forms);
 	for_each(piece, &forms->paragraph) {
 		if (before && goes_on(forms, &layout, before, piece)) {
@@ -253,34 +270,72 @@ static bool awaits_angle(const struct piece *piece)
 	       (piece->text[piece->width - 1] == '-' || (open && !strpbrk(open, "> ")));
 }
 
+/* Some mailers put an empty line after each, also within a message. */
+static bool bridges_blank(struct forms *forms, const struct piece *piece)
+{
+	const struct piece *first = forms->paragraph.items[0], *last = list_last(&forms->paragraph);
+	const char *body = piece->text + piece->body;
+
+	if (first->sort == SORT_TIMED && piece->sort == SORT_LOOSE && last->width <= WIDEST_UNSURE &&
+	    (lacks_message(last) ||
+	     (isdigit((unsigned char)*body) && memchr(body, '@', first_word(piece)) &&
+	      had_no_room(last, piece, NARROWEST))))
+		forms->double_spaced = true;
+	return forms->double_spaced && first->sort == SORT_TIMED;
+}
+
+static struct piece *piece_new(const struct forms *forms, const char *text, size_t body,
+			       const struct origin *origin)
+{
+	size_t length = strlen(text);
+	struct piece *piece = cli_need(calloc(1, sizeof(*piece) + length + 1));
+
+	memcpy(piece->text, text, length);
+	piece->origin = *origin;
+	piece->body = body;
+	/* People mark a line that they fold. */
+	piece->width = length - (length > body + 2 && ends(text, length, " \\") ? 2 : 0);
+	while (text[piece->width - 1] == ' ')
+		piece->width--;
+	for (size_t i = 0; i < body; i++)
+		piece->quotes += text[i] == '>';
+	piece->sort = sort_of(forms, text + body);
+	return piece;
+}
+
+/* Ends the paragraph, and hands on the empty line that was held after it. */
+static void end_paragraph(struct forms *forms)
+{
+	struct origin blank = forms->blank;
+
+	if (forms->paragraph.count)
+		folds_end(forms);
+	forms->blank.number = 0;
+	if (blank.number)
+		joined_put(forms, (char [1]) {}, &blank);
+}
+
 void folds_put(struct forms *forms, char *text, const struct origin *origin)
 {
-	size_t body = strspn(text, "> "), length = strlen(text);
+	size_t body = strspn(text, "> ");
 	struct piece *piece, *last = list_last(&forms->paragraph);
 
 	if (last && *text == '>' && awaits_angle(last))
 		body = 0;
 	/* Lustre's lines do not end so, unless they were folded. */
-	if (body < length && (ends(text, length, "Error:") || (*text == '>' && text[1] == ' ')))
+	if (text[body] && (ends(text, strlen(text), "Error:") || starts(text, "> ")))
 		forms_ask_for_all(forms);
-	if (body == length || !forms_need_all(forms)) {
-		if (forms->paragraph.count)
-			folds_end(forms);
-		joined_put(forms, text, origin);
+	if (!text[body] && last && !forms->blank.number && !origin->quoted) {
+		forms->blank = *origin;
 		return;
 	}
-	piece = cli_need(calloc(1, sizeof(*piece) + length + 1));
-	memcpy(piece->text, text, length);
-	piece->origin = *origin;
-	piece->body = body;
-	for (piece->width = length; text[piece->width - 1] == ' ';)
-		piece->width--;
-	for (size_t i = 0; i < body; i++)
-		piece->quotes += text[i] == '>';
-	piece->sort = sort_of(forms, text + body);
-	if (forms->paragraph.count >= PARAGRAPH_LINES * (piece->sort == SORT_LOOSE ? 4U : 1U))
-		folds_end(forms);
-	if (forms_need_all(forms)) {
+	piece = text[body] && forms_need_all(forms) ? piece_new(forms, text, body, origin) : NULL;
+	if (piece && last && forms->blank.number && bridges_blank(forms, piece))
+		forms->blank.number = 0;
+	if (!piece || forms->blank.number ||
+	    forms->paragraph.count >= PARAGRAPH_LINES * (piece->sort == SORT_LOOSE ? 4U : 1U))
+		end_paragraph(forms);
+	if (piece && forms_need_all(forms)) {
 		list_add(&forms->paragraph, piece);
 	} else {
 		joined_put(forms, text, origin);

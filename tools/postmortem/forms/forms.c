@@ -86,6 +86,14 @@ static const char *skip_envelope(const char *text)
 	return starts(rest, " kernel: ") ? rest + strlen(" kernel:") : NULL;
 }
 
+bool has_envelope(const char *text)
+{
+	while ((text = strchr(text, ' ')))
+		if (skip_envelope(++text))
+			return true;
+	return false;
+}
+
 /* Where a second line begins within @text, or NULL. */
 static char *find_next_line(char *text)
 {
@@ -123,7 +131,9 @@ void joined_put(struct forms *forms, char *text, const struct origin *origin)
 /* Returns the length of an escaped newline at @text, or 0. */
 static size_t newline_at(const char *text, bool from_syslog)
 {
-	static const char *const forms[] = { "\\r\\n", "\\n", "\\x0a", "<br>", "<br/>", "<br />" };
+	static const char *const forms[] = {
+		"\\r\\n", "\\n", "\\x0a", "<br>", "<br/>", "<br />", "</p>", "</div>", "</li>", "</tr>",
+	};
 
 	if (*text == '#')
 		return from_syslog && starts(text, "#012") ? 4 : 0;
@@ -224,8 +234,22 @@ struct forms *forms_begin(struct input *input, const struct forms_user *user)
 	return forms;
 }
 
+/* "2026-10-06 14:20:00,123 p=7 u=root n=ansible | " is when a result was logged. */
+static size_t ansible_log_prefix(const char *bytes, size_t length)
+{
+	const size_t time = strlen("2026-10-06 14:20:00,123");
+	const char *end = length > time + 3 && !memcmp(bytes + time, " p=", 3) ?
+				  memchr(bytes, '|', length) : NULL;
+
+	return end ? end + 1 - bytes + (end + 1 < bytes + length && end[1] == ' ') : 0;
+}
+
 void forms_put(struct forms *forms, const char *bytes, size_t length, const struct origin *origin)
 {
+	size_t prefix = ansible_log_prefix(bytes, length);
+
+	bytes += prefix;
+	length -= prefix;
 	forms->number = origin->number;
 	if (!journal_take_blob(forms, bytes, length) && !json_take(forms, bytes, length, origin))
 		mail_put(forms, bytes, length, origin);

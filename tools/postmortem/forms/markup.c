@@ -143,9 +143,18 @@ static bool strip_once(char *text)
 
 void markup_strip(char *text)
 {
+	size_t initials = 0;
+
 	/* The line that opens a block of Markdown may name a language. */
 	if (starts(text, "```") && !strchr(text, ' '))
 		*text = '\0';
+	/* Other ways to quote: "| " and "JD> " */
+	if (starts(text, "| ") && !ends(text, strlen(text), "|"))
+		*text = '>';
+	while (initials < 3 && isupper((unsigned char)text[initials]))
+		initials++;
+	if (starts(text + initials, "> "))
+		memset(text, ' ', initials);
 	/* A page that quotes a page has "&amp;gt;". */
 	if (strip_once(text))
 		strip_once(text);

@@ -56,7 +56,8 @@ struct forms {
 
 	struct list paragraph;
 	size_t hard_width;	/* of a terminal that an earlier paragraph was copied from */
-	bool was_folded;
+	struct origin blank;	/* an empty line after it, if that has a number */
+	bool was_folded, double_spaced;
 
 	struct buffer text, part, whole;	/* the scratch of the stages */
 	bool warned_of_blob, warned_of_base64, warned_of_json;
@@ -116,6 +117,8 @@ void markup_strip(char *text);
 void folds_put(struct forms *forms, char *text, const struct origin *origin);
 void folds_end(struct forms *forms);
 
+/* Whether the time of a line of the kernel's comes after the first word. */
+bool has_envelope(const char *text);
 /* Splits lines that have run together. */
 void joined_put(struct forms *forms, char *text, const struct origin *origin);
 /* Returns @text, or what it wrote to @to. Unless @thorough, it looks only for broken NIDs. */

@@ -63,7 +63,7 @@ static bool has_clock(const char *text, const char *end)
 {
 	for (; end - text > 4; text++)
 		if (isdigit((unsigned char)text[0]) && isdigit((unsigned char)text[1]) &&
-		    strchr(":.h", text[2]) && isdigit((unsigned char)text[3]) &&
+		    strchr(":.h0123456789", text[2]) && isdigit((unsigned char)text[3]) &&
 		    isdigit((unsigned char)text[4]))
 			return true;
 	return false;
@@ -94,7 +94,7 @@ void doubts_check(struct doubts *doubts, const struct line *line, const struct e
 			   envelope->rest > envelope->time ? envelope->rest - line->text :
 							     SAMPLE_MAX);
 	tag = envelope->stamp.kind == STAMP_NONE ? strstr(line->text, " kernel") : NULL;
-	if (tag && tag < envelope->message && has_clock(line->text, tag))
+	if (tag && tag < envelope->message && has_clock(line->text, word_start(line->text, tag)))
 		doubts_add(doubts, DOUBT_TIME, line, line->text, tag - line->text);
 	nid = understood || envelope->debugging ? NULL : find_bad_nid(envelope->message);
 	if (nid)

@@ -96,35 +96,6 @@ struct head {
 	bool tagged;		/* a program has been named, so the rest is its message */
 };
 
-/* Returns what follows the time at @text, or NULL. A bare number is not one. */
-static const char *read_time(struct head *head, const char *text)
-{
-	struct envelope *envelope = head->envelope;
-	struct calendar calendar = *head->calendar;
-	struct stamp stamp;
-	const char *rest;
-
-	rest = head->tagged && !head->bracketed ? NULL : stamp_read(text, &calendar, &stamp);
-	if (!rest || !strchr(" ]:,;|'\"?", *rest))
-		return NULL;
-	if (stamp.kind == STAMP_UPTIME && (!head->bracketed || stamp.coarse))
-		return NULL;
-	if (stamp.kind == STAMP_EPOCH && stamp.coarse)
-		return NULL;
-	/* Syslog keeps the kernel's uptime after a time of its own. */
-	if (!envelope->time || (!stamp_is_of_day(envelope->stamp.kind) && stamp_is_of_day(stamp.kind))) {
-		envelope->stamp = stamp;
-		envelope->time = text;
-		envelope->rest = rest;
-		*head->calendar = calendar;
-		head->word = NULL;
-		head->words = 0;
-	} else if (!head->words || head->tagged) {
-		envelope->rest = rest;
-	}
-	return rest;
-}
-
 static bool is_separator(char byte)
 {
 	return byte == ' ' || byte == ':' || byte == '[' || byte == ']' || byte == '<' ||
@@ -190,6 +161,47 @@ static void add_label(struct envelope *envelope, const char *word, size_t length
 	}
 }
 
+/* Whether it is such a name as "cn011". */
+static bool is_numbered(const char *word, size_t length)
+{
+	return word && isalpha((unsigned char)*word) && strcspn(word, DIGITS) < length;
+}
+
+/* Returns what follows the time at @text, or NULL. A bare number is not one. */
+static const char *read_time(struct head *head, const char *text)
+{
+	struct envelope *envelope = head->envelope;
+	struct calendar calendar = *head->calendar;
+	struct stamp stamp;
+	const char *rest;
+
+	rest = head->tagged && !head->bracketed ? NULL : stamp_read(text, &calendar, &stamp);
+	if (!rest || !strchr(" ]:,;|'\"?", *rest))
+		return NULL;
+	if (stamp.kind == STAMP_UPTIME && (!head->bracketed || stamp.coarse))
+		return NULL;
+	if (stamp.kind == STAMP_EPOCH && stamp.coarse &&
+	    (*rest != ' ' || strncmp(rest + 1 + strcspn(rest + 1, " "), " kernel:", strlen(" kernel:"))))
+		return NULL;
+	/* Syslog keeps the kernel's uptime after a time of its own. */
+	if (!envelope->time || (!stamp_is_of_day(envelope->stamp.kind) && stamp_is_of_day(stamp.kind))) {
+		/* As from a loop that puts "$host " before each line. */
+		if (head->bracketed && envelope->words == 1 && is_numbered(head->word, head->length)) {
+			add_label(envelope, head->word, head->length);
+			envelope->words = 0;
+		}
+		envelope->stamp = stamp;
+		envelope->time = text;
+		envelope->rest = rest;
+		*head->calendar = calendar;
+		head->word = NULL;
+		head->words = 0;
+	} else if (!head->words || head->tagged) {
+		envelope->rest = rest;
+	}
+	return rest;
+}
+
 /* Around a match, grep writes "file-" or "file-12-". Returns what follows that, or NULL. */
 static const char *read_context(struct head *head, const char *word, size_t length)
 {
@@ -247,7 +259,14 @@ static const char *read_word(struct head *head, const char *word)
 	length = end - word;
 	if (head->tagged)
 		return end;
-	if (is_word(word, length, "kernel") && (head->words < 4 || *end == ':')) {
+	if (head->bracketed && word == envelope->rest + 1 && *end == ']' && !envelope->time &&
+	    is_numbered(word, length)) {
+		add_label(envelope, word, length);
+	} else if (*end == '=' && (is_word(word, length, "host") || is_word(word, length, "hostname"))) {
+		end += 1 + (end[1] == '"');
+		set_host(envelope, end, strcspn(end, " ,\""));
+		head->tagged = envelope->time;
+	} else if (is_word(word, length, "kernel") && (head->words < 4 || *end == ':')) {
 		/* Without a time, only what looks like syslog is believed. */
 		if (head->word && (envelope->time ||
 				   (*end == ':' && (head->words == 1 ||
@@ -304,7 +323,7 @@ bool envelope_open(const char *line, struct calendar *calendar, struct envelope 
 	struct head head = { .envelope = envelope, .calendar = calendar };
 
 	*envelope = (struct envelope) { .stamp.kind = STAMP_NONE };
-	for (; *line == '>' || *line == ' '; line++)
+	for (; *line == '>' || *line == ' ' || *line == '+'; line++)
 		envelope->copy += *line == '>';
 	envelope->rest = line;
 	while (*line) {

@@ -38,8 +38,7 @@ static bool begins_anew(const struct log *log, const struct cursor *cursor,
 	if (clue && clue->kind == CLUE_STARTED && !cursor->stream->host[0] &&
 	    table_get(&log->peers, hash_number(cursor->stream->rank, clue->local)))
 		return true;
-	return (stamp->kind == STAMP_UPTIME || stamp->kind == STAMP_EPOCH ||
-		(stamp->kind != STAMP_NONE && cursor->rose)) &&
+	return (stamp->kind == STAMP_UPTIME || (stamp->kind != STAMP_NONE && cursor->rose)) &&
 	       stamp->seconds < cursor->time - DISORDER_SECONDS;
 }
 
