@@ -275,11 +275,13 @@ static bool bridges_blank(struct forms *forms, const struct piece *piece)
 {
 	const struct piece *first = forms->paragraph.items[0], *last = list_last(&forms->paragraph);
 	const char *body = piece->text + piece->body;
+	/* A NID, or the "[8/256/0/180]" after one */
+	bool is_of_message = isdigit((unsigned char)body[*body == '[']) &&
+			     memchr(body, *body == '[' ? '/' : '@', first_word(piece));
 
 	if (first->sort == SORT_TIMED && piece->sort == SORT_LOOSE && last->width <= WIDEST_UNSURE &&
 	    (lacks_message(last) ||
-	     (isdigit((unsigned char)*body) && memchr(body, '@', first_word(piece)) &&
-	      had_no_room(last, piece, NARROWEST))))
+	     (is_of_message && had_no_room(last, piece, NARROWEST))))
 		forms->double_spaced = true;
 	return forms->double_spaced && first->sort == SORT_TIMED;
 }
@@ -290,7 +292,7 @@ static struct piece *piece_new(const struct forms *forms, const char *text, size
 	size_t length = strlen(text);
 	struct piece *piece = cli_need(calloc(1, sizeof(*piece) + length + 1));
 
-	memcpy(piece->text, text, length);
+	memcpy(piece->text, text, length + 1);
 	piece->origin = *origin;
 	piece->body = body;
 	/* People mark a line that they fold. */

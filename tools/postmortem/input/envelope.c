@@ -54,7 +54,7 @@ static bool read_debug_log(const char *text, struct envelope *envelope)
 	const char *time = field(cpu, DIGITS ".F"), *pid = field(field(time, DIGITS "."), DIGITS);
 	struct stamp stamp;
 
-	if (!pid || mask - text != 9 || cpu - mask != 9 || !stamp_read(time, NULL, &stamp))
+	if (!mask || !pid || mask - text != 9 || cpu - mask != 9 || !stamp_read(time, NULL, &stamp))
 		return false;
 	envelope->author = AUTHOR_LUSTRE;
 	envelope->message = read_site(pid, envelope);

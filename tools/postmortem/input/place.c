@@ -417,6 +417,8 @@ static void take_plain(char *text, const struct origin *origin, void *data)
 	if (envelope.time &&
 	    (envelope.stamp.doubt != DOUBT_DATE || place->input->calendar.last.seconds)) {
 		take_timed(place, text, origin, &calendar, &envelope);
+	} else if (envelope.message && place->overrun) {
+		deliver(place, &calendar, &envelope, 1);
 	} else if (envelope.message || *body == '[' || forms_is_elision(text) ||
 		   (*body && body - text > 2 && !strchr(text, '>'))) {
 		keep(place, text, origin);
