@@ -247,10 +247,10 @@ def test_the_seconds_before_an_eviction():
                 for each in whole["timeline"]]
 
     expected = [(2, "oss1", "timeout_wire"), (2, "oss1", "closed_by_error"),
-                (5, "client7", "target_lost"), (9, "oss1", "note"),
+                (5, "client7", "target_lost"),
                 (14, "oss1", "address_unresolved"), (25, "oss1", "evicted")]
     assert seen() == expected
-    assert seen("--nid", A) == expected[:3] + expected[4:]
+    assert seen("--nid", A) == expected and seen("--nid", C) == []
 
 
 @pytest.mark.parametrize("args, numbers", [

@@ -99,13 +99,13 @@ def test_a_click_finds_an_event_and_a_drag_zooms(tmp_path):
 
 
 def test_log_text_stays_text(tmp_path):
-    markup = "</script><!--<img src=x onerror=alert(1)><b>&amp;\\\"'"
+    markup = "</script><!--<img src=x onerror=alert(1)><textarea>&copy;\\ \"'"
     lines = [(T0 - 9, added(A)),
              *((time, f"{text} {markup}") for time, text in loses(B, T0)),
              (T0 + 1, stock(markup))]
     [path] = save(tmp_path, **{"<b>file": log(lines)})
     elements, raw, names = ask(write_page(tmp_path, f"<b>node={path}"), """
-        return [all("img, b").length, texts("#events .raw"),
+        return [all("img, b, textarea").length, texts("#events .raw"),
                 texts("#lanes .name")];""")
     assert elements == 0 and markup in raw
     assert names == [B, "<b>node"]

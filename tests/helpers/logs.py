@@ -71,6 +71,21 @@ def stock(text: str, pid: int = 98, tag: str = "LNetError") -> str:
     return f"{tag}: {pid}:0:(o2iblnd_cb.c:100:kiblnd_function()) {text}"
 
 
+def lnet(text: str, tag: str = "LNetError") -> str:
+    return f"{tag}: 43:0:(lib-move.c:100:lnet_function()) {text}"
+
+
+def lustre(text: str, tag: str = "LustreError") -> str:
+    return f"{tag}: 44:0:(client.c:100:ptlrpc_function()) {text}"
+
+
+def request(why: str, peer: str, name: str = "fs-OST0002-osc-ffff9a00",
+            job: str = "") -> str:
+    return lustre(f"@@@ Request sent has {why}: [sent 1798171193/real 0]  "
+                  f"req@ffff9a00 x18/t0(0) o4->{name}@{peer}:6/4 lens 488/448 "
+                  f"e 0 to 1 ref 2 fl Rpc:X/0/0 rc 0/-1 job:'{job}'", "Lustre")
+
+
 def added(nid: str) -> str:
     return f"LNet: Added LNI {nid} [8/256/0/180]"
 
@@ -143,9 +158,10 @@ def event(name: str, time: float, local: str, peer: str | None = None,
 
 
 def recording(name: str, events: list[dict[str, object]],
-              **overwritten: int) -> str:
+              taken: int = 0, **overwritten: int) -> str:
     head = {"format": "o2ib-recording", "version": 1, "host": name,
-            "overwritten": overwritten}
+            "overwritten": overwritten,
+            **({"taken_unix_ns": taken * 10**9} if taken else {})}
     return "".join(json.dumps(each, separators=(",", ":")) + "\n"
                    for each in (head, *events, {"end": len(events)}))
 

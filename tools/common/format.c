@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "format.h"
+#include "nid.h"
 
 struct text format_text(const char *format, ...)
 {
@@ -24,13 +25,16 @@ __u64 parse_nid(const char *text)
 {
 	const char *at = strstr(text, "@o2ib");
 	const char *digits = at ? at + strlen("@o2ib") : NULL;
+	char address[INET_ADDRSTRLEN] = "";
+	unsigned long net;
 	__be32 addr;
 
-	if (!at || strlen(digits) > 5 || digits[strspn(digits, "0123456789")] ||
-	    strtoul(digits, NULL, 10) > 0xffff ||
-	    inet_pton(AF_INET, format_text("%.*s", (int)(at - text), text).s, &addr) != 1)
+	if (!at || at - text >= INET_ADDRSTRLEN || strlen(digits) > 5 ||
+	    digits[strspn(digits, "0123456789")])
 		return 0;
-	return make_nid(addr, strtoul(digits, NULL, 10));
+	memcpy(address, text, at - text);
+	net = strtoul(digits, NULL, 10);
+	return net <= 0xffff && inet_pton(AF_INET, address, &addr) == 1 ? make_nid(addr, net) : 0;
 }
 
 struct text format_nid(__u64 nid)
@@ -40,6 +44,8 @@ struct text format_nid(__u64 nid)
 	/* A peer that is refused may have claimed any NID, or none. */
 	if (!nid)
 		return format_text("unknown");
+	if (nid_name(nid))
+		return format_text("%s", nid_name(nid));
 	if (type != O2IB_NID_TYPE)
 		return format_text("%x@<%u:%u>", addr, type, net);
 	/* With a precision of 0, network 0 prints as nothing. */

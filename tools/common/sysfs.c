@@ -51,6 +51,14 @@ static const struct port_counter known[] = {
 
 _Static_assert(ARRAY_SIZE(known) <= PORT_COUNTERS_MAX, "no room for the counters");
 
+const struct port_counter *port_counter_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (!strcmp(known[i].name, name))
+			return &known[i];
+	return NULL;
+}
+
 struct port_counters port_read(const char *device, unsigned int port)
 {
 	static const char *const folders[] = { "hw_counters", "counters" };

@@ -31,6 +31,8 @@ struct port_counters {
 };
 
 struct port_counters port_read(const char *device, unsigned int port);
+/* Without a value. NULL if it is none of the known ones. */
+const struct port_counter *port_counter_named(const char *name);
 const char *port_meaning_name(enum port_meaning meaning);
 
 #endif

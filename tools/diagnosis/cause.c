@@ -7,6 +7,11 @@ const struct cause all_causes[CAUSE_COUNT] = {
 	[CAUSE_CRASH] = {
 		"crash", "The node's kernel crashed, or failed an assertion.",
 		"Keep its console log and crash dump, and restart it.", false },
+	[CAUSE_ADAPTER] = {
+		"adapter_failed",
+		"The node's own adapter, its firmware or its PCI link failed.",
+		"Keep the adapter's lines for its vendor, check its firmware and temperature, and reset it or restart the node.",
+		false },
 	[CAUSE_DEVICE_REMOVED] = {
 		"device_removed", "The node's RDMA device was removed, or has failed.",
 		"Look at 'rdma link' and the kernel log on that node for a reset or an unloaded adapter driver.",
@@ -14,6 +19,66 @@ const struct cause all_causes[CAUSE_COUNT] = {
 	[CAUSE_LINK_DOWN] = {
 		"link_down", "The node's own link went down.",
 		"Check its cable, switch port and address, with 'rdma link' and 'ip address'.",
+		false },
+	[CAUSE_MODULE_MISMATCH] = {
+		"module_mismatch",
+		"A module did not load, because it was built for another RDMA stack or kernel than the one that runs.",
+		"Build it against the stack in use, whether the kernel's own, MOFED or DOCA. 'o2ibctl doctor' compares them.",
+		false },
+	[CAUSE_NOT_LOADED] = {
+		"module_not_loaded",
+		"LNet could not load the driver: it is not installed for this kernel, or the kernel refused it.",
+		"Run 'modprobe ko2iblnd' there to see why. With Secure Boot it needs a signature.",
+		false },
+	[CAUSE_NO_INTERFACE] = {
+		"interface_missing",
+		"The net did not start: its interface was missing or down, had no address, or had no RDMA device.",
+		"Compare the net's interface with 'ip address' and 'rdma link' there, and start LNet only once it is up.",
+		false },
+	[CAUSE_BAD_SETTING] = {
+		"bad_setting",
+		"LNet or the driver refused a setting.",
+		"Correct what the first error names, in /etc/modprobe.d or /etc/lnet.conf.",
+		false },
+	[CAUSE_START_FAILED] = {
+		"start_failed",
+		"The net did not start, and the evidence does not say why.",
+		"See that its interface is up and has an address, and run 'o2ibctl doctor' there.",
+		false },
+	[CAUSE_LOCKUP] = {
+		"cpu_lockup",
+		"A CPU of the node was stuck in the kernel.",
+		"Read the stack trace after that line, which shows where.",
+		false },
+	[CAUSE_NO_MEMORY] = {
+		"out_of_memory",
+		"The node ran out of memory.",
+		"See in the kernel's report what held the memory, and limit jobs with cgroups.",
+		false },
+	[CAUSE_KERNEL_WARNING] = {
+		"kernel_warning",
+		"Lustre, the driver or the RDMA stack found a fault in its own workings, and went on.",
+		"Keep the lines and any stack trace for a bug report.",
+		false },
+	[CAUSE_PCI] = {
+		"pci_error",
+		"A PCI device of the node had an error that was not corrected. It may not be the adapter.",
+		"Find the device with 'lspci -s ADDRESS' there.",
+		false },
+	[CAUSE_NO_SUBNET] = {
+		"subnet_manager",
+		"The subnet manager did not answer the node, or refused it.",
+		"Check the port with 'ibstat', the subnet manager with 'sminfo', and the partition's key.",
+		false },
+	[CAUSE_UNHEALTHY] = {
+		"interface_unhealthy",
+		"LNet doubts the node's own interface: sends from it fail.",
+		"Check its port and address, and its health in 'lnetctl net show -v 4'.",
+		false },
+	[CAUSE_MTU] = {
+		"mtu_mismatch",
+		"One end's MTU fell below that of the connection, so large packets were dropped.",
+		"Give both interfaces the same MTU, and find out what changed it.",
 		false },
 	[CAUSE_POOL_EXHAUSTED] = {
 		"pool_exhausted",
@@ -122,6 +187,61 @@ const struct cause all_causes[CAUSE_COUNT] = {
 		"closed_by_peer", "The peer closed the connection, and no message was lost.",
 		"Nothing: the next message connects again. The peer's own record says why it closed.",
 		true },
+	[CAUSE_BROKE] = {
+		"connection_broke",
+		"The connection broke. Nobody asked for that, and neither end recorded an error first.",
+		"Read the error counters of the ports on the path, and the adapters' lines in both kernel logs.",
+		false },
+	[CAUSE_CHECKSUM] = {
+		"bad_checksum",
+		"The data of a bulk transfer did not match its checksum.",
+		"Read the rest of that line, which may say where it changed. A file that is written through mmap can cause it.",
+		false },
+	[CAUSE_ROUTER] = {
+		"router_down",
+		"The route through this router went down: the router does not answer, or has lost its other net.",
+		"Look at the router's console, and at 'lnetctl net show' there.",
+		false },
+	[CAUSE_NO_PATH] = {
+		"no_route",
+		"LNet had no usable route for a message: the routers are down, or the routes or nets are not set up for it.",
+		"Compare 'lnetctl route show -v' and 'lnetctl net show' at both ends and on the routers.",
+		false },
+	[CAUSE_NOT_SENT] = {
+		"request_not_sent",
+		"A request did not leave the node in time: it waited for a connection or for credits. That does not show a slow server.",
+		"Look at that node's link and at 'lnetctl peer show -v' there, and ping the peer. On stock, 'lctl dk' has the attempts to connect.",
+		false },
+	[CAUSE_TRANSFER] = {
+		"transfer_failed",
+		"A transfer between the two failed in the network. The evidence does not say at which end, or why.",
+		"Add the other end's log. On stock, 'lctl dk' has the driver's error, or set printk=+neterror for next time.",
+		false },
+	[CAUSE_NO_TARGET] = {
+		"target_unavailable",
+		"The server answers, but the target was not mounted there, as during a failover.",
+		"See which server has the target, and why it left this one.",
+		false },
+	[CAUSE_TARGET_RESTARTED] = {
+		"target_restarted",
+		"A target was started again, and its clients had to recover.",
+		"If that was not planned, read the earlier log of the server that had it.",
+		false },
+	[CAUSE_SLOW_SERVER] = {
+		"server_slow",
+		"The server had the requests, and was too slow to answer them. The network is not shown to be at fault.",
+		"Check its storage, its load and the stack traces of its threads. They may wait for a lock that a lost client holds.",
+		false },
+	[CAUSE_HUNG_TASK] = {
+		"task_hung",
+		"A task was blocked for minutes, and the evidence does not say on what.",
+		"Read its stack trace. If it waits for a server, add that server's log.",
+		false },
+	[CAUSE_UNEXPLAINED] = {
+		"unexplained",
+		"The driver, LNet or the adapter logged an error that this tool cannot explain.",
+		"Read the first error and the lines around it; --timeline has them all.",
+		false },
 	[CAUSE_ABOVE] = {
 		"above_the_driver", "A request failed above the driver, as when a server is slow.",
 		"Read the Lustre messages of the server from that time.", false },

@@ -19,6 +19,26 @@ struct json_object;
 	X(CLUE_POOL_FAILED,	"pool_growth_failed")				\
 	X(CLUE_NO_RESOURCES,	"no_resources")					\
 	X(CLUE_CRASH,		"crash")					\
+	/* The same, and only logs have them */					\
+	X(CLUE_ADAPTER_FAULT,	"adapter_failed")				\
+	X(CLUE_ADAPTER_ERROR,	"adapter_error")				\
+	X(CLUE_COMPLETION_ERROR, "completion_error")				\
+	X(CLUE_PCI_ERROR,	"pci_error")					\
+	X(CLUE_LEG_DOWN,	"bond_leg_down")				\
+	X(CLUE_NO_SUBNET,	"subnet_query_failed")				\
+	X(CLUE_MODULE_MISMATCH,	"module_mismatch")				\
+	X(CLUE_MODULE_REFUSED,	"module_refused")				\
+	X(CLUE_LOAD_FAILED,	"module_not_loaded")				\
+	X(CLUE_NO_INTERFACE,	"interface_missing")				\
+	X(CLUE_BAD_SETTING,	"bad_setting")					\
+	X(CLUE_START_FAILED,	"start_failed")					\
+	X(CLUE_LOCKUP,		"lockup")					\
+	X(CLUE_CPU_STALL,	"cpu_stalled")					\
+	X(CLUE_HUNG_TASK,	"task_hung")					\
+	X(CLUE_NO_MEMORY,	"out_of_memory")				\
+	X(CLUE_KERNEL_WARNING,	"kernel_warning")				\
+	X(CLUE_SLOW_SERVICE,	"service_slow")					\
+	X(CLUE_SELF_PING,	"own_interface_unanswered")			\
 	X(CLUE_IN_RECOVERY,	"interface_in_recovery")			\
 	/* Connecting */							\
 	X(CLUE_NO_ADDRESS,	"address_unresolved")				\
@@ -70,6 +90,27 @@ struct json_object;
 	X(CLUE_TARGET_LOST,	"target_lost")					\
 	X(CLUE_TARGET_RESTORED,	"target_restored")				\
 	X(CLUE_EVICTED,		"evicted")					\
+	X(CLUE_RPC_UNSENT,	"request_not_sent")				\
+	X(CLUE_RPC_NET_ERROR,	"request_network_error")			\
+	X(CLUE_RPC_REFUSED,	"request_refused")				\
+	X(CLUE_BULK_FAILED,	"bulk_failed")					\
+	X(CLUE_BAD_CHECKSUM,	"bad_checksum")					\
+	X(CLUE_NO_TARGET,	"target_unavailable")				\
+	X(CLUE_TARGET_RECOVERY,	"target_in_recovery")				\
+	X(CLUE_TARGET_READY,	"target_recovered")				\
+	/* From LNet */								\
+	X(CLUE_NO_PING,		"recovery_ping_failed")				\
+	X(CLUE_PEER_IN_RECOVERY, "peer_in_recovery")				\
+	X(CLUE_MESSAGE_DROPPED,	"message_dropped")				\
+	X(CLUE_ROUTE_DOWN,	"route_down")					\
+	X(CLUE_ROUTE_UP,	"route_up")					\
+	X(CLUE_NO_PATH,		"no_route")					\
+	/* A message from the peer arrived */					\
+	X(CLUE_HEARD,		"peer_heard")					\
+	/* An error whose words are not known */				\
+	X(CLUE_UNEXPLAINED,	"unknown_error")				\
+	/* Amiss, and it fails nothing by itself */				\
+	X(CLUE_WARNING,		"warning")					\
 	/* Worth showing, and no evidence of anything */			\
 	X(CLUE_NOTE,		"note")
 
@@ -79,20 +120,21 @@ enum clue_kind { CLUE_KINDS(CLUE_AS_SYMBOL) CLUE_KIND_COUNT };
 /* A field that is not known is 0. */
 struct clue {
 	double time;		/* in seconds; clues that are judged together share a clock */
-	enum clue_kind kind;
 	__u64 local;		/* the NID of the end that saw it */
 	__u64 peer;
+	enum clue_kind kind;
 	__u32 count;		/* how many times it happened, or messages failed; at least 1 */
-	bool sent;		/* a reject that @local sent */
-	bool stock;		/* stock logs no connection that opens, and no traffic */
 	__u32 offered;		/* a reject's depth or other term */
 	__u32 allowed;
 	__u32 bytes;		/* that a delivery, error or timeout had on the wire */
-	double seconds;		/* how long a delivery was on the wire, or a timeout waited */
-	double silent;		/* at a timeout, how long since the peer's last message */
+	__u32 mtu;		/* of the path, where a connection opens or fails */
+	float seconds;		/* how long a delivery was on the wire, or a timeout waited */
+	float silent;		/* at a timeout, how long since the peer's last message */
 	__u64 stamp;		/* the peer's; of CLUE_STARTED, the interface's own */
 	__u32 conn;		/* a serial number on that node */
 	__u32 qp, peer_qp;
+	bool sent;		/* a reject or a refusal that @local sent */
+	bool stock;		/* stock logs no connection that opens, and no traffic */
 	__u64 cookie;
 	char *text;		/* what was seen, printable; the clue's owner frees it */
 };
@@ -116,6 +158,15 @@ enum clue_weight {
 };
 
 enum clue_weight clue_weight(const struct clue *clue);
+
+/* Whether it shows no more than that an answer did not come. These take turns in one fault. */
+bool clue_is_silence(const struct clue *clue);
+
+/*
+ * Whether it is a fault of a node that may have silenced it, and may as well have nothing
+ * to do with the network.
+ */
+bool clue_is_doubt(const struct clue *clue);
 
 /* Whether it needed more than a small frame; and whether a delivery must have been resent. */
 bool clue_is_large(const struct clue *clue);

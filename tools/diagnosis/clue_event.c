@@ -127,6 +127,7 @@ static void read_open(struct json_object *event, struct clue *clue)
 {
 	clue->kind = CLUE_OPENED;
 	clue->stamp = event_number(event, "peer_stamp");
+	clue->mtu = event_number(event, "mtu");
 }
 
 static void read_restart(struct json_object *event, struct clue *clue)
@@ -141,6 +142,7 @@ static void read_error(struct json_object *event, struct clue *clue)
 	if (is(event, "opcode", "REG_MR"))
 		clue->kind = CLUE_REGISTRATION;
 	clue->bytes = event_number(event, "bytes");
+	clue->mtu = event_number(event, "mtu");
 	clue->silent = seconds(event, "silent_ns");
 }
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+
 #include "silence.h"
 
 /* Losses that are closer than this, in seconds, may be of connections that died together. */
@@ -84,10 +86,11 @@ static void note_delivery(struct sequel *sequel, const struct clue *clue)
 
 static void note_unanswered(struct sequel *sequel, const struct clue *clue)
 {
-	sequel->unanswered += clue->count;
+	/* LNet pings only a peer to which a send has failed. */
+	sequel->unanswered += clue->count + (clue->kind == CLUE_NO_PING);
 	sequel->gone += clue->count;
 	sequel->still_absent |= clue->kind == CLUE_NO_ADDRESS || clue->kind == CLUE_NO_ROUTE ||
-				sequel->gone >= UNLUCKY;
+				clue->kind == CLUE_ROUTE_DOWN || sequel->gone >= UNLUCKY;
 	sequel->absent |= sequel->still_absent;
 	sequel->relapsed |= sequel->alive;
 	note_any_size(sequel);
@@ -96,7 +99,8 @@ static void note_unanswered(struct sequel *sequel, const struct clue *clue)
 static bool is_attempt(const struct clue *clue)
 {
 	return clue->kind == CLUE_NO_ADDRESS || clue->kind == CLUE_NO_ROUTE ||
-	       clue->kind == CLUE_NO_HANDSHAKE || clue->kind == CLUE_WAIT_CONNECTION;
+	       clue->kind == CLUE_NO_HANDSHAKE || clue->kind == CLUE_WAIT_CONNECTION ||
+	       clue->kind == CLUE_NO_PING || clue->kind == CLUE_ROUTE_DOWN;
 }
 
 /* A peer that drops its connections without a word, and then has no listener, has restarted. */
@@ -203,6 +207,25 @@ static bool is_unanswered(const struct clue *clue)
 	return clue_weight(clue) == WEIGHT_TIMEOUT;
 }
 
+/* By the peer's own log, a message from this end reached the layers above its driver. */
+static bool shows_arrival(const struct clue *clue, const struct clue *first)
+{
+	return clue_other_end(clue, first) && clue->peer &&
+	       (clue->kind == CLUE_HEARD || clue->kind == CLUE_SLOW_SERVICE ||
+		(clue->kind == CLUE_NO_TARGET && clue->sent));
+}
+
+static bool arrived_meanwhile(const struct story *story)
+{
+	const struct clue *first = story->clues[story->first];
+
+	for (size_t i = 0; i < story->count; i++)
+		if (fabs(story->clues[i]->time - first->time) <= SHORT_LIFE &&
+		    shows_arrival(story->clues[i], first))
+			return true;
+	return false;
+}
+
 /* The peer spoke or took a message well into a wait, or a whole wait came after the first. */
 static bool spoke_meanwhile(const struct story *story)
 {
@@ -232,6 +255,8 @@ __u64 judge_unanswered(const struct story *story)
 			(first->kind == CLUE_WAIT_UNKNOWN ? FITS(PACKET_LOSS) : 0);
 	struct sequel sequel = read_sequel(story);
 
+	if (!sequel.restarted && !sequel.losses && arrived_meanwhile(story))
+		return FITS(PEER_STALLED);
 	if (sequel.restarted && !spoke_meanwhile(story))
 		return FITS(RESTARTED);
 	if (sequel.losses || sequel.unanswered)

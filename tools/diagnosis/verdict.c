@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the clue that came first, the causes that fit it, and whom they point to. */
-#include "silence.h"
+/* Finds the causes that fit the first clue, and whom they point to. */
+#include "first.h"
 
-#define NOT_FOUND ((size_t)-1)
-
-/* The causes that a first clue leaves open, where nothing else has to be weighed. */
-static const __u64 plain_causes[CLUE_KIND_COUNT] = {
+const __u64 plain_causes[CLUE_KIND_COUNT] = {
 	[CLUE_CRASH]		= FITS(CRASH),
 	[CLUE_DEVICE_GONE]	= FITS(DEVICE_REMOVED),
 	[CLUE_LINK_DOWN]	= FITS(LINK_DOWN),
@@ -40,139 +37,49 @@ static const __u64 plain_causes[CLUE_KIND_COUNT] = {
 	[CLUE_RPC_TIMEOUT]	= FITS(ABOVE) | FITS(UNRECORDED),
 	[CLUE_TARGET_LOST]	= FITS(ABOVE) | FITS(UNRECORDED),
 	[CLUE_EVICTED]		= FITS(ABOVE) | FITS(UNRECORDED),
+	[CLUE_ADAPTER_FAULT]	= FITS(ADAPTER),
+	[CLUE_ADAPTER_ERROR]	= FITS(LOCAL_ERROR),
+	[CLUE_COMPLETION_ERROR]	= FITS(LOCAL_ERROR) | FITS(REMOTE_ERROR) | FITS(UNRECORDED),
+	[CLUE_PCI_ERROR]	= FITS(PCI),
+	[CLUE_NO_SUBNET]	= FITS(NO_SUBNET),
+	[CLUE_MODULE_MISMATCH]	= FITS(MODULE_MISMATCH),
+	[CLUE_MODULE_REFUSED]	= FITS(NOT_LOADED),
+	[CLUE_LOAD_FAILED]	= FITS(NOT_LOADED) | FITS(MODULE_MISMATCH),
+	[CLUE_NO_INTERFACE]	= FITS(NO_INTERFACE),
+	[CLUE_BAD_SETTING]	= FITS(BAD_SETTING),
+	[CLUE_START_FAILED]	= FITS(START_FAILED),
+	[CLUE_LOCKUP]		= FITS(LOCKUP),
+	[CLUE_CPU_STALL]	= FITS(LOCKUP),
+	[CLUE_HUNG_TASK]	= FITS(HUNG_TASK),
+	[CLUE_NO_MEMORY]	= FITS(NO_MEMORY),
+	[CLUE_KERNEL_WARNING]	= FITS(KERNEL_WARNING),
+	[CLUE_SLOW_SERVICE]	= FITS(SLOW_SERVER),
+	[CLUE_SELF_PING]	= FITS(UNHEALTHY),
+	[CLUE_RPC_UNSENT]	= FITS(NOT_SENT),
+	[CLUE_RPC_NET_ERROR]	= FITS(TRANSFER),
+	[CLUE_RPC_REFUSED]	= FITS(ABOVE),
+	[CLUE_BULK_FAILED]	= FITS(TRANSFER),
+	[CLUE_BAD_CHECKSUM]	= FITS(CHECKSUM),
+	[CLUE_NO_TARGET]	= FITS(NO_TARGET),
+	[CLUE_TARGET_RECOVERY]	= FITS(TARGET_RESTARTED),
+	[CLUE_PEER_IN_RECOVERY]	= FITS(TRANSFER),
+	[CLUE_MESSAGE_DROPPED]	= FITS(TRANSFER),
+	[CLUE_ROUTE_DOWN]	= FITS(ROUTER),
+	[CLUE_NO_PATH]		= FITS(NO_PATH),
+	[CLUE_UNEXPLAINED]	= FITS(UNEXPLAINED),
 };
 
 /* Causes that lie with the node that saw the first clue, and with the other. */
 #define OWN_FAULTS	(FITS(CRASH) | FITS(DEVICE_REMOVED) | FITS(LINK_DOWN) |		\
 			 FITS(POOL_EXHAUSTED) | FITS(NO_RESOURCES) | FITS(REGISTRATION) |	\
-			 FITS(LOCAL_ERROR) | FITS(LOCAL_STALL) | FITS(STOPPED) | FITS(REQUESTED))
+			 FITS(LOCAL_ERROR) | FITS(LOCAL_STALL) | FITS(STOPPED) | FITS(REQUESTED) | \
+			 FITS(ADAPTER) | FITS(MODULE_MISMATCH) | FITS(NOT_LOADED) |	\
+			 FITS(NO_INTERFACE) | FITS(BAD_SETTING) | FITS(START_FAILED) |	\
+			 FITS(LOCKUP) | FITS(NO_MEMORY) | FITS(KERNEL_WARNING) | FITS(PCI) | \
+			 FITS(NO_SUBNET) | FITS(UNHEALTHY) | FITS(SLOW_SERVER) | FITS(HUNG_TASK))
 #define NOBODYS_FAULTS	(FITS(PACKET_LOSS) | FITS(LARGE_FRAMES) | FITS(CONGESTION) |	\
-			 FITS(UNRECORDED))
-
-static size_t find_weight(const struct story *story, enum clue_weight least)
-{
-	for (size_t i = 0; i < story->count; i++)
-		if (clue_weight(story->clues[i]) >= least)
-			return i;
-	return NOT_FOUND;
-}
-
-/* The first clue of @kind from @from to @to, in seconds. */
-static size_t find_kind(const struct story *story, enum clue_kind kind, double from, double to)
-{
-	size_t low = 0, high = story->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (story->clues[middle]->time < from)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (size_t i = low; i < story->count && story->clues[i]->time <= to; i++)
-		if (story->clues[i]->kind == kind)
-			return i;
-	return NOT_FOUND;
-}
-
-static size_t find_near(const struct story *story, enum clue_kind kind, const struct clue *clue)
-{
-	return find_kind(story, kind, clue->time - SLACK, clue->time + SLACK);
-}
-
-static size_t find_anywhere(const struct story *story, enum clue_kind kind)
-{
-	return find_kind(story, kind, story->clues[0]->time, story->clues[story->count - 1]->time);
-}
-
-/* A fault may be reported just after its symptom, or by the other end's clock seem so. */
-static size_t weightiest_near(const struct story *story, size_t at)
-{
-	const struct clue *start = story->clues[at];
-
-	for (size_t i = at; i < story->count && story->clues[i]->time <= start->time + SLACK; i++) {
-		const struct clue *clue = story->clues[i];
-
-		if (clue_weight(clue) > clue_weight(story->clues[at]) &&
-		    (clue_weight(clue) >= WEIGHT_ERROR || clue_other_end(clue, start)))
-			at = i;
-	}
-	return at;
-}
-
-/* An empty pool leaves this end waiting for a region, and the other for an answer. */
-static size_t blame_pool(const struct story *story, size_t at)
-{
-	const struct clue *clue = story->clues[at];
-	size_t pool = find_kind(story, CLUE_POOL_FAILED, story->clues[0]->time, clue->time);
-
-	if (pool != NOT_FOUND &&
-	    (clue->kind == CLUE_WAIT_REGION ||
-	     (clue->kind == CLUE_NO_RESOURCES && !clue_other_end(clue, story->clues[pool])) ||
-	     (clue_weight(clue) == WEIGHT_TIMEOUT && clue_other_end(clue, story->clues[pool]))))
-		return pool;
-	return at;
-}
-
-/* What was asked for, or negotiated, at the time of @clue. The most telling comes first. */
-static size_t find_excuse(const struct story *story, const struct clue *clue)
-{
-	static const enum clue_kind kinds[] = {
-		CLUE_STOPPED, CLUE_CLOSED_HERE, CLUE_CLOSED_BY_PEER, CLUE_REJECT_DEPTH,
-		CLUE_REJECT_TERMS,
-	};
-	size_t at = NOT_FOUND;
-
-	for (size_t i = 0; i < ARRAY_SIZE(kinds) && at == NOT_FOUND; i++)
-		at = find_near(story, kinds[i], clue);
-	return at;
-}
-
-/* Stock logs a failed attempt only when it gives up, and fails the messages with it. */
-static bool is_negotiation(const struct story *story, const struct clue *clue)
-{
-	return (clue->kind == CLUE_REJECT_OTHER ||
-		(clue->kind == CLUE_ATTEMPT_FAILED && !clue->stock)) &&
-	       (find_near(story, CLUE_REJECT_DEPTH, clue) != NOT_FOUND ||
-		find_near(story, CLUE_REJECT_TERMS, clue) != NOT_FOUND);
-}
-
-static size_t find_consequence(const struct story *story)
-{
-	for (size_t i = 0; i < story->count; i++)
-		if (clue_weight(story->clues[i]) == WEIGHT_CONSEQUENCE &&
-		    !is_negotiation(story, story->clues[i]))
-			return i;
-	return NOT_FOUND;
-}
-
-static size_t find_first(const struct story *story)
-{
-	size_t at = find_weight(story, WEIGHT_TIMEOUT);
-	size_t excuse;
-
-	if (at != NOT_FOUND)
-		return blame_pool(story, weightiest_near(story, at));
-	at = find_anywhere(story, CLUE_PORT_LOSS);
-	if (at == NOT_FOUND)
-		at = find_weight(story, WEIGHT_HINT);
-	if (at != NOT_FOUND)
-		return at;
-
-	at = find_consequence(story);
-	if (at != NOT_FOUND) {
-		excuse = find_excuse(story, story->clues[at]);
-		return excuse == NOT_FOUND ? at : excuse;
-	}
-	at = find_anywhere(story, CLUE_REJECT_DEPTH);
-	if (at == NOT_FOUND)
-		at = find_anywhere(story, CLUE_REJECT_TERMS);
-	if (at != NOT_FOUND)
-		return at;
-	at = find_weight(story, WEIGHT_ORDERLY);
-	return at == NOT_FOUND ? at : find_excuse(story, story->clues[at]);
-}
+			 FITS(UNRECORDED) | FITS(CHECKSUM) | FITS(NO_PATH) |		\
+			 FITS(NOT_SENT) | FITS(TRANSFER) | FITS(UNEXPLAINED))
 
 /* Both drivers check the port and the NID first, and give their depth only after that. */
 static __u64 judge_fatal(const struct clue *reject)
@@ -182,11 +89,49 @@ static __u64 judge_fatal(const struct clue *reject)
 	return FITS(WRONG_NID) | (reject->allowed ? FITS(INCOMPATIBLE) : FITS(REFUSED_PORT));
 }
 
+/* What befell the node that saw a silence, up to then, may be the cause of it. */
+static __u64 find_doubts(const struct story *story)
+{
+	const struct clue *first = story->clues[story->first];
+	__u64 causes = 0;
+
+	for (size_t i = 0; first->peer && clue_is_silence(first) && i < story->count; i++) {
+		const struct clue *clue = story->clues[i];
+
+		if (clue_is_doubt(clue) &&
+		    (clue->time <= first->time + WATCHDOG || clue->kind == CLUE_SELF_PING))
+			causes |= plain_causes[clue->kind];
+		else if (clue->kind == CLUE_LEG_DOWN && clue->time <= first->time)
+			causes |= FITS(LINK_DOWN);
+		else if (clue->kind == CLUE_COMPLETION_ERROR && clue->time <= first->time &&
+			 !clue_other_end(clue, first))
+			causes |= FITS(LOCAL_ERROR);
+	}
+	return causes;
+}
+
+/* Then both are alive, and the fault may be at either, or between them. */
+static bool silence_is_mutual(const struct story *story)
+{
+	const struct clue *first = story->clues[story->first];
+
+	for (size_t i = story->first; i < story->count; i++) {
+		const struct clue *clue = story->clues[i];
+
+		if (clue_other_end(clue, first) && clue->kind == CLUE_STARTED)
+			break;
+		if (clue_other_end(clue, first) && clue->peer && clue_is_silence(clue) &&
+		    clue_weight(clue) >= WEIGHT_HINT)
+			return true;
+	}
+	return false;
+}
+
 static __u64 find_causes(const struct story *story)
 {
 	const struct clue *first = story->clues[story->first];
-	bool failed = find_near(story, CLUE_MESSAGES_FAILED, first) != NOT_FOUND ||
-		      (first->stock && find_near(story, CLUE_ATTEMPT_FAILED, first) != NOT_FOUND);
+	bool failed = story_near(story, CLUE_MESSAGES_FAILED, first) != NOT_FOUND ||
+		      (first->stock && story_near(story, CLUE_ATTEMPT_FAILED, first) != NOT_FOUND);
 
 	if (first->kind == CLUE_REJECT_FATAL)
 		return judge_fatal(first);
@@ -202,7 +147,7 @@ static __u64 find_causes(const struct story *story)
 /* A stale reject does not say which end is the new one. The one that started last is. */
 static __u64 who_restarted(const struct story *story, __u64 other)
 {
-	size_t at = find_anywhere(story, CLUE_RESTARTED);
+	size_t at = story_anywhere(story, CLUE_RESTARTED);
 
 	if (at != NOT_FOUND)
 		return story->clues[at]->peer;
@@ -225,7 +170,7 @@ static __u64 find_suspect(const struct story *story, __u64 causes, __u64 local, 
 	__u64 self = first->local ?: local;
 	__u64 other = first->peer ?: (self == peer ? local : peer);
 
-	if (causes & NOBODYS_FAULTS)
+	if (causes & NOBODYS_FAULTS || (causes & FITS(UNREACHABLE) && silence_is_mutual(story)))
 		return 0;
 	if (causes == FITS(RESTARTED))
 		return who_restarted(story, other);
@@ -239,7 +184,8 @@ static __u64 find_suspect(const struct story *story, __u64 causes, __u64 local, 
 /* A handshake, or a small message, gets through in the midst of some faults. */
 static bool shows_recovery(const struct clue *clue, __u64 causes)
 {
-	if (clue->kind == CLUE_TARGET_RESTORED)
+	if (clue->kind == CLUE_TARGET_RESTORED || clue->kind == CLUE_ROUTE_UP ||
+	    (clue->kind == CLUE_TARGET_READY && !clue->peer))
 		return true;
 	if (causes & FITS(LARGE_FRAMES))
 		return clue->kind == CLUE_DELIVERED && clue_is_large(clue);
@@ -267,20 +213,36 @@ struct verdict verdict_judge(const struct clue *const *clues, size_t count, __u6
 {
 	struct story story = { .clues = clues, .count = count };
 	struct verdict verdict = {};
-	__u64 causes;
+	__u64 causes, doubts;
 
-	story.first = count ? find_first(&story) : NOT_FOUND;
+	story.first = count ? story_first(&story) : NOT_FOUND;
 	if (story.first == NOT_FOUND)
 		return verdict;
 
 	causes = find_causes(&story);
-	for (int id = 0; id < CAUSE_COUNT && verdict.count < VERDICT_CAUSES_MAX; id++)
-		if (causes & 1ULL << id)
-			verdict.causes[verdict.count++] = &all_causes[id];
+	doubts = find_doubts(&story);
+	verdict_set_causes(&verdict, causes | doubts);
 	verdict.first = clues[story.first];
-	verdict.suspect = find_suspect(&story, causes, local, peer);
+	verdict.suspect = doubts ? 0 : find_suspect(&story, causes, local, peer);
 	verdict.recovered = has_recovered(&story, causes);
 	return verdict;
+}
+
+void verdict_set_causes(struct verdict *verdict, __u64 causes)
+{
+	verdict->count = 0;
+	for (int id = 0; id < CAUSE_COUNT && verdict->count < VERDICT_CAUSES_MAX; id++)
+		if (causes & 1ULL << id)
+			verdict->causes[verdict->count++] = &all_causes[id];
+}
+
+__u64 verdict_causes(const struct verdict *verdict)
+{
+	__u64 causes = 0;
+
+	for (size_t i = 0; i < verdict->count; i++)
+		causes |= 1ULL << (verdict->causes[i] - all_causes);
+	return causes;
 }
 
 bool verdict_names(const struct verdict *verdict, enum cause_id id)

@@ -5,13 +5,26 @@
 
 #include "clue.h"
 
-#define VERDICT_CAUSES_MAX 5
+#define VERDICT_CAUSES_MAX 8
 
 /* Where several fit, a verdict names them in this order. */
 enum cause_id {
 	CAUSE_CRASH,
+	CAUSE_ADAPTER,
 	CAUSE_DEVICE_REMOVED,
 	CAUSE_LINK_DOWN,
+	CAUSE_MODULE_MISMATCH,
+	CAUSE_NOT_LOADED,
+	CAUSE_NO_INTERFACE,
+	CAUSE_BAD_SETTING,
+	CAUSE_START_FAILED,
+	CAUSE_LOCKUP,
+	CAUSE_NO_MEMORY,
+	CAUSE_KERNEL_WARNING,
+	CAUSE_PCI,
+	CAUSE_NO_SUBNET,
+	CAUSE_UNHEALTHY,
+	CAUSE_MTU,
 	CAUSE_POOL_EXHAUSTED,
 	CAUSE_NO_RESOURCES,
 	CAUSE_REGISTRATION,
@@ -37,10 +50,23 @@ enum cause_id {
 	CAUSE_STOPPED,
 	CAUSE_REQUESTED,
 	CAUSE_PEER_CLOSED,
+	CAUSE_BROKE,
+	CAUSE_CHECKSUM,
+	CAUSE_ROUTER,
+	CAUSE_NO_PATH,
+	CAUSE_NOT_SENT,
+	CAUSE_TRANSFER,
+	CAUSE_NO_TARGET,
+	CAUSE_TARGET_RESTARTED,
+	CAUSE_SLOW_SERVER,
+	CAUSE_HUNG_TASK,
+	CAUSE_UNEXPLAINED,
 	CAUSE_ABOVE,
 	CAUSE_UNRECORDED,
 	CAUSE_COUNT
 };
+
+_Static_assert(CAUSE_COUNT <= 64, "a set of causes is a __u64");
 
 /* There is one of each, so pointers compare. */
 struct cause {
@@ -76,6 +102,9 @@ struct verdict verdict_judge(const struct clue *const *clues, size_t count, __u6
 
 /* Drops a cause that the caller knows to be impossible, unless it is the only one. */
 void verdict_rule_out(struct verdict *verdict, enum cause_id id);
+/* As a set, with a bit for each enum cause_id. */
+__u64 verdict_causes(const struct verdict *verdict);
+void verdict_set_causes(struct verdict *verdict, __u64 causes);
 bool verdict_names(const struct verdict *verdict, enum cause_id id);
 
 /* For a verdict of several causes: what would tell them apart on a live node. */

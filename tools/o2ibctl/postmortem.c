@@ -7,6 +7,7 @@
 
 #include "commands.h"
 #include "common/cli.h"
+#include "common/nid.h"
 #include "common/outfile.h"
 #include "common/pattern.h"
 #include "postmortem/analysis/timeline.h"
@@ -86,7 +87,8 @@ static void take_option(struct options *options, int option)
 
 	switch (option) {
 	case 'n':
-		report->filter.nid = cli_pattern("--nid", optarg);
+		report->filter.nid = nid_of_any_net(optarg, strlen(optarg)) ?
+					     optarg : cli_pattern("--nid", optarg);
 		break;
 	case 's':
 		options->since = optarg;
@@ -280,7 +282,7 @@ int postmortem_main(int argc, char **argv)
 	evidence.year_given = options.year;
 	if (!read_inputs(&evidence, &options, argv + optind))
 		return EXIT_FAILURE;
-	if (nothing_was_read(&evidence))
+	if (nothing_was_read(&evidence) && !options.json)
 		return warn(&evidence, &report->filter);
 	timeline_build(&evidence);
 	incidents_find(&evidence, options.gap, &incidents);

@@ -35,7 +35,12 @@ static int compare_items(const void *a, const void *b, void *data)
 
 void list_sort(struct list *list, int (*compare)(const void *a, const void *b))
 {
-	if (list->count > 1)
+	size_t sorted = 1;
+
+	/* Most are in order already. */
+	while (sorted < list->count && compare(list->items[sorted - 1], list->items[sorted]) <= 0)
+		sorted++;
+	if (sorted < list->count)
 		qsort_r(list->items, list->count, sizeof(*list->items), compare_items, &compare);
 }
 

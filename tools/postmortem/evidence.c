@@ -56,7 +56,7 @@ struct entry *evidence_add_entry(struct evidence *evidence, struct stream *strea
 
 const char *fit_name(enum fit fit)
 {
-	static const char *const names[] = { FITS(AS_NAME) };
+	static const char *const names[] = { CLOCK_FITS(AS_NAME) };
 
 	return names[fit];
 }

@@ -30,24 +30,34 @@ struct input {
 	/* Of a log */
 	__u64 lines;
 	__u64 understood;
-	__u64 unrecognised;	/* lines of the driver's */
+	__u64 unrecognised;	/* lines of the driver's, LNet's or an adapter's */
+	__u64 unexplained;	/* errors that are not understood, from there or from Lustre */
+	__u64 lustre_errors;	/* those of them from Lustre */
 	__u64 lustre_lines;	/* from the rest of Lustre, or debugging, and of no use here */
 	struct list samples;	/* the first unrecognised entries */
+	struct list lustre_samples;	/* the first of @lustre_errors, with only line and text */
 
 	/* Of a recording */
 	__u64 events;
+	double taken;		/* when, by its own clock; 0 if from a crash dump */
 	__u64 overwritten[O2IB_RING_COUNT];
+
+	/* Of a bundle: its node when it was taken */
+	struct list findings;	/* sentences */
+	struct list nids;	/* each a __u64 */
+	__u64 port_losses;	/* packets, since the devices started */
+	__u32 mtu;		/* for RDMA, the lowest of its rails; 0 if not known */
 };
 
 /* How well a stream's times fit the rest, from best to worst. */
-#define FITS(X)									\
+#define CLOCK_FITS(X)								\
 	X(FIT_REFERENCE, "reference")	/* the others are set by it */		\
 	X(FIT_MEASURED,	 "measured")	/* by several events that both saw */	\
 	X(FIT_ESTIMATED, "estimated")	/* by one, or by one of several fits */	\
 	X(FIT_ASSUMED,	 "assumed")	/* a time of day, taken as it is */	\
 	X(FIT_UNRELATED, "unrelated")	/* an uptime that nothing ties to the rest */
 
-enum fit { FITS(CLUE_AS_SYMBOL) };
+enum fit { CLOCK_FITS(CLUE_AS_SYMBOL) };
 
 /* What one input has of one host, by one clock. */
 struct stream {
@@ -75,6 +85,8 @@ struct node {
 	struct list streams;	/* by rank */
 	__u64 *nids;		/* ascending */
 	size_t nid_count;
+	const struct input *bundle;	/* its last, or NULL */
+	bool server;
 	bool stock;		/* its lines do not say which of its NIDs they are about */
 };
 
@@ -85,6 +97,24 @@ enum role {
 	ROLE_TIMEOUT_PEER,	/* "Timed out RDMA with", which ends the line before */
 	ROLE_NAMES_TARGET,	/* it gives the NID of a Lustre target */
 	ROLE_NEEDS_TARGET,	/* it names a target, and no NID */
+	ROLE_DETAIL,		/* of a line that follows, if that names a peer */
+	ROLE_OPENS_TRACE,	/* a stack trace may follow */
+	ROLE_IF_OURS,		/* the same, and it is a mere warning unless Lustre is in that */
+	ROLE_OF_SERVER,		/* only a server logs it */
+	ROLE_OF_PORT,		/* of a link, which LNet may or may not use */
+	ROLE_FAILOVER,		/* a bond has a link, whatever befell its others */
+	ROLE_PROBE,		/* an adapter's driver has just started, with its links down */
+	ROLE_SYNDROME,		/* of a firmware's report, and only as grave as that */
+	ROLE_OF_MODULE,		/* its first word is a module, which may be none of ours */
+	ROLE_UNNAMED,		/* of a module that it does not name */
+};
+
+/* What a line or its stack trace names, beside NIDs. Each may be NULL. */
+struct detail {
+	const char *name;	/* of a target, a net or a device */
+	const char *job;
+	const char *function, *file;	/* where it happened */
+	const char *caller, *module;	/* the innermost function of Lustre's or the RDMA stack's */
 };
 
 struct entry {
@@ -92,17 +122,23 @@ struct entry {
 	struct stream *stream;
 	struct entry *twin;	/* the same event at the other end */
 	struct episode *episode;	/* the trouble that it is part of */
+	const struct detail *detail;	/* or NULL */
 	double logged;		/* its time as written */
 	__u64 likeness;		/* equal in two records of one event on one node */
 	__u64 line;		/* or the event's number in a recording */
 	__u32 order;		/* among those of its log, where one line may hold many */
 	__u32 pid;
 	__u32 skipped;		/* similar lines that the console left out before it */
-	__u32 uncounted;	/* those of them that may be about another peer */
 	__u8 role;		/* enum role */
-	bool closes;		/* the end of an open connection */
-	bool inferred;		/* its peer is from a neighbouring line */
-	bool duplicate;
+	bool closes : 1;	/* the end of an open connection */
+	bool inferred : 1;	/* its peer is from a neighbouring line */
+	bool duplicate : 1;
+	bool uncounted : 1;	/* the lines that were skipped may be about another peer */
+	bool error : 1;		/* the driver, LNet or an adapter logged it as one */
+	bool warned : 1;	/* stock logged it as a warning */
+	bool missed : 1;	/* trouble with a peer came soon after this fault of a port */
+	bool before_start : 1;	/* LNet was started soon after it */
+	bool echo : 1;		/* one more line about a crash or the like, which counts once */
 };
 
 struct evidence {
@@ -131,6 +167,11 @@ const char *fit_name(enum fit fit);
 static inline bool clue_is_reject(const struct clue *clue)
 {
 	return clue->kind >= CLUE_NO_LISTENER && clue->kind <= CLUE_REJECT_OTHER;
+}
+
+static inline const char *entry_name(const struct entry *entry)
+{
+	return entry->detail ? entry->detail->name : NULL;
 }
 
 /* Whether it is about the node itself. */

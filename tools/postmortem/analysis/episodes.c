@@ -12,9 +12,13 @@
 #define RATE_LIMIT_SECONDS	660
 /* What befell a node this long before may explain trouble, which takes a timeout to show. */
 #define LEAD_SECONDS		120
+/* An idle client misses a server that crashed only at its next ping. */
+#define CRASH_SECONDS		300
 /* What was in flight when a link came back has timed out by then. */
 #define TIMEOUT_SECONDS		60
 #define SLACK_SECONDS		2
+/* A watchdog finds a fault so late. */
+#define WATCHDOG_SECONDS	30
 /* Of what a node saw of itself, so much on either side goes into a verdict. */
 #define OWN_ENTRIES		32
 
@@ -72,7 +76,7 @@ static __u64 thread_key(const struct search *search, const struct entry *entry)
 			   timeline_number(entry));
 }
 
-static size_t first_from(const struct list *entries, double time)
+size_t entries_first_from(const struct list *entries, double time)
 {
 	size_t low = 0, high = entries->count;
 
@@ -92,14 +96,6 @@ static const struct entry *nth(const struct stretch *stretch, size_t index)
 	return list_at(stretch->entries, index);
 }
 
-/* These take turns while one fault lasts. */
-static bool is_silence(const struct clue *clue)
-{
-	return clue_weight(clue) <= WEIGHT_TIMEOUT || clue->kind == CLUE_RETRIES ||
-	       clue->kind == CLUE_WAIT_WIRE || clue->kind == CLUE_NO_HANDSHAKE ||
-	       clue->kind == CLUE_NO_ADDRESS || clue->kind == CLUE_NO_ROUTE;
-}
-
 /* Nothing before the two last talked explains what came after. */
 static double last_talked(const struct stretch *stretch)
 {
@@ -110,14 +106,21 @@ static double last_talked(const struct stretch *stretch)
 }
 
 /* Whether what a node saw of itself bears on the @first trouble. Its link was next up at @up. */
-static bool bears_on(const struct clue *own, const struct clue *first, double up)
+static bool bears_on(const struct entry *entry, const struct clue *first, double up)
 {
+	const struct clue *own = &entry->clue;
 	double age = first->time - own->time;
 
-	if (age <= SLACK_SECONDS || !clue_is_trouble(own) || own->kind == CLUE_CRASH)
+	if (own->kind == CLUE_CRASH)
+		return age <= CRASH_SECONDS;
+	if (own->kind == CLUE_LEG_DOWN)
+		return age <= TIMEOUT_SECONDS;
+	if (age <= SLACK_SECONDS || !clue_is_trouble(own))
 		return age <= LEAD_SECONDS;
 	/* A reject and the like show that the link and the node are working. */
-	if (!is_silence(first) || clue_weight(first) == WEIGHT_NEGOTIATION)
+	if (!clue_is_silence(first) || clue_weight(first) == WEIGHT_NEGOTIATION)
+		return false;
+	if ((entry->role == ROLE_OF_PORT || own->kind == CLUE_ADAPTER_FAULT) && age > own->seconds)
 		return false;
 	if (clue_weight(own) >= WEIGHT_LINK)
 		return first->time - up <= TIMEOUT_SECONDS;
@@ -126,8 +129,14 @@ static bool bears_on(const struct clue *own, const struct clue *first, double up
 
 static bool concerns(const struct entry *entry, const struct end *end)
 {
-	return clue_is_of_node(&entry->clue) &&
+	return clue_is_of_node(&entry->clue) && !clue_is_of_start(&entry->clue) &&
 	       (!entry->clue.local || entry->clue.local == end->nid || end->node->stock);
+}
+
+static bool is_found_late(const struct clue *own)
+{
+	return own->kind == CLUE_ADAPTER_FAULT || own->kind == CLUE_LOCKUP ||
+	       own->kind == CLUE_CPU_STALL || own->kind == CLUE_SELF_PING;
 }
 
 /* Adds what the node of @end saw of itself around the stretch. */
@@ -140,7 +149,7 @@ static void add_own(const struct search *search, const struct stretch *stretch,
 					   table_get(&search->by_key, own_key(first, end->node)) :
 					   NULL;
 	double latest = nth(stretch, stretch->last)->clue.time + SLACK_SECONDS;
-	size_t middle = own ? first_from(&own->entries, first->clue.time) : 0;
+	size_t middle = own ? entries_first_from(&own->entries, first->clue.time) : 0;
 	double earliest = last_talked(stretch), up = INFINITY;
 	struct entry *entry;
 
@@ -148,7 +157,7 @@ static void add_own(const struct search *search, const struct stretch *stretch,
 	     i++) {
 		if (!concerns(entry, end) || entry->clue.time < earliest)
 			continue;
-		if (bears_on(&entry->clue, &first->clue, up))
+		if (bears_on(entry, &first->clue, up))
 			list_add(story, entry);
 		if (entry->clue.kind == CLUE_LINK_UP || entry->clue.kind == CLUE_STARTED)
 			up = entry->clue.time;
@@ -158,7 +167,9 @@ static void add_own(const struct search *search, const struct stretch *stretch,
 	for (size_t i = 0; own && i < OWN_ENTRIES && (entry = list_at(&own->entries, middle + i));
 	     i++)
 		if (concerns(entry, end) && (!next || entry->clue.time < next->clue.time) &&
-		    (entry->clue.time <= latest || clue_weight(&entry->clue) == WEIGHT_NONE))
+		    (entry->clue.time <= latest || clue_weight(&entry->clue) == WEIGHT_NONE ||
+		     (is_found_late(&entry->clue) &&
+		      entry->clue.time <= first->clue.time + WATCHDOG_SECONDS)))
 			list_add(story, entry);
 }
 
@@ -198,11 +209,11 @@ static void judge(const struct search *search, struct episode *episode, const st
 			ends[0] = episode->ends[entry->stream->node != episode->ends[0].node];
 		copies[entry_at] = entry->clue;
 		copies[entry_at].stock |= entry->stream->kind != STAMP_RECORDER;
-		copies[entry_at].local = ends[0].nid;
+		copies[entry_at].local = end_key(ends);
 		copies[entry_at].peer = ends[1].nid;
 		clues[entry_at] = &copies[entry_at];
 	}
-	episode->verdict = verdict_judge(clues, story->count, episode->ends[0].nid,
+	episode->verdict = verdict_judge(clues, story->count, end_key(episode->ends),
 					 episode->ends[1].nid);
 	if (episode->verdict.count) {
 		episode->first = story->items[episode->verdict.first - copies];
@@ -264,11 +275,36 @@ static void add_episode(struct search *search, const struct stretch *stretch)
 	if (episode->first) {
 		read_aftermath(episode, &story);
 		add_entries(episode, stretch);
+		witnesses_hear(episode, &story);
 		list_add(search->episodes, episode);
 	} else {
 		free(episode);
 	}
 	list_clear(&story);
+}
+
+/* Whether a node at either end of @entry failed after the @last trouble, and before it. */
+static bool follows_fault(const struct search *search, const struct entry *entry,
+			  const struct entry *last)
+{
+	struct end ends[2];
+
+	entry_ends(search->evidence, entry, ends);
+	for (int end = 0; end < 2 && ends[end].node; end++) {
+		const struct thread *own = table_get(&search->by_key,
+						     own_key(entry, ends[end].node));
+		const struct entry *fault;
+		size_t from;
+
+		if (!own)
+			continue;
+		from = entries_first_from(&own->entries, last->clue.time + SETTLED_SECONDS);
+		for (size_t i = 0; i < OWN_ENTRIES && (fault = list_at(&own->entries, from + i)) &&
+				   fault->clue.time <= entry->clue.time + SLACK_SECONDS; i++)
+			if (clue_weight(&fault->clue) >= WEIGHT_LINK && concerns(fault, &ends[end]))
+				return true;
+	}
+	return false;
 }
 
 /* Whether @entry is a new matter, after trouble of which @worst is the most telling. */
@@ -287,10 +323,18 @@ static bool begins_anew(const struct search *search, const struct entry *entry,
 	/* Sooner than that, it belongs to connecting again. */
 	if (clue_weight(clue) == WEIGHT_NEGOTIATION)
 		return quiet > LEAD_SECONDS;
+	if (clue->peer && clue_weight(worst) < WEIGHT_LINK &&
+	    (talked || quiet > TIMEOUT_SECONDS || !clue_is_silence(worst) ||
+	     clue_weight(worst) == WEIGHT_CONSEQUENCE) && follows_fault(search, entry, last))
+		return true;
+	/* These two follow from any fault of a link. */
+	if (clue_is_doubt(clue) && clue->kind != CLUE_SELF_PING && clue->kind != CLUE_NO_SUBNET)
+		return clue->kind != worst->kind && clue_weight(worst) != WEIGHT_CONSEQUENCE &&
+		       !(clue->kind == CLUE_CPU_STALL && worst->kind == CLUE_LOCKUP);
 	/* A reject can come only over a link that is up again. */
 	talked |= !clue->peer || (worst->kind == CLUE_LINK_DOWN && clue_is_reject(clue));
 	return talked && clue_weight(clue) >= WEIGHT_TIMEOUT && clue->kind != worst->kind &&
-	       !(is_silence(clue) && is_silence(worst));
+	       !(clue_is_silence(clue) && clue_is_silence(worst));
 }
 
 static void split(struct search *search, const struct list *entries)
@@ -338,10 +382,11 @@ void episodes_find(const struct evidence *evidence, double gap, struct list *epi
 	struct thread *thread;
 	struct entry *entry;
 
+	own_entries_read(evidence);
 	for_each(entry, &evidence->timeline) {
 		void **slot;
 
-		if (entry->clue.kind == CLUE_NOTE && !entry->clue.peer)
+		if (entry->clue.kind >= CLUE_WARNING && !entry->clue.peer)
 			continue;
 		slot = table_slot(&search.by_key, thread_key(&search, entry));
 		if (!*slot)

@@ -19,6 +19,7 @@
 	  "failed attempt to connect", "failed attempts to connect")				\
 	X(COST_MESSAGES, "messages_failed", "message failed", "messages failed")		\
 	X(COST_REQUESTS, "requests_failed", "Lustre request failed", "Lustre requests failed")	\
+	X(COST_BULK, "bulk_failures", "failure of bulk transfer", "failures of bulk transfer")	\
 	X(COST_EVICTIONS, "evictions", "eviction", "evictions")
 
 #define COST_AS_SYMBOL(symbol, key, one, many) symbol,
@@ -30,8 +31,8 @@ struct tally {
 	bool incomplete;	/* a console skipped lines, or a recorder overwrote events */
 };
 
-/* Adds the costs of @episode. What both of its ends saw counts once. */
-void tally_add(struct tally *tally, const struct episode *episode);
+/* Sums up its costs. What both ends saw, or one logged in several lines, counts once. */
+void tally_find(struct incident *incident);
 
 const char *cost_key(enum cost cost);
 /* "9 failed attempts to connect" */
@@ -54,6 +55,12 @@ struct party {
 	const struct entry *in_recovery;
 };
 
+/* A Lustre target that clients lost. */
+struct target {
+	const struct entry *lost;	/* the first */
+	const struct entry *back;	/* on a client, or else on its server; or NULL */
+};
+
 struct incident {
 	size_t number;		/* from 1, whatever the filters leave */
 	struct list episodes;
@@ -64,12 +71,16 @@ struct incident {
 	struct list parties;
 	struct list centres;	/* the parties that several have trouble with */
 	struct end suspect;	/* the one to look at; empty for the fabric, or if not known */
-	bool isolated;		/* the suspect lost all its peers, and only it says so */
+	bool isolated;		/* the suspect lost several peers, and only it says so */
 	struct list affected;	/* parties that saw it, but for the centres */
 	size_t others;		/* nodes with evidence, but for the centres */
 	enum scope scope;
 
-	size_t recovered;	/* episodes */
+	struct list targets;	/* in order of their loss */
+	struct list jobs;	/* names */
+
+	size_t pairs;		/* of nodes; 1 if a node is alone in it */
+	size_t recovered;	/* of those */
 	bool harmless;
 	bool unrelated;		/* its episodes are not all on one timeline */
 };
@@ -78,6 +89,17 @@ struct incident {
 void incidents_find(const struct evidence *evidence, double gap, struct list *incidents);
 
 const char *scope_name(enum scope scope);
+
+/* A target that is started this long after its loss has failed over. */
+#define FAILOVER_SECONDS	1800
+
+/* Finds the routers among the peers, and the peers that are behind them. */
+void routers_find(struct incident *incident);
+/* Joins the @sets of episodes that are about one target. */
+void targets_join(const struct evidence *evidence, size_t *sets);
+/* Fills in each incident's targets and jobs. */
+void targets_find(const struct evidence *evidence, const struct list *incidents);
+bool target_has_moved(const struct target *target);
 
 /* Who is affected by an incident, and whom it points to. */
 

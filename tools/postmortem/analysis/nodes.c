@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/cli.h"
+#include "common/nid.h"
 #include "timeline.h"
 
 /* LNet allows no more on one node. It bounds the work on a damaged input. */
@@ -43,6 +44,11 @@ static struct text stem(const char *name)
 			*dot = '\0';
 	}
 	return text;
+}
+
+static __u64 nid_named(const char *name)
+{
+	return nid_of_any_net(name, strlen(name));
 }
 
 static __u64 name_key(const char *name)
@@ -102,7 +108,7 @@ static bool claim_all(struct search *search, struct stream *stream)
 	const struct entry *entry;
 
 	if (name)
-		claim(search, stream, parse_nid(name) ?: name_key(name));
+		claim(search, stream, nid_named(name) ?: name_key(name));
 	if (is_host(stream->host))
 		claim(search, stream, name_key(stream->host));
 	for (const __u64 *nid = stream->given; nid && *nid; nid++)
@@ -164,10 +170,17 @@ static void describe(const struct search *search, struct node *node)
 	for_each(stream, &node->streams) {
 		const char *name = given_name(search, stream);
 
-		if (name && parse_nid(name))
-			add_nid(search->evidence, node, parse_nid(name));
+		if (name && nid_named(name))
+			add_nid(search->evidence, node, nid_named(name));
 		else if (!node->name)
 			node->name = name;
+		if (stream->input->bundle) {
+			const __u64 *nid;
+
+			node->bundle = stream->input->bundle;
+			for_each(nid, &node->bundle->nids)
+				add_nid(search->evidence, node, *nid);
+		}
 		if (!host && is_host(stream->host))
 			host = stream->host;
 		for (const __u64 *nid = stream->given; nid && *nid; nid++)

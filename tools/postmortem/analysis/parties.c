@@ -30,24 +30,29 @@ static __u64 link_key(const struct party *from, const struct party *to, bool see
 	return hash_number(hash_number(seen, end_party(&from->end)), end_party(&to->end));
 }
 
-/* The end that a verdict points to, or -1. A node with no known NID can be at fault too. */
+/* The end that a verdict points to, or -1. */
 static int end_at_fault(const struct episode *episode)
 {
-	const struct entry *first = episode->first;
-
 	for (int end = 0; end < 2; end++)
-		if (episode->verdict.suspect && episode->verdict.suspect == episode->ends[end].nid)
+		if (episode->verdict.suspect &&
+		    episode->verdict.suspect == end_key(&episode->ends[end]))
 			return end;
-	if (!episode->ends[0].nid && first->stream->node == episode->ends[0].node &&
-	    clue_weight(&first->clue) >= WEIGHT_ERROR && first->clue.kind != CLUE_BAD_MESSAGE)
-		return 0;
 	return -1;
+}
+
+/* Its peer was not lost for itself: it is behind a router, or stood by to take a target over. */
+static bool is_bystander(const struct incident *incident, const struct episode *episode)
+{
+	return episode != incident->lead &&
+	       (episode->via ||
+		(episode_is_of_failover(episode) && !episode_is_of_failover(incident->lead)));
 }
 
 static void add_episode(struct cast *cast, const struct episode *episode)
 {
 	struct party *parties[2] = { party_at(cast, episode->ends) };
-	int fault = end_at_fault(episode);
+	bool bystander = is_bystander(cast->incident, episode);
+	int fault = bystander ? -1 : end_at_fault(episode);
 	const struct entry *entry;
 	bool saw[2] = {};
 
@@ -61,7 +66,7 @@ static void add_episode(struct cast *cast, const struct episode *episode)
 		party->saw |= saw[end];
 		party->at_fault |= fault == end;
 		party->in_recovery = party->in_recovery ?: episode->in_recovery[end];
-		if (!other || other == party)
+		if (!other || other == party || bystander)
 			continue;
 		party->peers += table_add(&cast->links, link_key(party, other, false));
 		party->lost_by += saw[!end] &&
@@ -85,7 +90,7 @@ static void find_centres(struct cast *cast, struct table *centres)
 	for_each(episode, &cast->incident->episodes) {
 		struct party *party = party_at(cast, episode->ends), *other;
 
-		if (!end_party(&episode->ends[1]))
+		if (!end_party(&episode->ends[1]) || is_bystander(cast->incident, episode))
 			continue;
 		other = party_at(cast, &episode->ends[1]);
 		party = most_peers_first(party, other) < 0 ? party : other;
@@ -123,6 +128,34 @@ static bool spared_a_peer(const struct evidence *evidence, const struct cast *ca
 	return false;
 }
 
+/*
+ * A recording has a node's traffic with all its peers, and a log only those that fail. There it
+ * takes other nodes that had no trouble. Even so, a rack or a job takes a server's clients down.
+ */
+static bool stands_alone(const struct evidence *evidence, const struct cast *cast,
+			 const struct party *centre, const struct list *contacts)
+{
+	const struct party *party;
+	size_t untroubled = evidence->nodes.count;
+
+	if (!centre->end.node || spared_a_peer(evidence, cast, &contacts[centre->end.node->index]))
+		return false;
+	if (cast->incident->lead->first->stream->kind == STAMP_RECORDER)
+		return true;
+	for_each(party, &cast->incident->parties)
+		untroubled -= party->end.node != NULL;
+	return !centre->end.node->server && untroubled >= centre->peers;
+}
+
+static bool explains_all(const struct episode *lead, const struct party *centre)
+{
+	const struct clue *first = &lead->first->clue;
+
+	return !centre || clue_weight(first) >= WEIGHT_LINK ||
+	       ((clue_is_of_node(first) || verdict_names(&lead->verdict, CAUSE_MTU)) &&
+		centre->lost_by <= 1);
+}
+
 static void find_suspect(const struct evidence *evidence, const struct cast *cast,
 			 const struct list *contacts)
 {
@@ -131,14 +164,13 @@ static void find_suspect(const struct evidence *evidence, const struct cast *cas
 	const struct episode *lead = incident->lead;
 	int fault = end_at_fault(lead);
 
-	if (fault >= 0 && (!centre || clue_weight(&lead->first->clue) >= WEIGHT_LINK)) {
+	if (fault >= 0 && explains_all(lead, centre)) {
 		incident->suspect = lead->ends[fault];
 	} else if (incident->centres.count != 1) {
 		return;
 	} else if (centre->lost_by > 1 || centre->at_fault) {
 		incident->suspect = centre->end;
-	} else if (centre->end.node &&
-		   !spared_a_peer(evidence, cast, &contacts[centre->end.node->index])) {
+	} else if (stands_alone(evidence, cast, centre, contacts)) {
 		incident->suspect = centre->end;
 		incident->isolated = true;
 	}

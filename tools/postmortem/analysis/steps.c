@@ -23,14 +23,15 @@ size_t steps_of(const struct incident *incident, struct step steps[CLUE_KIND_COU
 			if (!step->first || timeline_compare(entry, step->first) < 0)
 				step->first = entry;
 			/* What both ends saw happened once. */
-			if (!entry->twin || entry->twin->clue.kind != entry->clue.kind ||
-			    entry->twin->episode != episode ||
-			    timeline_compare(entry, entry->twin) < 0)
+			if (!entry->echo &&
+			    (!entry->twin || entry->twin->clue.kind != entry->clue.kind ||
+			     entry->twin->episode != episode ||
+			     timeline_compare(entry, entry->twin) < 0))
 				step->count += entry->clue.count;
 		}
 	}
 	for (int kind = 0; kind < CLUE_KIND_COUNT; kind++)
-		if (kinds[kind].first && kind != CLUE_NOTE)
+		if (kinds[kind].first && kind < CLUE_WARNING)
 			steps[count++] = kinds[kind];
 	qsort(steps, count, sizeof(*steps), by_time);
 	return count;

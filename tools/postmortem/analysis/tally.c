@@ -3,8 +3,9 @@
 
 #include "incidents.h"
 
-/* A server logs one eviction in several lines. */
-#define EVICTION_SECONDS 2
+/* A server logs one eviction in several lines, and so it is with other events. */
+#define ECHO_SECONDS		2
+#define CRASH_ECHO_SECONDS	60
 
 #define AS_WORDS(symbol, key, one, many) { key, one, many },
 
@@ -16,7 +17,6 @@ static const struct {
 struct view {
 	__u64 costs[COST_COUNT];
 	__u64 reasons;		/* for attempts to fail, which stock logs apart from the failure */
-	double evicted;
 };
 
 static bool ends_attempt(const struct clue *clue)
@@ -48,7 +48,12 @@ static enum cost cost_of(const struct entry *entry)
 	case CLUE_MESSAGES_FAILED:
 		return COST_MESSAGES;
 	case CLUE_RPC_TIMEOUT:
+	case CLUE_RPC_UNSENT ... CLUE_RPC_REFUSED:
 		return COST_REQUESTS;
+	case CLUE_BULK_FAILED:
+		return COST_BULK;
+	case CLUE_EVICTED:
+		return COST_EVICTIONS;
 	default:
 		return COST_COUNT;
 	}
@@ -58,15 +63,10 @@ static void count(struct view *view, const struct entry *entry)
 {
 	const struct clue *clue = &entry->clue;
 
-	if (cost_of(entry) != COST_COUNT)
+	if (cost_of(entry) != COST_COUNT && !entry->echo)
 		view->costs[cost_of(entry)] += clue->count;
 	if (ends_attempt(clue))
 		view->reasons += clue->count;
-	if (clue->kind == CLUE_EVICTED) {
-		if (clue->time - view->evicted > EVICTION_SECONDS)
-			view->costs[COST_EVICTIONS] += clue->count;
-		view->evicted = clue->time;
-	}
 }
 
 static __u64 larger(__u64 a, __u64 b)
@@ -80,14 +80,37 @@ static bool lost_events(const struct input *input)
 	       input->overwritten[O2IB_RING_REPEATS];
 }
 
-void tally_add(struct tally *tally, const struct episode *episode)
+/* If @by_server, that has told of the evictions, which a client learns of when it next connects. */
+static void find_echoes(const struct episode *episode, bool by_server)
 {
-	struct view views[2] = { { .evicted = -INFINITY }, { .evicted = -INFINITY } };
+	double crashed = -INFINITY, failed = -INFINITY, evicted = -INFINITY;
+	struct entry *entry;
+
+	for_each(entry, &episode->entries) {
+		double time = entry->clue.time;
+
+		if (entry->clue.kind == CLUE_CRASH) {
+			entry->echo = time - crashed <= CRASH_ECHO_SECONDS;
+			crashed = time;
+		} else if (entry->clue.kind == CLUE_BULK_FAILED) {
+			entry->echo = time - failed <= ECHO_SECONDS;
+			failed = time;
+		} else if (entry->clue.kind == CLUE_EVICTED) {
+			entry->echo = time - evicted <= ECHO_SECONDS ||
+				      (by_server && entry->role != ROLE_OF_SERVER);
+			evicted = entry->echo ? evicted : time;
+		}
+	}
+}
+
+static void add_episode(struct tally *tally, const struct episode *episode)
+{
+	struct view views[2] = {};
 	const struct entry *entry;
 
 	for_each(entry, &episode->entries) {
 		count(&views[entry->stream->node != episode->ends[0].node], entry);
-		tally->uncounted += entry->uncounted;
+		tally->uncounted += entry->uncounted ? entry->skipped : 0;
 		tally->incomplete |= entry->skipped || lost_events(entry->stream->input);
 	}
 	for (int end = 0; end < 2; end++)
@@ -95,10 +118,25 @@ void tally_add(struct tally *tally, const struct episode *episode)
 							 views[end].reasons);
 	for (int cost = 0; cost < COST_COUNT; cost++) {
 		__u64 here = views[0].costs[cost], there = views[1].costs[cost];
-		bool shared = cost == COST_CLOSES || cost == COST_REJECTS ||
-			      cost == COST_ATTEMPTS || cost == COST_EVICTIONS;
+		bool shared = cost == COST_CLOSES || cost == COST_REJECTS || cost == COST_ATTEMPTS;
 
 		tally->costs[cost] += shared ? larger(here, there) : here + there;
+	}
+}
+
+void tally_find(struct incident *incident)
+{
+	const struct episode *episode;
+	const struct entry *entry;
+	bool by_server = false;
+
+	for_each(episode, &incident->episodes)
+		for_each(entry, &episode->entries)
+			by_server |= entry->clue.kind == CLUE_EVICTED &&
+				     entry->role == ROLE_OF_SERVER;
+	for_each(episode, &incident->episodes) {
+		find_echoes(episode, by_server);
+		add_episode(&incident->tally, episode);
 	}
 }
 

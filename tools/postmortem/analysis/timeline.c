@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "clocks.h"
+#include "common/cli.h"
 #include "timeline.h"
 
 #define YEAR_SECONDS	(365.25 * 86400)
@@ -66,9 +67,34 @@ int timeline_compare(const struct entry *a, const struct entry *b)
 	       COMPARE(a->clue.kind, b->clue.kind);
 }
 
-static int by_time(const void *a, const void *b)
+/* What mostly decides an entry's place, kept where a sort finds it without reading the entry. */
+struct key {
+	__u32 timeline, rank;
+	double time;
+	struct entry *entry;
+};
+
+static int by_key(const void *left, const void *right)
 {
-	return timeline_compare(a, b);
+	const struct key *a = left, *b = right;
+
+	return COMPARE(a->timeline, b->timeline) ?: COMPARE(a->time, b->time) ?:
+	       COMPARE(a->rank, b->rank) ?: timeline_compare(a->entry, b->entry);
+}
+
+static void sort_timeline(struct list *timeline)
+{
+	struct key *keys = cli_need(calloc(timeline->count + 1, sizeof(*keys)));
+	struct entry *entry;
+
+	for_each(entry, timeline)
+		keys[entry_at] = (struct key) {
+			timeline_number(entry), entry->stream->rank, entry->clue.time, entry,
+		};
+	qsort(keys, timeline->count, sizeof(*keys), by_key);
+	for (size_t i = 0; i < timeline->count; i++)
+		timeline->items[i] = keys[i].entry;
+	free(keys);
 }
 
 void timeline_build(struct evidence *evidence)
@@ -97,7 +123,7 @@ void timeline_build(struct evidence *evidence)
 		for_each(entry, &stream->entries)
 			if (!entry->duplicate)
 				list_add(&evidence->timeline, entry);
-	list_sort(&evidence->timeline, by_time);
+	sort_timeline(&evidence->timeline);
 	for_each(entry, &evidence->timeline) {
 		evidence->timelines += !before || timeline_number(before) != timeline_number(entry);
 		before = entry;

@@ -20,7 +20,8 @@ size_t label_length(const char *text, size_t length)
 	for (size_t i = 0; i < length && i < LABEL_MAX && text[i] != ' '; i++) {
 		if (text[i] == ':')
 			label = i + 1;
-		else if (!isalnum((unsigned char)text[i]) && strchr("\t\"{=;", text[i]))
+		else if (text[i] < '#' ? !text[i] || text[i] == '\t' || text[i] == '"' :
+					 text[i] == '{' || text[i] == '=' || text[i] == ';')
 			break;
 	}
 	/* Not the start of a time of day. */
@@ -66,6 +67,18 @@ static bool is_tag(const char *text)
 				starts(text, "Lustre: ") || starts(text, "LustreError: "));
 }
 
+/*
+ * Whether a tag at @text, which is past the line's first, begins a message. Some begin with one
+ * of their own, as "Lustre: Lustre: Build Version", or end in one, as "portals for LNet: -12".
+ */
+static bool is_new_tag(const char *text)
+{
+	const char *rest = is_tag(text) ? strchr(text, ' ') + 1 : NULL;
+
+	return rest && !starts(text - 4, "()) ") && !starts(rest, "Build Version") &&
+	       rest[strspn(rest, "-0123456789")];
+}
+
 /* Returns what follows "[ 98.934022]" or "Oct 6 14:20:00 cn011 kernel:", or NULL. */
 static const char *skip_envelope(const char *text)
 {
@@ -105,7 +118,7 @@ static char *find_next_line(char *text)
 		/* A marker of Lustre's tests quotes such lines, and so does a repeat count. */
 		if (starts(at, "DEBUG MARKER") || starts(at, "message repeated"))
 			return NULL;
-		if (tagged && (is_tag(at) || skip_envelope(at)))
+		if (tagged && (is_new_tag(at) || skip_envelope(at)))
 			return at;
 		if (enveloped && at > rest + 2 && (*at == '[') == (*text == '[') &&
 		    skip_envelope(at))

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/cli.h"
+#include "common/nid.h"
 #include "hosts.h"
 #include "postmortem/forms/forms.h"
 
@@ -94,7 +95,7 @@ static void take_word(struct row *row, char *word)
 
 	if (word[length - 1] == ':')
 		word[length - 1] = '\0';
-	nid = parse_nid(word);
+	nid = strstr(word, "@o2ib") ? nid_of_any_net(word, strlen(word)) : 0;
 	if (!nid && inet_pton(AF_INET, word, &address) == 1 && ntohl(address.s_addr) >> 24 != 127)
 		nid = ntohl(address.s_addr);
 	if (nid && row->nid_count < WORDS_MAX)

@@ -4,13 +4,16 @@
 #include <string.h>
 
 #include "envelope.h"
-#include "postmortem/collection.h"
+#include "postmortem/catalogue/catalogue.h"
 
 #define DIGITS		"0123456789"
 #define HEX		DIGITS "abcdef"
 
 /* neterror, warning, error, emergency and console */
 #define MASKS_ALWAYS_LOGGED	0x02060500UL
+#define MASKS_WARNING		0x00000500UL
+#define MASKS_ERROR		0x00060000UL
+#define SUBSYSTEMS_LNET		0x00000c00UL
 
 static const struct tag {
 	const char *text;
@@ -41,6 +44,7 @@ static const char *read_site(const char *text, struct envelope *envelope)
 	if (!end)
 		return text;
 	envelope->pid = strtoul(text, NULL, 10);
+	envelope->site_text = site + 1;
 	envelope->site = hash_bytes(0, site, end - site);
 	if (!strncmp(site, "(o2iblnd", strlen("(o2iblnd")))
 		envelope->author = AUTHOR_STOCK;
@@ -52,13 +56,18 @@ static bool read_debug_log(const char *text, struct envelope *envelope)
 	const char *mask = strnlen(text, 9) == 9 && text[8] == ':' ? field(text, HEX) : NULL;
 	const char *cpu = field(mask, HEX);
 	const char *time = field(cpu, DIGITS ".F"), *pid = field(field(time, DIGITS "."), DIGITS);
+	unsigned long classes;
 	struct stamp stamp;
 
 	if (!mask || !pid || mask - text != 9 || cpu - mask != 9 || !stamp_read(time, NULL, &stamp))
 		return false;
 	envelope->author = AUTHOR_LUSTRE;
 	envelope->message = read_site(pid, envelope);
-	envelope->debugging = !(strtoul(mask, NULL, 16) & MASKS_ALWAYS_LOGGED);
+	classes = strtoul(mask, NULL, 16);
+	envelope->debugging = !(classes & MASKS_ALWAYS_LOGGED);
+	envelope->severity = classes & MASKS_ERROR   ? SEVERITY_ERROR :
+			     classes & MASKS_WARNING ? SEVERITY_WARNING : SEVERITY_INFO;
+	envelope->of_lnet = strtoul(text, NULL, 16) & SUBSYSTEMS_LNET;
 	envelope->stamp = stamp;
 	envelope->time = text;
 	return true;
@@ -79,6 +88,10 @@ static bool read_message(const char *text, struct envelope *envelope)
 			text += length + strspn(text + length, " ");
 			envelope->author = tags[i].author;
 			envelope->message = read_site(text, envelope);
+			envelope->of_lnet = tags[i].text[1] == 'N';
+			/* Of the rest, only a warning has its place in the source. */
+			envelope->severity = tags[i].text[length - 2] == 'r' ? SEVERITY_ERROR :
+					     envelope->site ? SEVERITY_WARNING : SEVERITY_INFO;
 			return true;
 		}
 	}
@@ -318,6 +331,26 @@ static bool is_sentence(const struct head *head)
 	       (envelope->time ? envelope->words > 1 || head->words > 1 : envelope->words > 0);
 }
 
+/* The kernel's own messages have no tag, so they count only where a message may begin. */
+static bool read_kernel(const struct head *head, const char *word)
+{
+	struct envelope *envelope = head->envelope;
+	const char *start = envelope->rest + strspn(envelope->rest, " :]");
+	bool first = start + strspn(start, " ?[<") == word;
+
+	if (head->tagged ? !envelope->of_kernel || !first : head->words > !!envelope->time)
+		return false;
+	if (!head->tagged &&
+	    (strstr(word, "kernel: ") || strstr(word, "LNet") || strstr(word, "Lustre")))
+		return false;
+	if (!catalogue_is_kernels(first ? start : word))
+		return false;
+	envelope->author = AUTHOR_KERNEL;
+	envelope->message = first ? start : word;
+	take_lone_word(head);
+	return true;
+}
+
 bool envelope_open(const char *line, struct calendar *calendar, struct envelope *envelope)
 {
 	struct head head = { .envelope = envelope, .calendar = calendar };
@@ -340,6 +373,8 @@ bool envelope_open(const char *line, struct calendar *calendar, struct envelope 
 			return true;
 		}
 		rest = read_time(&head, line);
+		if (!rest && read_kernel(&head, line))
+			return true;
 		if (!rest && !envelope->time && !envelope->words && !head.tagged && !head.bracketed) {
 			rest = read_label(&head, line);
 			envelope->rest = rest ?: envelope->rest;

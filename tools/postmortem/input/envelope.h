@@ -14,6 +14,8 @@ enum author {
 	AUTHOR_KERNEL,
 };
 
+enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_ERROR };
+
 struct envelope {
 	struct stamp stamp;
 	char host[HOST_SIZE];	/* or "" */
@@ -26,13 +28,16 @@ struct envelope {
 
 	enum author author;
 	bool guessed;		/* it may be prose, and is Lustre's only if it is understood */
+	enum severity severity;
+	bool of_lnet;		/* or of an LND */
 	bool debugging;		/* of a class that is logged only on request */
 	__u32 pid;
 	__u64 site;		/* a hash of the place in the source, or 0 */
+	const char *site_text;	/* that place, in the line, or NULL */
 	const char *message;	/* points into the line */
 };
 
-/* Returns false, with no message, for a line that is not from Lustre or the driver, and no panic. */
+/* Returns false, with no message, unless it is Lustre's, the driver's or a kernel line of note. */
 bool envelope_open(const char *line, struct calendar *calendar, struct envelope *envelope);
 
 #endif

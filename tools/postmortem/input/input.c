@@ -12,6 +12,7 @@
 #include "container.h"
 #include "input.h"
 #include "log.h"
+#include "postmortem/state.h"
 
 /* Recordings and bundles are read whole. */
 #define WHOLE_MAX	(512 << 20)
@@ -31,6 +32,7 @@ static void add_events(struct evidence *evidence, struct input *input, struct re
 						    STAMP_RECORDER);
 
 	input->events = json_object_array_length(recording->events);
+	input->taken = (double)recording->taken_ns / NSEC_PER_SEC;
 	memcpy(input->overwritten, recording->overwritten, sizeof(input->overwritten));
 	if (recording->unreadable)
 		input_warn(input, false,
@@ -111,7 +113,9 @@ static void read_member(const char *name, const void *bytes, size_t size, void *
 	struct input *member;
 	struct feed feed;
 
-	if (strcmp(name, BUNDLE_RECORDING) && strcmp(name, BUNDLE_LOG))
+	state_read(bundle->input, name, bytes, size);
+	if (strcmp(name, BUNDLE_RECORDING) && strcmp(name, BUNDLE_LOG) &&
+	    strcmp(name, "lustre-debug.log"))
 		return;
 	bundle->members++;
 	member = list_new(&bundle->evidence->inputs, sizeof(*member));

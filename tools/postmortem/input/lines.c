@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/cli.h"
 #include "lines.h"
+#include "postmortem/catalogue/catalogue.h"
 
 #define BUFFER_SIZE	(256 << 10)
 /* Of a line that holds a whole log. */
@@ -23,22 +25,19 @@ struct scan {
 	__u64 newlines;
 };
 
-/* A line matters only if it has one of these. */
-static const char *const marks[] = {
-	"LNet", "Lustre", "Kernel panic", "o2iblnd", "())", "==> ", "----------",
-};
+/* A line matters only if it has one of these, or one of the catalogue's for the kernel. */
+static const char *const marks[] = { "LNet", "Lustre", "o2iblnd", "())", "==> ", "----------" };
 
-/* Where one of the marks may begin, by its first and third bytes. */
+/* Where one of the marks may begin, by its first two bytes. */
 static inline CHUNK candidates(const char *text)
 {
 	CHUNK a;
-	CHUNK c;
+	CHUNK b;
 
 	memcpy(&a, text, sizeof(a));
-	memcpy(&c, text + 2, sizeof(c));
-	return ((a == 'L') & ((c == 'e') | (c == 's'))) | ((a == 'K') & (c == 'r')) |
-	       ((a == 'o') & (c == 'i')) | ((a == '(') & (c == ')')) | ((a == '=') & (c == '>')) |
-	       ((a == '-') & (c == '-'));
+	memcpy(&b, text + 1, sizeof(b));
+	return ((a == 'L') & ((b == 'N') | (b == 'u'))) | ((a == 'o') & (b == '2')) |
+	       ((a == '(') & (b == ')')) | ((a == b) & ((a == '=') | (a == '-')));
 }
 
 static bool is_mark(const char *text)
@@ -53,8 +52,21 @@ static __u64 count_newlines(const char *text, const char *end)
 {
 	__u64 count = 0;
 
-	for (; (text = memchr(text, '\n', end - text)); text++)
-		count++;
+	while (end - text >= CHUNK_SIZE) {
+		CHUNK sums = {};
+		CHUNK bytes;
+
+		/* A match is -1, and a byte holds only so many. */
+		for (int i = 0; i < SCHAR_MAX && end - text >= CHUNK_SIZE; i++) {
+			memcpy(&bytes, text, sizeof(bytes));
+			text += CHUNK_SIZE;
+			sums -= bytes == '\n';
+		}
+		for (size_t i = 0; i < CHUNK_SIZE; i++)
+			count += sums[i];
+	}
+	for (; text < end; text++)
+		count += *text == '\n';
 	return count;
 }
 
@@ -85,10 +97,15 @@ static void take(struct scan *scan, const char *text, const char *end, bool mark
 /* The text ends with a newline. */
 static void scan_lines(struct scan *scan, const char *text, const char *end)
 {
+	const char *ours = find_mark(text, end);
+
 	while (text < end) {
-		const char *mark = find_mark(text, end);
+		const char *mark;
 		const char *before, *after;
 
+		if (ours < text)
+			ours = find_mark(text, end);
+		mark = catalogue_find_mark(text, ours, end);
 		/* The search is made once for all the lines up to the mark. */
 		for (; scan->wants_next && (after = memchr(text, '\n', mark - text)); text = after + 1)
 			take(scan, text, after, false, false);

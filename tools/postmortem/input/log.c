@@ -6,18 +6,16 @@
 #include "common/cli.h"
 #include "log.h"
 #include "place.h"
-#include "shapes.h"
+#include "scribe.h"
 
 /* CPUs log a little out of order. A greater step back is another boot, or another log. */
 #define DISORDER_SECONDS	2
 #define UNTIMED_STEP		1e-3
-#define TEXT_MAX		400
 
 /* A stream that is being read. */
 struct cursor {
 	struct stream *stream;
-	struct entry *last;	/* from its last line, if that gave one */
-	__u64 site;
+	struct page page;
 	double time;
 	bool rose, fell;	/* its time has, from one line to the next */
 };
@@ -28,7 +26,7 @@ struct log {
 	struct table cursors;	/* by host and kind of time */
 	struct list owned;	/* the same */
 	struct table peers;	/* that each stream has named */
-	struct table targets;	/* an entry with the NID of each */
+	struct scribe scribe;
 };
 
 /* Where logs were joined end to end, time steps back, or a peer turns into the node itself. */
@@ -70,108 +68,22 @@ static struct cursor *cursor_for(struct log *log, const struct envelope *envelop
 	return cursor;
 }
 
-static void follow_target(struct log *log, const struct reading *reading, struct entry *entry)
-{
-	const struct entry *named;
-
-	if (reading->role == ROLE_NAMES_TARGET)
-		*table_slot(&log->targets, reading->target) = entry;
-	named = reading->role == ROLE_NEEDS_TARGET ? table_get(&log->targets, reading->target) :
-						     NULL;
-	if (named) {
-		entry->clue.peer = named->clue.peer;
-		entry->inferred = true;
-	}
-}
-
-static struct entry *add_entries(struct log *log, struct cursor *cursor, const struct line *line,
-				 const struct envelope *envelope, struct reading *reading)
-{
-	struct entry *entry = NULL;
-
-	for (size_t i = 0; i < reading->count; i++) {
-		reading->clues[i].time = cursor->time;
-		reading->clues[i].count += line->more;
-		reading->clues[i].text = cli_need(strndup(envelope->message, TEXT_MAX));
-		entry = evidence_add_entry(log->evidence, cursor->stream, &reading->clues[i],
-					   line->number);
-		if (!entry)
-			continue;
-		entry->order = line->order;
-		entry->pid = envelope->pid;
-		entry->role = reading->role;
-		follow_target(log, reading, entry);
-	}
-	return entry;
-}
-
-static bool understand(const struct envelope *envelope, struct reading *reading)
-{
-	struct message message;
-
-	message_prepare(&message, envelope->message);
-	if (envelope->author == AUTHOR_DRIVER)
-		return shapes_read_driver(&message, reading);
-	if (!shapes_read_stock(&message, reading))
-		return false;
-	/* With "+net", stock also logs the routine in the words of its errors. */
-	return !envelope->debugging || reading->clues[0].kind == CLUE_OPENED ||
-	       reading->clues[0].kind == CLUE_NOTE || reading->clues[0].kind > CLUE_DELIVERED ||
-	       clue_is_of_node(reading->clues);
-}
-
-static void take_unknown(struct log *log, struct cursor *cursor, const struct line *line,
-			 const struct envelope *envelope)
-{
-	struct reading note = {
-		.clues[0] = { .kind = CLUE_NOTE, .count = 1, .stock = true }, .count = 1,
-	};
-	struct input *input = log->input;
-
-	cursor->last = NULL;
-	if (line->unended)
-		input_warn(input, envelope->author != AUTHOR_LUSTRE,
-			   "its last line, %llu, is cut short and was not read", line->number);
-	if (envelope->author == AUTHOR_LUSTRE || envelope->debugging) {
-		input->lustre_lines++;
-		return;
-	}
-	input->unrecognised++;
-	cursor->last = add_entries(log, cursor, line, envelope, &note);
-	if (cursor->last && input->samples.count < SAMPLES_SHOWN)
-		list_add(&input->samples, cursor->last);
-}
-
-static void take_message(struct log *log, const struct line *line, const struct envelope *envelope)
-{
-	struct reading reading;
-	bool known = understand(envelope, &reading) && !(line->unended && reading.may_be_longer);
-	struct cursor *cursor = cursor_for(log, envelope, known ? reading.clues : NULL);
-
-	if (!known) {
-		take_unknown(log, cursor, line, envelope);
-	} else if (reading.count) {
-		log->input->understood++;
-		cursor->last = add_entries(log, cursor, line, envelope, &reading);
-	} else if (cursor->last && cursor->site == envelope->site) {
-		log->input->understood++;
-		cursor->last->skipped = reading.skipped;
-		cursor->last = NULL;
-	} else {
-		log->input->lustre_lines++;
-	}
-	cursor->site = envelope->site;
-}
-
 /* Returns whether it needs the next line. */
 static bool take_line(const struct line *line, const struct envelope *envelope, void *data)
 {
 	struct log *log = data;
 	struct reading reading;
+	bool known = envelope->message && scribe_read(line, envelope, &reading);
 
-	if (envelope->message && (!envelope->guessed || understand(envelope, &reading)))
-		take_message(log, line, envelope);
-	return false;
+	if (known || (envelope->message && !envelope->guessed)) {
+		struct cursor *cursor = cursor_for(log, envelope,
+						   known && reading.count ? reading.clues : NULL);
+
+		cursor->page.stream = cursor->stream;
+		cursor->page.time = cursor->time;
+		scribe_write(&log->scribe, &cursor->page, line, envelope, &reading, known);
+	}
+	return line->number < log->scribe.trace_until;
 }
 
 /* "journalctl -r" and search pages put the newest first. */
@@ -190,7 +102,9 @@ static void turn_round(const struct list *entries)
 
 void log_read(struct evidence *evidence, struct feed *feed)
 {
-	struct log log = { .evidence = evidence, .input = feed->input };
+	struct log log = {
+		.evidence = evidence, .input = feed->input, .scribe.evidence = evidence,
+	};
 	size_t first = evidence->streams.count;
 	struct cursor *cursor;
 
@@ -206,5 +120,5 @@ void log_read(struct evidence *evidence, struct feed *feed)
 	list_clear(&log.owned);
 	table_clear(&log.cursors);
 	table_clear(&log.peers);
-	table_clear(&log.targets);
+	scribe_finish(&log.scribe);
 }

@@ -31,6 +31,8 @@ static bool can_lend(const struct entry *lender, const struct entry *entry)
 
 	if (!lender->clue.peer || !lender->clue.stock)
 		return false;
+	if (entry->clue.kind == CLUE_BULK_FAILED)
+		return kind == CLUE_BULK_FAILED || kind == CLUE_RPC_NET_ERROR;
 	if (kind == CLUE_CLOSED)
 		return true;
 	if (is_timeout(entry))
@@ -60,6 +62,8 @@ static void borrow_peer(const struct list *entries, size_t index)
 
 	if (!lender && !is_timeout(entry))
 		lender = find_lender(entries, index, -way, true);
+	if (!lender && entry->clue.kind == CLUE_BULK_FAILED)
+		lender = find_lender(entries, index, -way, false);
 	if (lender) {
 		entry->clue.silent = lender->clue.silent;
 		entry->clue.peer = lender->clue.peer;
@@ -121,7 +125,7 @@ static void count_skipped(const struct list *entries)
 	}
 	for_each(entry, entries) {
 		if (several && !clue_is_of_node(&entry->clue))
-			entry->uncounted = entry->skipped;
+			entry->uncounted = true;
 		else
 			entry->clue.count += entry->skipped;
 	}

@@ -13,6 +13,9 @@
 #include "report.h"
 #include "wording.h"
 
+/* The timeline has them all. */
+#define WARNINGS_MAX	100
+
 /* Frees @text. */
 static void add_prose(struct json_object *parent, const char *key, char *text)
 {
@@ -111,6 +114,49 @@ static void add_course(struct json_object *array, const struct incident *inciden
 	}
 }
 
+static void add_place(struct json_object *object, const struct detail *place)
+{
+	if (!place || !(place->function || place->caller || place->file)) {
+		jsonout_string(object, "place", NULL);
+		return;
+	}
+	object = jsonout_object(object, "place");
+	jsonout_string(object, "function", place->function);
+	jsonout_string(object, "file", place->file);
+	jsonout_string(object, "under", place->caller);
+	jsonout_string(object, "module", place->module);
+}
+
+static void add_target(struct json_object *object, const struct target *target)
+{
+	jsonout_string(object, "name", entry_name(target->lost));
+	jsonout_nid(object, "lost_on", target->lost->clue.peer);
+	jsonout_real(object, "lost_time", target->lost->clue.time, 6);
+	jsonout_string(object, "back_on", target->back ? target_new_home(target).s : NULL);
+	jsonout_real(object, "back_time", target->back ? target->back->clue.time : NAN, 6);
+	jsonout_bool(object, "moved", target_has_moved(target));
+}
+
+static void add_above(struct json_object *object, const struct incident *incident)
+{
+	struct json_object *array = jsonout_array(object, "targets");
+	const struct episode *episode;
+	const struct target *target;
+	struct list routed = {};
+	const char *job;
+
+	for_each(target, &incident->targets)
+		add_target(jsonout_append(array), target);
+	array = jsonout_array(object, "jobs");
+	for_each(job, &incident->jobs)
+		jsonout_push_string(array, job);
+	array = jsonout_array(object, "behind_router");
+	routed_peers(incident, &routed);
+	for_each(episode, &routed)
+		jsonout_push_string(array, format_nid(episode->ends[1].nid).s);
+	list_clear(&routed);
+}
+
 static void add_words(struct json_object *object, const struct incident *incident)
 {
 	add_prose(object, "title", incident_title(incident));
@@ -135,7 +181,9 @@ static void add_incident(struct json_object *object, const struct incident *inci
 	jsonout_real(object, "end", incident->end->clue.time, 6);
 	jsonout_bool(object, "clocks_unrelated", incident->unrelated);
 	add_entry(jsonout_object(object, "first"), incident->lead->first);
+	add_place(object, incident->lead->first->detail);
 	add_course(jsonout_array(object, "course"), incident);
+	add_above(object, incident);
 
 	member = jsonout_object(object, "consequences");
 	for (int cost = 0; cost < COST_COUNT; cost++)
@@ -145,7 +193,7 @@ static void add_incident(struct json_object *object, const struct incident *inci
 
 	jsonout_string(object, "scope", scope_name(incident->scope));
 	add_parties(object, incident);
-	jsonout_bool(object, "recovered", incident->recovered == incident->episodes.count);
+	jsonout_bool(object, "recovered", incident->recovered == incident->pairs);
 	member = jsonout_array(object, "pairs");
 	for_each(episode, &incident->episodes)
 		add_pair(jsonout_append(member), episode);
@@ -197,10 +245,35 @@ static void add_input(struct json_object *object, const struct input *input)
 	member = jsonout_array(object, "unrecognised");
 	for_each(entry, &input->samples)
 		jsonout_push_string(member, entry->clue.text);
+	jsonout_uint(object, "unexplained_errors", input->unexplained);
+	member = jsonout_array(object, "lustre_errors");
+	for_each(entry, &input->lustre_samples)
+		jsonout_push_string(member, entry->clue.text);
+	member = jsonout_array(object, "findings");
+	for_each(warning, &input->findings)
+		jsonout_push_string(member, warning);
 	jsonout_uint(object, "recorded_events", input->events);
 	member = jsonout_object(object, "overwritten");
 	for (int ring = 0; ring < O2IB_RING_COUNT; ring++)
 		jsonout_uint(member, recording_ring_name(ring), input->overwritten[ring]);
+}
+
+static void add_outcome(struct json_object *root, const struct outcome *outcome)
+{
+	struct json_object *array;
+	const struct entry *entry;
+
+	jsonout_string(root, "outcome", outcome_name(outcome));
+	add_prose(root, "headline", outcome_headline(outcome));
+	jsonout_uint(root, "unexplained_errors", outcome->unexplained);
+	jsonout_real(root, "understood_share",
+		     outcome->relevant ?
+			     (double)outcome->understood / (double)outcome->relevant : NAN, 4);
+	jsonout_uint(root, "warnings_found", outcome->warnings.count);
+	array = jsonout_array(root, "warnings");
+	for_each(entry, &outcome->warnings)
+		if (entry_at < WARNINGS_MAX)
+			add_entry(jsonout_append(array), entry);
 }
 
 struct json_object *report_summary(const struct report *report, size_t incidents)
@@ -212,6 +285,7 @@ struct json_object *report_summary(const struct report *report, size_t incidents
 	const struct node *node;
 	char *caveat;
 
+	add_outcome(root, &report->outcome);
 	jsonout_uint(root, "incidents_found", report->incidents_found);
 	jsonout_uint(root, "events", evidence->timeline.count);
 	jsonout_uint(root, "duplicates", evidence->duplicates);

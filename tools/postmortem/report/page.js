@@ -70,13 +70,13 @@ function drawSummary() {
 	const gravest = harmful.reduce((a, b) => b.affected.length > a.affected.length ? b : a,
 		harmful[0] ?? report.incidents[0]);
 
-	$("headline").textContent = `${count(report.incidents_found, "incident")} in ` +
+	$("headline").textContent = `${report.headline} ` +
 		`${count(report.events, "event")} from ${count(report.nodes.length, "node")}.` +
 		(cards.length < report.incidents_found ? ` ${cards.length} of the incidents are on this page.` : "") +
 		(events.length < report.events_selected ?
 			` The page holds the ${count(events.length, "event")} that matter most;` +
 			" --nid, --since and --until narrow it." : "");
-	$("incidents").append(...cards.length ? cards : ["No incident was found."]);
+	$("incidents").append(...cards.length ? cards : [report.headline]);
 	if (gravest) {
 		const card = cards[report.incidents.indexOf(gravest)];
 
@@ -89,6 +89,14 @@ function drawSummary() {
 function drawEvidence() {
 	for (const caveat of report.caveats)
 		$("caveats").append(make("li", "", caveat));
+	for (const warning of report.warnings)
+		$("caveats").append(make("li", "", `Warning at ${warning.when} on ${warning.node}: ${warning.text}`));
+	for (const input of report.inputs) {
+		for (const finding of input.findings)
+			$("caveats").append(make("li", "", `By ${input.file}: ${finding}`));
+		for (const text of [...input.unrecognised, ...input.lustre_errors])
+			$("caveats").append(make("li", "", `Not understood in ${input.file}: ${text}`));
+	}
 	for (const node of report.nodes)
 		for (const clock of node.clocks)
 			$("nodes").append(row(node.name, node.nids.join(", "), clock.file, clock.text));

@@ -16,10 +16,38 @@ struct filter {
 	double before_eviction;		/* seconds; 0 for all times */
 };
 
+#define OUTCOMES(X)								\
+	X(OUTCOME_CLEAR,	"clear")					\
+	X(OUTCOME_INCIDENTS,	"incidents")					\
+	X(OUTCOME_UNEXPLAINED,	"unexplained")					\
+	X(OUTCOME_UNREADABLE,	"unreadable")
+
+enum outcome_kind { OUTCOMES(CLUE_AS_SYMBOL) };
+
+/* The whole of the evidence in brief, whatever the filters leave. */
+struct outcome {
+	enum outcome_kind kind;
+	size_t incidents, explained, harmless;
+	size_t damaged;			/* inputs */
+	bool witnessed;			/* some input is of Lustre or the driver */
+	bool driver_warned;		/* outside any incident */
+	__u64 relevant, understood;	/* lines */
+	__u64 unexplained;		/* errors */
+	size_t findings;		/* of bundles */
+	struct list warnings;		/* entries that are in no incident */
+};
+
+void outcome_find(struct outcome *outcome, const struct evidence *evidence,
+		  const struct list *incidents);
+const char *outcome_name(const struct outcome *outcome);
+/* The caller frees it. */
+char *outcome_headline(const struct outcome *outcome);
+
 struct report {
 	const struct evidence *evidence;
 	struct filter filter;
 	bool with_timeline;
+	struct outcome outcome;
 	size_t incidents_found;
 	struct list incidents;
 	struct list timeline;

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a filter lets through. It applies to the findings, so it changes no verdict. */
 #include <math.h>
+#include <stdlib.h>
 
+#include "common/cli.h"
 #include "common/pattern.h"
 #include "postmortem/analysis/timeline.h"
 #include "report.h"
@@ -50,27 +52,63 @@ static bool is_eviction(const struct filter *filter, const struct entry *entry)
 	return entry->clue.kind == CLUE_EVICTED && is_chosen(filter, entry);
 }
 
+static __u64 pair_key(const struct entry *entry, const struct end ends[2])
+{
+	return hash_number(hash_number(0, end_party(ends)) + hash_number(0, end_party(ends + 1)),
+			   timeline_number(entry));
+}
+
+static __u64 node_key(const struct entry *entry, const struct end *end)
+{
+	return hash_number(end_party(end), timeline_number(entry));
+}
+
+static bool is_within(const struct entry *eviction, const struct entry *entry, double seconds)
+{
+	return eviction && fabs(eviction->clue.time - entry->clue.time) <= seconds;
+}
+
+/*
+ * Goes one way through the timeline, and marks what is near the latest eviction on that way:
+ * all between the two nodes, and what else befell either, but not its routine with others.
+ */
+static void mark_near_evictions(const struct report *report, bool backwards, double seconds,
+				bool *marks)
+{
+	const struct list *timeline = &report->evidence->timeline;
+	struct table latest = {};
+
+	for (size_t i = 0; i < timeline->count; i++) {
+		size_t at = backwards ? timeline->count - 1 - i : i;
+		struct entry *entry = timeline->items[at];
+		struct end ends[2];
+
+		entry_ends(report->evidence, entry, ends);
+		if (is_eviction(&report->filter, entry)) {
+			*table_slot(&latest, pair_key(entry, ends)) = entry;
+			*table_slot(&latest, node_key(entry, ends)) = entry;
+			*table_slot(&latest, node_key(entry, ends + 1)) = entry;
+		}
+		marks[at] |= is_within(table_get(&latest, pair_key(entry, ends)), entry, seconds);
+		if (!entry->clue.peer || clue_is_trouble(&entry->clue))
+			marks[at] |= is_within(table_get(&latest, node_key(entry, ends)), entry,
+					       seconds);
+	}
+	table_clear(&latest);
+}
+
 static void select_before_evictions(struct report *report)
 {
 	const struct list *timeline = &report->evidence->timeline;
-	const struct filter *filter = &report->filter;
-	const struct entry *next = NULL, *last = NULL;
+	bool *marks = cli_need(calloc(timeline->count + 1, sizeof(*marks)));
 	struct entry *entry;
-	size_t ahead = 0;
 
-	for_each(entry, timeline) {
-		for (; ahead <= entry_at || (next && !is_eviction(filter, next)); ahead++)
-			next = list_at(timeline, ahead);
-		if (is_eviction(filter, entry))
-			last = entry;
-		if (!is_chosen(filter, entry))
-			continue;
-		if ((next && timeline_number(next) == timeline_number(entry) &&
-		     next->clue.time - entry->clue.time <= filter->before_eviction) ||
-		    (last && timeline_number(last) == timeline_number(entry) &&
-		     entry->clue.time - last->clue.time <= AFTER_EVICTION_SECONDS))
+	mark_near_evictions(report, true, report->filter.before_eviction, marks);
+	mark_near_evictions(report, false, AFTER_EVICTION_SECONDS, marks);
+	for_each(entry, timeline)
+		if (marks[entry_at] && is_chosen(&report->filter, entry))
 			list_add(&report->timeline, entry);
-	}
+	free(marks);
 }
 
 static bool wants(const struct filter *filter, const struct incident *incident)
@@ -93,6 +131,7 @@ void report_select(struct report *report, const struct list *incidents)
 	struct incident *incident;
 	struct entry *entry;
 
+	outcome_find(&report->outcome, report->evidence, incidents);
 	report->incidents_found = incidents->count;
 	for_each(incident, incidents)
 		if (wants(&report->filter, incident))

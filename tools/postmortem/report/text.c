@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The report for a terminal. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -151,16 +152,17 @@ static void put_clocks(FILE *to, const struct evidence *evidence)
 			fprintf(to, "  %zu%s %s\n", rest[fit], rows ? " more" : "", fits[fit]);
 }
 
-static void put_unrecognised(FILE *to, const struct evidence *evidence)
+static void put_samples(FILE *to, const struct evidence *evidence, bool of_lustre)
 {
 	const struct input *input;
 	const struct entry *entry;
 	size_t rows = 0;
 
 	for_each(input, &evidence->inputs) {
-		for_each(entry, &input->samples) {
+		for_each(entry, of_lustre ? &input->lustre_samples : &input->samples) {
 			if (!rows)
-				fputs("Lines of the driver's that were not understood (--timeline has all)\n",
+				fputs(of_lustre ? "The first errors of Lustre's that were not understood\n" :
+						  "The first lines that were not understood (--timeline has all)\n",
 				      to);
 			if (rows++ < ROWS_SHOWN)
 				fprintf(to, "  %s:%llu: %s\n", input->path, entry->line,
@@ -169,29 +171,79 @@ static void put_unrecognised(FILE *to, const struct evidence *evidence)
 	}
 }
 
-static void put_evidence(FILE *to, const struct evidence *evidence)
+/* Lines are alike if they differ only in their numbers. */
+static __u64 wording_of(const char *text)
 {
-	struct input sum = {}, *input;
+	__u64 hash = 0;
+
+	for (; *text; text++)
+		if (!isxdigit(*text))
+			hash = hash * 31 + *text;
+	return hash;
+}
+
+static void put_warnings(FILE *to, const struct report *report)
+{
+	const struct list *warnings = &report->outcome.warnings;
+	const struct input *input;
+	const struct entry *entry;
+	struct table seen = {};
+	const char *finding;
+	size_t rows = 0;
+
+	if (warnings->count)
+		fprintf(to, "Warnings and errors outside any incident: %zu%s\n", warnings->count,
+			warnings->count > 1 ? ", of which like ones are shown once" : "");
+	for_each(entry, warnings)
+		if (seen.count < ROWS_SHOWN && table_add(&seen, wording_of(entry->clue.text)))
+			fprintf(to, "  %s %s: %s\n", timeline_time(entry).s, entry_who(entry).s,
+				entry->clue.text);
+	table_clear(&seen);
+	if (report->outcome.findings)
+		fputs("Warnings in the bundles, as of when each was taken\n", to);
+	for_each(input, &report->evidence->inputs)
+		for_each(finding, &input->findings)
+			if (rows++ < ROWS_SHOWN)
+				put_folded(to, "  ", 4, string_of("%s: %s", input->path, finding));
+	if (rows > ROWS_SHOWN)
+		fprintf(to, "  %zu more, which --json has\n", rows - ROWS_SHOWN);
+}
+
+/* It is rounded down, so that 100% is all. */
+static void put_lines(FILE *to, const struct report *report)
+{
+	const struct outcome *outcome = &report->outcome;
+	__u64 lines = 0, lustre = 0;
+	struct text share = {};
+	const struct input *input;
+
+	for_each(input, &report->evidence->inputs) {
+		lines += input->lines;
+		lustre += input->lustre_lines - input->lustre_errors;
+	}
+	if (!lines)
+		return;
+	if (outcome->relevant)
+		share = format_text(" (%llu%%)", 100 * outcome->understood / outcome->relevant);
+	put_folded(to, "  ", 2,
+		   string_of("Lines of log: %llu of the %llu that matter are understood%s; %llu more are from Lustre, %llu other.",
+			     outcome->understood, outcome->relevant,
+			     share.s, lustre, lines - outcome->relevant - lustre));
+}
+
+static void put_evidence(FILE *to, const struct report *report)
+{
+	const struct evidence *evidence = report->evidence;
 	struct list caveats = {};
 	char *caveat;
 
-	for_each(input, &evidence->inputs) {
-		sum.lines += input->lines;
-		sum.understood += input->understood;
-		sum.unrecognised += input->unrecognised;
-		sum.lustre_lines += input->lustre_lines;
-	}
 	fprintf(to, "Evidence\n  %zu event%s from %zu node%s", evidence->timeline.count,
 		evidence->timeline.count == 1 ? "" : "s", evidence->nodes.count,
 		evidence->nodes.count == 1 ? "" : "s");
 	if (evidence->duplicates)
 		fprintf(to, ", not counting %zu that were there twice", evidence->duplicates);
 	fputs(".\n", to);
-	if (sum.lines)
-		put_folded(to, "  ", 2,
-			   string_of("Lines of log: %llu understood, %llu of the driver's not understood, %llu from the rest of Lustre, %llu other.",
-				     sum.understood, sum.unrecognised, sum.lustre_lines,
-				     sum.lines - sum.understood - sum.unrecognised - sum.lustre_lines));
+	put_lines(to, report);
 	evidence_caveats(evidence, &caveats);
 	for_each(caveat, &caveats)
 		put_folded(to, "  ", 2, caveat);
@@ -203,16 +255,18 @@ void report_text(const struct report *report, FILE *to)
 	size_t hidden = report->incidents_found - report->incidents.count;
 	const struct incident *incident;
 
+	put_folded(to, "", 0, outcome_headline(&report->outcome));
+	fputc('\n', to);
 	for_each(incident, &report->incidents)
 		put_incident(to, incident);
 	if (hidden)
 		fprintf(to, "The filters leave out %zu incident%s.\n\n", hidden,
 			hidden == 1 ? "" : "s");
-	else if (!report->incidents.count)
-		fputs("No incident was found.\n\n", to);
 	if (report->with_timeline)
 		put_timeline(to, report);
-	put_evidence(to, report->evidence);
+	put_evidence(to, report);
 	put_clocks(to, report->evidence);
-	put_unrecognised(to, report->evidence);
+	put_warnings(to, report);
+	put_samples(to, report->evidence, false);
+	put_samples(to, report->evidence, true);
 }

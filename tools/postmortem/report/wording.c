@@ -6,19 +6,18 @@
 #include <time.h>
 
 #include "common/cli.h"
+#include "common/nid.h"
 #include "common/recorder/recording.h"
 #include "postmortem/analysis/incidents.h"
 #include "postmortem/analysis/timeline.h"
 #include "wording.h"
-
-#define NAMES_SHOWN	6
 
 /* "oss1 (192.0.2.2@o2ib)", or as much of that as is known. */
 static struct text end_text(const struct end *end)
 {
 	if (end->node && !end->nid)
 		return format_text("%s", end->node->name);
-	if (!end->node || parse_nid(end->node->name))
+	if (!end->node || nid_of_any_net(end->node->name, strlen(end->node->name)))
 		return format_nid(end->nid);
 	return format_text("%.90s (%s)", end->node->name, format_nid(end->nid).s);
 }
@@ -50,17 +49,20 @@ static void put_parties(FILE *to, const struct list *parties)
 	const struct party *party;
 
 	for_each(party, parties) {
-		if (party_at == NAMES_SHOWN) {
-			fprintf(to, " and %zu more", parties->count - party_at);
+		if (!put_separator(to, party_at, parties->count))
 			return;
-		}
-		fprintf(to, "%s%s",
-			!party_at		       ? "" :
-			party_at + 1 == parties->count ? " and " :
-							 ", ",
-			party->end.node && parties->count > 2 ? party->end.node->name :
-								end_text(&party->end).s);
+		fputs(party->end.node && parties->count > 2 ? party->end.node->name :
+							      end_text(&party->end).s, to);
 	}
+}
+
+/* The one node that lost several peers, if only it says so and nothing shows who is at fault. */
+static const struct party *lone_witness(const struct incident *incident)
+{
+	const struct party *centre = list_at(&incident->centres, 0);
+
+	return incident->centres.count == 1 && centre->saw && !centre->lost_by &&
+	       !end_party(&incident->suspect) && !incident->harmless ? centre : NULL;
 }
 
 char *incident_title(const struct incident *incident)
@@ -69,10 +71,15 @@ char *incident_title(const struct incident *incident)
 	struct memory prose;
 	FILE *to = memory_open(&prose);
 
-	if (incident->isolated) {
-		fprintf(to, "%s has trouble with all its peers: ", end_text(&incident->suspect).s);
+	if (incident->isolated || lone_witness(incident)) {
+		const struct party *centre = incident->centres.items[0];
+
+		fprintf(to, "%s has trouble with %zu peers: ", end_text(&centre->end).s,
+			centre->peers);
 	} else if (end_party(&incident->suspect) && !incident->harmless) {
-		fprintf(to, "%s: ", end_text(&incident->suspect).s);
+		fprintf(to, "%s%s: ",
+			lead->router && incident->suspect.nid == lead->ends[1].nid ? "router " : "",
+			end_text(&incident->suspect).s);
 	} else {
 		put_parties(to, incident->centres.count ? &incident->centres : &incident->parties);
 		fputs(": ", to);
@@ -95,8 +102,10 @@ char *incident_cause(const struct incident *incident)
 	if (verdict->first->offered > verdict->first->allowed && verdict->first->allowed)
 		fprintf(to, " %u was offered, and %u is allowed.", verdict->first->offered,
 			verdict->first->allowed);
+	put_place(to, incident->lead->first);
 	for (size_t i = 0; verdict->count > 1 && i < verdict->count; i++)
 		fprintf(to, "\n(%zu) %s", i + 1, verdict->causes[i]->meaning);
+	put_witnesses(to, incident->lead);
 	return memory_close(&prose);
 }
 
@@ -113,7 +122,9 @@ char *incident_consequences(const struct incident *incident)
 			comma = ", ";
 		}
 	}
-	fputs(*comma ? "." : "None is recorded.", to);
+	fputs(*comma ? "." : incident->targets.count ? "No failed message is recorded." :
+						       "None is recorded.", to);
+	put_losses(to, incident);
 	if (tally->uncounted)
 		fprintf(to, " The console skipped %llu more lines like these, of peers unknown.",
 			tally->uncounted);
@@ -154,14 +165,19 @@ char *incident_affected(const struct incident *incident)
 	else if (incident->scope == SCOPE_SOME)
 		fprintf(to, "%zu of the %zu nodes that there is evidence from: ", count,
 			incident->others);
+	else if (count > 2)
+		fprintf(to, "%zu nodes: ", count);
+	else if (count == 2)
+		fputs(incident->pairs > 1 ? "Two nodes: " : "One pair of nodes: ", to);
 	else
-		fputs(count > 1 ? "One pair of nodes: " : "One node: ", to);
+		fputs("One node: ", to);
 	put_parties(to, count ? &incident->affected : &incident->parties);
 	if (incident->scope == SCOPE_ONE && centre)
 		fprintf(to, ", with %zu peers", centre->peers);
 	fputs(".", to);
 	if (incident->unrelated)
 		fputs(" Their clocks are unrelated, so it may not have been at one time.", to);
+	put_routed(to, incident);
 	put_healthy(to, incident);
 	return memory_close(&prose);
 }
@@ -169,7 +185,7 @@ char *incident_affected(const struct incident *incident)
 char *incident_outcome(const struct incident *incident)
 {
 	const struct entry *sequel = incident->lead->sequel;
-	size_t count = incident->episodes.count;
+	size_t count = incident->pairs;
 	struct memory prose;
 	FILE *to = memory_open(&prose);
 
@@ -179,13 +195,18 @@ char *incident_outcome(const struct incident *incident)
 		fprintf(to, "%zu of %zu pairs recovered.", incident->recovered, count);
 	else if (incident->harmless)
 		fputs("No lasting failure is recorded.", to);
+	else if (count_moves(incident))
+		fprintf(to, "The service failed over. The last trouble with its old server is at %s.",
+			timeline_time(incident->end).s);
 	else
 		fprintf(to, "No recovery is recorded; the last trouble is at %s.",
 			timeline_time(incident->end).s);
 	if (sequel)
 		fprintf(to, " At %s: %s on %s.", timeline_time(sequel).s,
 			kind_text(sequel->clue.kind).s, sequel->stream->node->name);
-	if (!incident->recovered && incident->lead->first->stream->kind != STAMP_RECORDER)
+	put_moves(to, incident);
+	if (!incident->recovered && episode_is_pair(incident->lead) &&
+	    incident->lead->first->stream->kind != STAMP_RECORDER)
 		fputs(" A connection that succeeds leaves no line in a log.", to);
 	return memory_close(&prose);
 }
@@ -200,6 +221,10 @@ char *incident_next_step(const struct incident *incident)
 		fprintf(to,
 			"Look at %s first, and at its link: its peers are unlikely to have failed together. Failing that, look at what they share.\n",
 			end_text(&incident->suspect).s);
+	else if (lone_witness(incident))
+		fprintf(to,
+			"Look at the link of %s, and at what those peers share: a rack, a switch or a job. Whether it still reached others is not known, and the log of another node that uses them would decide.\n",
+			end_text(&lone_witness(incident)->end).s);
 	else if (incident->centres.count > 1 && !end_party(&incident->suspect) &&
 		 !incident->harmless)
 		fputs("Several nodes are at the centre of this. Look first at what they share: a switch, a rack's power, the subnet manager.\n",

@@ -1,28 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The lines of stock ko2iblnd, and of the layers above it, in Lustre 2.10 to 2.17. */
-#include <string.h>
-
+/* The lines of stock ko2iblnd, from Lustre 2.10 to master. */
 #include "shapes.h"
 
-/* Flags. Unless the first number is a STATUS, the two are what was offered and allowed. */
-#define ROLE_MASK	0x0f
-#define SENT		0x10
-#define STATUS		0x20	/* of a completion, which decides the kind */
-#define SECONDS		0x40
-#define BYTES		0x80
-#define STAMP		0x100
-#define SKIPPED		0x200
-#define SILENT		0x400
-#define NO_PEER		ROLE_NEEDS_PEER
-
-/* The first that fits is taken. */
-static const struct shape {
-	const char *text;
-	enum clue_kind kind;
-	unsigned int flags;
-} shapes[] = {
-	{ "Skipped %1 previous similar message", CLUE_NOTE, SKIPPED },
-
+static const struct shape shapes[] = {
 	/* Completions */
 	{ "Tx -> %p cookie %c sending %d waiting %d: failed %1", CLUE_FLUSH, STATUS },
 	{ "Rx from %p failed: %1", CLUE_FLUSH, STATUS },
@@ -54,6 +34,10 @@ static const struct shape {
 	{ "ESTABLISHED*: %p", CLUE_OPENED, 0 },
 	{ "%p DISCONNECTED", CLUE_NO_HANDSHAKE, 0 },
 	{ "%p: ESTABLISHED (ignored)", CLUE_NOTE, 0 },
+	{ "RDMA_CM_EVENT_CONNECT_RESPONSE from %p", CLUE_NOTE, 0 },
+	{ "*bind to a free privileged port", CLUE_NO_RESOURCES, 0 },
+	{ "Unable to set reuse on cmid", CLUE_LOCAL_ERROR, NO_PEER },
+	{ "Unexpected event: %d, status", CLUE_WARNING, 0 },
 	{ "Abort reconnection of %p", CLUE_NOTE, 0 },
 	{ "Detecting race between accepting and reconnecting", CLUE_NOTE, 0 },
 	{ "peer %p - queue depth reduced", CLUE_NOTE, 0 },
@@ -78,6 +62,7 @@ static const struct shape {
 	{ "%p: *reconnect (version negotiation)", CLUE_REJECT_TERMS, 0 },
 	{ "%p: *reconnect (map_on_demand", CLUE_REJECT_TERMS, 0 },
 	{ "%p: *reconnect (", CLUE_NOTE, 0 },
+	{ "%p: retrying (", CLUE_NOTE, 0 },
 
 	/* Rejects sent */
 	{ "Can't accept conn from %p, queue depth too large: %1 (<=%2", CLUE_REJECT_DEPTH, SENT },
@@ -109,6 +94,9 @@ static const struct shape {
 	{ "Using FastReg with no GAPS support", CLUE_REGISTRATION, NO_PEER },
 	{ "TX number of frags", CLUE_REGISTRATION, NO_PEER },
 	{ "lacking enough sg entries", CLUE_REGISTRATION, NO_PEER },
+	{ "Can't find page", CLUE_REGISTRATION, NO_PEER },
+	{ "find page for address", CLUE_REGISTRATION, NO_PEER },
+	{ "FastReg pool still has", CLUE_WARNING, 0 },
 	{ "Can't setup rdma for *%p", CLUE_LOCAL_ERROR, 0 },
 	{ "Can't setup *%p", CLUE_REGISTRATION, 0 },
 	{ "RDMA has too many fragments for peer* %p", CLUE_REGISTRATION, 0 },
@@ -122,6 +110,12 @@ static const struct shape {
 	{ "posting transmit to %p", CLUE_LOCAL_ERROR, 0 },
 	{ "Can't post rx for %p", CLUE_LOCAL_ERROR, 0 },
 	{ "%p: ib_* failed", CLUE_LOCAL_ERROR, 0 },
+	{ "Can't post rxmsg", CLUE_LOCAL_ERROR, NO_PEER },
+	{ "Can't request completion notif", CLUE_LOCAL_ERROR, NO_PEER },
+	{ "ib_poll_cq (*) returned invalid wr_id", CLUE_ADAPTER_ERROR, 0 },
+	{ "Received an event on a freed tx", CLUE_KERNEL_WARNING, 0 },
+	{ "conn *: bad state", CLUE_KERNEL_WARNING, 0 },
+	{ "Error destroying CQ", CLUE_WARNING, 0 },
 	{ "%p: async CQ event type", CLUE_LOCAL_ERROR, 0 },
 	{ "%p: Async QP event type 1", CLUE_LOCAL_ERROR, 0 },
 	{ "%p: Async QP event type %d", CLUE_BAD_MESSAGE, 0 },
@@ -138,128 +132,85 @@ static const struct shape {
 	{ "Unexpected message %d from %p", CLUE_BAD_MESSAGE, 0 },
 	{ "Immediate message from %p too big", CLUE_BAD_MESSAGE, 0 },
 	/* These give the detail of one of the above, which follows. */
-	{ "Bad checksum", CLUE_NOTE, NO_PEER },
-	{ "Bad magic: ", CLUE_NOTE, NO_PEER },
-	{ "Bad version: ", CLUE_NOTE, NO_PEER },
-	{ "Bad nfrags: ", CLUE_NOTE, NO_PEER },
-	{ "Bad src nid: ", CLUE_NOTE, NO_PEER },
-	{ "Bad completion: ", CLUE_NOTE, NO_PEER },
-	{ "Short message: ", CLUE_NOTE, NO_PEER },
-	{ "Unknown message type %x", CLUE_NOTE, NO_PEER },
+	{ "Bad checksum", CLUE_BAD_MESSAGE, DETAIL },
+	{ "Bad magic: ", CLUE_BAD_MESSAGE, DETAIL },
+	{ "Bad version: ", CLUE_BAD_MESSAGE, DETAIL },
+	{ "Bad nfrags: ", CLUE_BAD_MESSAGE, DETAIL },
+	{ "Bad src nid: ", CLUE_BAD_MESSAGE, DETAIL },
+	{ "Bad completion: ", CLUE_BAD_MESSAGE, DETAIL },
+	{ "Short %w: ", CLUE_BAD_MESSAGE, DETAIL },
+	{ "Unknown message type %x", CLUE_BAD_MESSAGE, DETAIL },
 
-	/* The node itself */
-	{ "Added LNI %l", CLUE_STARTED, 0 },
-	{ "Removed LNI %l", CLUE_STOPPED, 0 },
+	/* The interface and its device */
 	{ "%l: waiting for %d peers to disconnect", CLUE_STOP_WAITING, 0 },
+	{ "Waiting for %d threads to terminate", CLUE_STOP_WAITING, 0 },
 	{ "Fatal device error for NI %l", CLUE_LINK_DOWN, 0 },
 	{ "Port reactivated for NI %l", CLUE_LINK_UP, 0 },
 	{ "Physical link changed", CLUE_NOTE, 0 },
-	{ "%d local NIs in recovery (*): %l", CLUE_IN_RECOVERY, 0 },
-	{ "Can't create QP: ", CLUE_NO_RESOURCES, 0 },
-	{ "Failed to create CQ with", CLUE_NO_RESOURCES, 0 },
-	{ "Can't create CMID for %n", CLUE_NO_RESOURCES, 0 },
-	{ "Can't allocate new * pool", CLUE_POOL_FAILED, 0 },
-	{ "Failed to allocate ib_fast_reg", CLUE_POOL_FAILED, 0 },
-	{ "Failed to create FMR pool", CLUE_POOL_FAILED, 0 },
-	{ "Can't allocate *for %n", CLUE_NO_RESOURCES, 0 },
-	{ "Can't allocate tx pages", CLUE_NO_RESOURCES, 0 },
-	{ "Can't get tx for *%n", CLUE_NO_RESOURCES, 0 },
-	{ "Cannot allocate RX buffers", CLUE_NO_RESOURCES, 0 },
-	{ "Kernel panic - ", CLUE_CRASH, 0 },
-	{ "LBUG", CLUE_CRASH, 0 },
-	{ "ASSERTION(*) failed", CLUE_CRASH, 0 },
+	{ "Received notification of device removal", CLUE_DEVICE_GONE, 0 },
+	{ "Please shutdown LNET to allow", CLUE_NOTE, 0 },
+	{ "%w: failover in progress", CLUE_WARNING, 0 },
+	{ "cmid HCA(*) need failover", CLUE_WARNING, 0 },
+	{ "Unsupported family for failover", CLUE_WARNING, 0 },
+	{ "Failed to query IB ", CLUE_ADAPTER_ERROR, 0 },
+	{ "Query device failed for", CLUE_ADAPTER_ERROR, 0 },
+	{ "Can't get device attributes", CLUE_ADAPTER_ERROR, 0 },
 
-	/* These follow an error code, a name or a time. */
-	{ "*Received notification of device removal", CLUE_DEVICE_GONE, 0 },
-	{ "*Request sent has *@%p:", CLUE_RPC_TIMEOUT, 0 },
-	{ "*Connection to %w (at %p) was lost", CLUE_TARGET_LOST, ROLE_NAMES_TARGET },
-	{ "*Connection restored to *(at %p)", CLUE_TARGET_RESTORED, 0 },
-	{ "*evicting client at %p", CLUE_EVICTED, 0 },
-	{ "*haven't heard from client *(at %p)", CLUE_EVICTED, 0 },
-	{ "*A client on nid %p was evicted", CLUE_EVICTED, 0 },
-	{ "*This client was evicted by %w", CLUE_EVICTED, ROLE_NEEDS_TARGET },
+	/* Starting */
+	{ "No matching interfaces", CLUE_NO_INTERFACE, 0 },
+	{ "Can't query IPoIB interface", CLUE_NO_INTERFACE, 0 },
+	{ "Interface name mismatch", CLUE_NO_INTERFACE, 0 },
+	{ "Failed to bind * to device(*): -98", CLUE_BAD_SETTING, 0 },
+	{ "Failed to bind * to device(", CLUE_NO_INTERFACE, 0 },
+	{ "Can't start new listener", CLUE_START_FAILED, 0 },
+	{ "Failed to create cmid for failover", CLUE_START_FAILED, 0 },
+	{ "Can't initialize device", CLUE_START_FAILED, 0 },
+	{ "Can't setup device", CLUE_START_FAILED, 0 },
+	{ "Failed to initialize NI pools", CLUE_START_FAILED, 0 },
+	{ "Failed to start scheduler threads", CLUE_START_FAILED, 0 },
+	{ "Can't spawn ", CLUE_START_FAILED, LOOSE },
+	{ "no schedulers available", CLUE_NO_RESOURCES, 0 },
+	{ "Failed ib_get_dma_mr", CLUE_START_FAILED, 0 },
+	{ "Invalid mr size", CLUE_START_FAILED, 0 },
+	{ "FMRs are not supported", CLUE_START_FAILED, 0 },
+	{ "IB device does not support FMRs", CLUE_START_FAILED, 0 },
+	{ "*IPoIB interface name *long", CLUE_BAD_SETTING, 0 },
+	{ "Multiple interfaces not supported", CLUE_BAD_SETTING, 0 },
+	{ "Can't set fmr pool size", CLUE_BAD_SETTING, 0 },
+	{ "Invalid ib_mtu", CLUE_BAD_SETTING, 0 },
+	{ "Invalid map_on_demand", CLUE_WARNING, 0 },
+	{ "Concurrent sends %d is lower", CLUE_WARNING, 0 },
+	{ "Unable to bind on CPU partition", CLUE_WARNING, 0 },
+
+	/* Resources. The table of LNet has the words that all such lines share. */
+	{ "Can't create QP: ", CLUE_NO_RESOURCES, 0 },
+	{ "Can't create CQ", CLUE_NO_RESOURCES, 0 },
+	{ "Failed to create CQ", CLUE_NO_RESOURCES, 0 },
+	{ "Can't create CMID for", CLUE_NO_RESOURCES, 0 },
+	{ "Can't create peer", CLUE_NO_RESOURCES, 0 },
+	{ "Can't create reply for GET", CLUE_NO_RESOURCES, 0 },
+	{ "Can't get tx for ", CLUE_NO_RESOURCES, 0 },
+	{ "Can't send *: tx descs exhausted", CLUE_NO_RESOURCES, 0 },
+	{ "ko2iblnd failed to allocate", CLUE_NO_RESOURCES, 0 },
+	{ "Can't initialize %w pool for CPT", CLUE_NO_RESOURCES, 0 },
+	{ "Failed to create the first pool", CLUE_NO_RESOURCES, 0 },
+	{ "Can't allocate new * pool", CLUE_POOL_FAILED, 0 },
+	{ "Failed to allocate *fast_reg", CLUE_POOL_FAILED, 0 },
+	{ "Failed to create FMR pool", CLUE_POOL_FAILED, 0 },
+
+	/* What "lctl --net o2ib debug" and an assertion print of a connection */
+	{ "conn[%d] * -> ", CLUE_NOTE, 0 },
+	{ "Conn %d:", CLUE_NOTE, 0 },
+	{ "state %d nposted", CLUE_NOTE, 0 },
+	{ "comms_err %d", CLUE_NOTE, 0 },
+	{ "early_rxs:", CLUE_NOTE, 0 },
+	{ "rxs:", CLUE_NOTE, 0 },
+	{ "tx_noops:", CLUE_NOTE, 0 },
+	{ "tx_queue*:", CLUE_NOTE, 0 },
+	{ "active_txs:", CLUE_NOTE, 0 },
+	{ "*msg_type %x cred %d", CLUE_NOTE, 0 },
+	{ "* snd %d q %d w %d", CLUE_NOTE, 0 },
+	{ "[last_alive, races", CLUE_NOTE, 0 },
 };
 
-static enum clue_kind kind_of_status(long long status, enum clue_kind shape)
-{
-	if (status == O2IB_WC_WR_FLUSH_ERR)
-		return CLUE_FLUSH;
-	switch (status) {
-	case O2IB_WC_RETRY_EXC_ERR:
-	case O2IB_WC_RESP_TIMEOUT_ERR:
-		return CLUE_RETRIES;
-	case O2IB_WC_RNR_RETRY_EXC_ERR:
-		return CLUE_NOT_READY;
-	case O2IB_WC_MW_BIND_ERR:
-		return CLUE_REGISTRATION;
-	case O2IB_WC_BAD_RESP_ERR:
-	case O2IB_WC_REM_INV_REQ_ERR:
-	case O2IB_WC_REM_ACCESS_ERR:
-	case O2IB_WC_REM_OP_ERR:
-	case O2IB_WC_REM_ABORT_ERR:
-		return CLUE_REMOTE_ERROR;
-	default:
-		return shape == CLUE_REGISTRATION ? shape : CLUE_LOCAL_ERROR;
-	}
-}
-
-/* Stock writes -1 for what it was not told. */
-static __u32 amount(long long number)
-{
-	return number > 0 && number <= 0x7fffffff ? number : 0;
-}
-
-static void read_numbers(const struct shape *shape, const struct match *match,
-			 struct reading *reading)
-{
-	struct clue *clue = reading->clues;
-	long long first = match->numbers[0];
-
-	if (shape->flags & STATUS) {
-		clue->kind = kind_of_status(first, shape->kind);
-		reading->may_be_longer = first == 1 || first == 2;
-	} else if (shape->flags & SECONDS) {
-		clue->seconds = amount(first);
-	} else if (shape->flags & SILENT) {
-		clue->silent = amount(first);
-	} else if (shape->flags & BYTES) {
-		clue->bytes = amount(first);
-	} else if (shape->flags & STAMP) {
-		clue->stamp = first;
-	} else if (shape->flags & SKIPPED) {
-		reading->skipped = amount(first);
-		reading->count = 0;
-	} else {
-		clue->offered = amount(first);
-		clue->allowed = amount(match->numbers[1]);
-	}
-}
-
-bool shapes_read_stock(const struct message *message, struct reading *reading)
-{
-	const struct shape *shape = shapes;
-	struct match match;
-
-	while (!message_matches(message, shape->text, &match))
-		if (++shape == shapes + ARRAY_SIZE(shapes))
-			return false;
-	*reading = (struct reading) {
-		.clues[0] = {
-			.kind = shape->kind,
-			.local = match.local,
-			.peer = match.peer,
-			.count = 1,
-			.sent = shape->flags & SENT,
-			.stock = true,
-			.cookie = match.cookie,
-		},
-		.count = 1,
-		.role = shape->flags & ROLE_MASK,
-		.target = hash_string(0, match.words[0]),
-	};
-	/* The line has only an address, so the network is taken from the node later. */
-	if (shape->kind == CLUE_REJECT_PORT)
-		reading->clues[0].peer = parse_nid(format_text("%s@o2ib", match.words[0]).s);
-	read_numbers(shape, &match, reading);
-	return true;
-}
+const struct chapter stock_chapter = CHAPTER(shapes);

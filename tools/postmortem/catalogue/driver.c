@@ -76,7 +76,7 @@ static void read_refused(struct reading *reading, const struct match *match)
 		  "1");
 }
 
-static const struct shape {
+static const struct own_shape {
 	const char *text;
 	enum clue_kind kind;
 	void (*read)(struct reading *reading, const struct match *match);
@@ -89,35 +89,33 @@ static const struct shape {
 	{ "%l: bad message from %p", .kind = CLUE_BAD_MESSAGE },
 	{ "%l: a GET failed: %p", .kind = CLUE_BAD_MESSAGE },
 	{ "%l: could not register %d bytes for %p", .kind = CLUE_REGISTRATION },
-	{ "%l: %d bytes from %p came inside a message", .kind = CLUE_NOTE },
-	{ "%l: a completion queue of * has failed", .kind = CLUE_NOTE },
+	{ "%l: %d bytes from %p came inside a message", .kind = CLUE_WARNING },
+	{ "%l: a completion queue of * has failed", .kind = CLUE_ADAPTER_ERROR },
 	{ "%l: link up", .kind = CLUE_LINK_UP },
 	{ "%l: link down", .kind = CLUE_LINK_DOWN },
 	{ "%l: stopping waits", .kind = CLUE_STOP_WAITING },
 	{ "%l: peer %p: ", .kind = CLUE_NOTE },
 	{ "connection %d, ", .kind = CLUE_NOTE },
-	{ "%l is already in use", .kind = CLUE_NOTE },
-	{ "%l: cannot listen on port", .kind = CLUE_NOTE },
-	{ "*is outside its range", .kind = CLUE_NOTE },
-	{ "* must be ", .kind = CLUE_NOTE },
-	{ "* will not be used: ", .kind = CLUE_NOTE },
-	{ "*that is up has the address", .kind = CLUE_NOTE },
-	{ "interface * is missing", .kind = CLUE_NOTE },
-	{ "*carries only IPv4 NIDs", .kind = CLUE_NOTE },
-	{ "cannot register with generic netlink", .kind = CLUE_NOTE },
-	/* The kernel says these of any module. */
-	{ "*taint", .kind = CLUE_NOTE },
+	{ "%l is already in use", .kind = CLUE_BAD_SETTING },
+	{ "%l: cannot listen on port", .kind = CLUE_BAD_SETTING },
+	{ "*is outside its range*; using", .kind = CLUE_WARNING },
+	{ "*is outside its range", .kind = CLUE_BAD_SETTING },
+	{ "* must be ", .kind = CLUE_BAD_SETTING },
+	{ "* will not be used: ", .kind = CLUE_WARNING },
+	{ "*that is up has the address", .kind = CLUE_NO_INTERFACE },
+	{ "interface * is missing", .kind = CLUE_NO_INTERFACE },
+	{ "*carries only IPv4 NIDs", .kind = CLUE_BAD_SETTING },
+	{ "cannot register with generic netlink", .kind = CLUE_WARNING },
 };
 
-bool shapes_read_driver(const struct message *message, struct reading *reading)
+bool driver_line_read(const struct message *message, struct reading *reading)
 {
-	const struct shape *shape = shapes;
+	const struct own_shape *shape = shapes;
 	struct match match;
 
 	while (!message_matches(message, shape->text, &match))
 		if (++shape == shapes + ARRAY_SIZE(shapes))
 			return false;
-	*reading = (struct reading) {};
 	if (shape->read)
 		shape->read(reading, &match);
 	else

@@ -4,7 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shapes.h"
+#include "common/format.h"
+#include "common/nid.h"
+#include "match.h"
+
+#define ADDRESS_MAX	64
 
 /* The text is printable, so the bytes from 1 up are free to stand for its NIDs. */
 static bool is_nid(char byte)
@@ -12,34 +16,45 @@ static bool is_nid(char byte)
 	return byte >= 1 && byte <= MATCH_NIDS;
 }
 
-/* If "@o2ib" at @text makes a NID of what was copied before @to, returns its length. */
+static bool is_of_address(char byte)
+{
+	return (byte >= '0' && byte <= ':') || byte == '.' || (byte >= 'a' && byte <= 'f');
+}
+
+/* If the '@' at @text makes a NID of what was copied before @to, returns the rest's length. */
 static size_t take_nid(const char *text, const char *start, char **to, __u64 *nid)
 {
-	size_t after = strlen("@o2ib") + strspn(text + strlen("@o2ib"), "0123456789"), before = 0;
-	char whole[32];
+	size_t after = 1, before = 0;
 
-	while (*to - before > start && strchr("0123456789.", *(*to - before - 1)))
+	while (islower(text[after]) || isdigit(text[after]))
+		after++;
+	while (*to - before > start && before < ADDRESS_MAX && is_of_address(*(*to - before - 1)))
 		before++;
-	if (before + after >= sizeof(whole))
-		return 0;
-	memcpy(whole, text - before, before + after);
-	whole[before + after] = '\0';
-	*nid = parse_nid(whole);
-	if (!*nid)
-		return 0;
-	*to -= before;
-	return after;
+	/* As in "pid:xid:192.0.2.1@o2ib" */
+	if (memchr(text - before, '.', before) && memchr(text - before, ':', before))
+		before = text - 1 - (const char *)memrchr(text - before, ':', before);
+	/* The word before an address may end as one begins. */
+	for (; before && after > 1; before--) {
+		*nid = nid_of_any_net(text - before, before + after);
+		if (*nid) {
+			*to -= before;
+			return after;
+		}
+		if (isdigit(*(text - before)))
+			before -= strspn(text - before, "0123456789") - 1;
+	}
+	return 0;
 }
 
 void message_prepare(struct message *message, const char *text)
 {
-	char *to = message->text;
+	char *to = message->text, *end = to + sizeof(message->text) - 1;
 	size_t nids = 0;
 
-	while (*text) {
+	while (*text && to < end) {
 		size_t length = 0;
 
-		if (*text == '@' && nids < MATCH_NIDS && !strncmp(text, "@o2ib", strlen("@o2ib")))
+		if (*text == '@' && nids < MATCH_NIDS)
 			length = take_nid(text, message->text, &to, &message->nids[nids]);
 		nids += length > 0;
 		if (length)
@@ -49,14 +64,17 @@ void message_prepare(struct message *message, const char *text)
 		text += length ?: 1;
 	}
 	*to = '\0';
+	message->length = to - message->text;
+	message->nid_count = nids;
 }
 
 static const char *match_word(const char *text, struct match *match)
 {
+	char *word = match->words[match->words[0][0] ? 1 : 0];
 	size_t length = strcspn(text, " ,;:()");
 
-	snprintf(match->words[match->words[0][0] ? 1 : 0], MATCH_WORD_SIZE, "%.*s", (int)length,
-		 text);
+	snprintf(word, MATCH_WORD_SIZE, "%.*s", (int)length, text);
+	make_printable(word);
 	return length ? text + length : NULL;
 }
 
@@ -83,8 +101,12 @@ static const char *match_field(const struct message *message, const char *text, 
 {
 	if (field == 'w')
 		return match_word(text, match);
-	if (!strchr("pln", field))
+	if (field == 's')
+		return text + strcspn(text, " ");
+	if (field != 'p' && field != 'l' && field != 'n')
 		return match_number(text, field, match);
+	if (*text == 'U' || isdigit(*text))
+		text += strspn(text, "U0123456789-");
 	if (!is_nid(*text))
 		return NULL;
 	if (field != 'n')

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <json-c/json.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/cli.h"
+#include "common/recorder/event.h"
+#include "common/sysfs.h"
+#include "state.h"
+
+#define MEMBER_MAX	(64 << 20)
+#define FINDINGS_MAX	32
+#define COUNTERS_SHOWN	6
+#define NIDS_MAX	256
+/* A message that has waited for so many seconds is stuck. */
+#define STUCK_SECONDS	5
+
+static void add_finding(struct input *bundle, char *sentence)
+{
+	if (bundle->findings.count < FINDINGS_MAX)
+		list_add(&bundle->findings, make_printable(sentence));
+	else
+		free(sentence);
+}
+
+static void add_nid(struct input *bundle, __u64 nid)
+{
+	if (nid && bundle->nids.count < NIDS_MAX)
+		*(__u64 *)list_new(&bundle->nids, sizeof(nid)) = nid;
+}
+
+static void read_finding(struct input *bundle, struct json_object *finding)
+{
+	const char *text = event_string(finding, "finding"), *at = strstr(text, " is at ");
+	bool of_mtu = !strcmp(event_string(finding, "check"), "mtu");
+	const char *level = event_string(finding, "level");
+	__u32 mtu = of_mtu && at ? strtoul(at + strlen(" is at "), NULL, 10) : 0;
+
+	at = strstr(text, "gives RDMA ");
+	if (of_mtu && at)
+		mtu = strtoul(at + strlen("gives RDMA "), NULL, 10);
+	if (mtu && (!bundle->mtu || mtu < bundle->mtu))
+		bundle->mtu = mtu;
+	if (!strcmp(level, "problem") || !strcmp(level, "warning") ||
+	    (of_mtu && !strcmp(level, "note")))
+		add_finding(bundle, string_of("%.300s", text));
+}
+
+static void read_interface(struct input *bundle, struct json_object *interface)
+{
+	add_nid(bundle, event_nid(interface, "nid"));
+}
+
+static double seconds_of(struct json_object *object, const char *key)
+{
+	return json_object_get_double(json_object_object_get(object, key));
+}
+
+static void read_connection(struct input *bundle, struct json_object *conn)
+{
+	struct text peer = format_nid(event_nid(conn, "peer_nid"));
+
+	if (seconds_of(conn, "held_for_seconds") > STUCK_SECONDS)
+		add_finding(bundle,
+			    string_of("the layers above the driver had held a message from %s for %.0f s",
+				      peer.s, seconds_of(conn, "held_for_seconds")));
+	if (seconds_of(conn, "oldest_age_seconds") > STUCK_SECONDS)
+		add_finding(bundle,
+			    string_of("a message to %s had waited for %.0f s, in stage %.20s", peer.s,
+				      seconds_of(conn, "oldest_age_seconds"),
+				      event_string(conn, "oldest_stage")));
+}
+
+static void read_peer(struct input *bundle, struct json_object *peer)
+{
+	struct json_object *counters = json_object_object_get(peer, "counters");
+	__u64 small = event_number(counters, "small_sends_lost");
+	__u64 large = event_number(counters, "large_sends_lost");
+
+	if (small || large)
+		add_finding(bundle,
+			    string_of("of its sends to %s, %llu small and %llu large ran out of retries; %llu and %llu got through",
+				      format_nid(event_nid(peer, "peer_nid")).s, small, large,
+				      event_number(counters, "small_sends_acked"),
+				      event_number(counters, "large_sends_acked")));
+}
+
+/* "/sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_seq_err: 14". Returns it as words, or "". */
+static struct text read_counter(struct input *bundle, char *line)
+{
+	static const char start[] = "/sys/class/infiniband/";
+	char *value = strstr(line, ": ");
+	const struct port_counter *counter;
+	const char *device;
+	__u64 count;
+
+	if (!value || strncmp(line, start, strlen(start)))
+		return format_text("%s", "");
+	device = line + strlen(start);
+	*value = '\0';
+	count = strtoull(value + 2, NULL, 10);
+	counter = port_counter_named(strrchr(line, '/') + 1);
+	/* Any busy port has paused. */
+	if (!count || !counter || counter->meaning == PORT_PAUSE)
+		return format_text("%s", "");
+	if (counter->meaning == PORT_LOSS)
+		bundle->port_losses += count;
+	return format_text("%llu %s (%s) on %.*s", count, counter->name,
+			   port_meaning_name(counter->meaning), (int)strcspn(device, "/"), device);
+}
+
+static void read_ports(struct input *bundle, char *text)
+{
+	struct memory sentence;
+	FILE *to = memory_open(&sentence);
+	size_t count = 0;
+
+	fputs("its ports had counted, since they started,", to);
+	for (char *line; (line = strsep(&text, "\n"));) {
+		struct text counted = read_counter(bundle, line);
+
+		if (counted.s[0] && count++ < COUNTERS_SHOWN)
+			fprintf(to, "%s %s", count > 1 ? "," : "", counted.s);
+	}
+	if (count > COUNTERS_SHOWN)
+		fprintf(to, ", and %zu more kinds", count - COUNTERS_SHOWN);
+	if (count)
+		add_finding(bundle, memory_close(&sentence));
+	else
+		free(memory_close(&sentence));
+}
+
+/* The node's own NIDs are in the section "net", and a stock node has them nowhere else. */
+static void read_nets(struct input *bundle, char *text)
+{
+	bool in_nets = false;
+
+	for (char *line; (line = strsep(&text, "\n"));) {
+		const char *nid = strstr(line, " nid: ");
+
+		if (*line >= 'a' && *line <= 'z')
+			in_nets = !strcmp(line, "net:");
+		if (in_nets && nid)
+			add_nid(bundle, parse_nid(nid + strlen(" nid: ")));
+	}
+}
+
+static const struct member {
+	const char *name;
+	const char *array;	/* the key, if it is JSON */
+	void (*read_element)(struct input *bundle, struct json_object *element);
+	void (*read_text)(struct input *bundle, char *text);
+} members[] = {
+	{ "doctor.json", "findings", read_finding, NULL },
+	{ "status.json", "interfaces", read_interface, NULL },
+	{ "conns.json", "connections", read_connection, NULL },
+	{ "peers.json", "peers", read_peer, NULL },
+	{ "ports.txt", NULL, NULL, read_ports },
+	{ "lnet.yaml", NULL, NULL, read_nets },
+};
+
+static void read_json(struct input *bundle, const struct member *member, const char *text)
+{
+	struct json_object *root = json_tokener_parse(text), *array = NULL;
+
+	if (json_object_object_get_ex(root, member->array, &array) &&
+	    json_object_is_type(array, json_type_array)) {
+		for (size_t i = 0; i < json_object_array_length(array); i++)
+			member->read_element(bundle, json_object_array_get_idx(array, i));
+	} else {
+		input_warn(bundle, false, "its %s is not as expected, and was not used",
+			   member->name);
+	}
+	json_object_put(root);
+}
+
+void state_read(struct input *bundle, const char *name, const void *bytes, size_t size)
+{
+	const struct member *member = members;
+	char *text;
+
+	while (strcmp(member->name, name))
+		if (++member == members + ARRAY_SIZE(members))
+			return;
+	if (size > MEMBER_MAX) {
+		input_warn(bundle, false, "its %s is larger than %s, and was not used", name,
+			   format_bytes(MEMBER_MAX).s);
+		return;
+	}
+	text = cli_need(strndup(bytes, size));
+	if (member->array)
+		read_json(bundle, member, text);
+	else
+		member->read_text(bundle, text);
+	free(text);
+}
