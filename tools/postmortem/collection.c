@@ -35,7 +35,12 @@ static int compare_items(const void *a, const void *b, void *data)
 
 void list_sort(struct list *list, int (*compare)(const void *a, const void *b))
 {
-	if (list->count > 1)
+	size_t sorted = 1;
+
+	/* Most are in order already. */
+	while (sorted < list->count && compare(list->items[sorted - 1], list->items[sorted]) <= 0)
+		sorted++;
+	if (sorted < list->count)
 		qsort_r(list->items, list->count, sizeof(*list->items), compare_items, &compare);
 }
 
@@ -43,6 +48,35 @@ void list_clear(struct list *list)
 {
 	free(list->items);
 	*list = (struct list) {};
+}
+
+void buffer_add(struct buffer *buffer, const char *bytes, size_t length)
+{
+	if (buffer->length + length >= buffer->room) {
+		buffer->room = 2 * buffer->room + length + 1;
+		buffer->s = cli_need(realloc(buffer->s, buffer->room));
+	}
+	memcpy(buffer->s + buffer->length, bytes, length);
+	buffer->length += length;
+	buffer->s[buffer->length] = '\0';
+}
+
+void buffer_add_string(struct buffer *buffer, const char *string)
+{
+	buffer_add(buffer, string, strlen(string));
+}
+
+char *buffer_set(struct buffer *buffer, const char *bytes, size_t length)
+{
+	buffer->length = 0;
+	buffer_add(buffer, bytes, length);
+	return buffer->s;
+}
+
+void buffer_clear(struct buffer *buffer)
+{
+	free(buffer->s);
+	*buffer = (struct buffer) {};
 }
 
 size_t *sets_new(size_t count)
@@ -135,7 +169,12 @@ __u64 hash_bytes(__u64 hash, const char *bytes, size_t length)
 	for (size_t at = 0; at < length; at += sizeof(__u64)) {
 		__u64 word = 0;
 
-		memcpy(&word, bytes + at, length - at < sizeof(word) ? length - at : sizeof(word));
+		/* A copy of a fixed size is one instruction. */
+		if (length - at >= sizeof(word))
+			memcpy(&word, bytes + at, sizeof(word));
+		else
+			for (size_t i = at; i < length; i++)
+				word = word << 8 | (unsigned char)bytes[i];
 		hash = hash_number(hash, word);
 	}
 	return hash_number(hash, length);

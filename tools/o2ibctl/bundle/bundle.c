@@ -14,7 +14,6 @@
 #include "common/outfile.h"
 #include "o2ibctl/commands.h"
 
-#define FOLDER		"o2ib-bundle/"
 #define DEFAULT_FILE	"o2ib-bundle.tar.gz"
 #define BUNDLE_VERSION	1
 
@@ -83,7 +82,7 @@ struct gathered {
 static void add(struct bundle *bundle, const char *name, const char *text, size_t size)
 {
 	if (bundle->sound)
-		bundle->sound = archive_add(bundle->tar, format_text(FOLDER "%s", name).s, text, size);
+		bundle->sound = archive_add(bundle->tar, format_text(BUNDLE_FOLDER "%s", name).s, text, size);
 }
 
 static void add_gathered(struct bundle *bundle, const struct gathered *member)
