@@ -72,9 +72,10 @@ def test_no_bytes_mislead_the_parser(tmp_path, runs):
     ("deadlock|cannot send", ("credits.h", "cr->owed < cr->mark", "1")),
     ("credit is lost", ("credits.h", " && type != O2IB_MSG_PUT_REQ", "")),
     ("deadlock", ("credits.h", "(cr->old ? 1 : 0)", "0")),
-    ("starve|leave none", ("share.h", "4 * posted < 3 * share->wanted", "0")),
-    ("overflows", ("share.h", "min(2 * share->wanted, share->capacity)",
-                   "2 * share->wanted")),
+    ("starve|leave none", ("share.h", "posted + share->wanted / 4", "~0U")),
+    ("starve|leave none|no receive",
+     ("share.h", "wanted + share->missing", "wanted")),
+    ("overflows", ("share.h", "missing, share->capacity)", "missing, ~0U)")),
     ("does not shrink", ("share.h", "share->wanted / 2", "share->wanted")),
     ("both ends lose", ("negotiate.c", "initiator < acceptor && "
                         "race_hash(initiator) < race_hash(acceptor)",

@@ -256,10 +256,11 @@ def test_why_a_registration_failed(lab):
     client.run("! " + load.command(server, "--op get --size 128K"))
     event, = recorded(client, "--kind fastreg_fail")
     assert event.items() >= {
-        "peer": nid(server), "length": 128 << 10, "offset": 0, "asked": 32,
-        "mapped": 16, "misfit": "too_many_pages",
-        "error": -errno.EINVAL}.items()
-    assert "asked=32 mapped=16" in \
+        "peer": nid(server), "length": 128 << 10, "offset": 0,
+        "misfit": "too_many_pages", "error": -errno.EINVAL}.items()
+    # Pages that happen to be adjacent are one entry.
+    assert event["mapped"] < event["asked"] <= 32 and event["mapped"] <= 16
+    assert f"asked={event['asked']} mapped={event['mapped']}" in \
         shown(client, "trace --recorded --kind fastreg_fail")
 
 

@@ -32,7 +32,8 @@ def test_a_burst_from_every_peer_loses_nothing(lab):
     server.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
     crowd = Crowd(client, server, CLIENTS, lanes=DEPTH)
     crowd.connected()
-    assert pool_of(server)["receive_buffers"] < PROMISED / 2
+    idle = pool_of(server)["receive_buffers_posted"]
+    assert idle < PROMISED / 2
 
     burst = CLIENTS * DEPTH
     client.adapter().set(delay=30)
@@ -41,7 +42,8 @@ def test_a_burst_from_every_peer_loses_nothing(lab):
     assert (state["served"], state["redials"]) == (CLIENTS, 0)
     grown = pool_of(server)
     assert grown["receive_shortages"] and grown["send_buffers"] <= burst
-    assert RESERVE < grown["receive_buffers"] <= PROMISED
+    assert idle < grown["receive_buffers_posted"]
+    assert grown["receive_buffers"] <= PROMISED
     assert not counters(server)["failed_messages"]
 
 
@@ -51,10 +53,10 @@ def test_buffers_go_back_when_only_a_trickle_is_left(lab):
     server.run("modprobe ko2iblnd pool_idle=1 && o2ibctl load --listen eth1")
     crowd = Crowd(client, server, CLIENTS, lanes=DEPTH)
     crowd.connected()
-    least = 1.25 * POSTED * len(load.resources(server, "cq"))
+    least = RESERVE + POSTED * len(load.resources(server, "cq"))
     client.adapter().set(delay=30)
     crowd.start(CLIENTS * DEPTH)
-    until(lambda: (pool := pool_of(server))["receive_buffers"] > 1.2 * least
+    until(lambda: (pool := pool_of(server))["receive_buffers"] > least
           and pool["send_buffers"] > RESERVE, "the pools do not grow")
     crowd.stop()
     client.adapter().calm()

@@ -16,7 +16,18 @@ struct o2ib_share {
 	u32 promise;		/* by the credits of its connections */
 	u32 wanted;		/* to be posted; it follows the bursts */
 	u32 owned;		/* posted, or filled and not yet given back */
+	u32 missing;		/* of those posted, so many may have gone with a QP unreported */
 };
+
+static inline u32 o2ib_share_target(const struct o2ib_share *share)
+{
+	return min(share->wanted + share->missing, share->capacity);
+}
+
+static inline u32 o2ib_share_most(const struct o2ib_share *share)
+{
+	return share->promise ? share->promise + share->missing : 0;
+}
 
 static inline struct o2ib_share o2ib_share_for(u32 capacity)
 {
@@ -26,24 +37,31 @@ static inline struct o2ib_share o2ib_share_for(u32 capacity)
 /* Whether it is time to post more, which is then done for as long as it lacks any. */
 static inline bool o2ib_share_is_low(const struct o2ib_share *share, u32 posted)
 {
-	return 4 * posted < 3 * share->wanted && share->owned < share->promise;
+	return posted + share->wanted / 4 < o2ib_share_target(share) &&
+	       share->owned < o2ib_share_most(share);
 }
 
 static inline bool o2ib_share_lacks(const struct o2ib_share *share, u32 posted)
 {
-	return posted < share->wanted && share->owned < share->promise;
+	return posted < o2ib_share_target(share) && share->owned < o2ib_share_most(share);
 }
 
 /* Whether a receive that is given back is posted again. Otherwise the queue shrinks by it. */
 static inline bool o2ib_share_keeps(const struct o2ib_share *share, u32 posted)
 {
-	return posted < share->wanted && share->owned <= share->promise;
+	return posted < o2ib_share_target(share) && share->owned <= o2ib_share_most(share);
 }
 
 /* With fewer posted than this, it has run short. 0 if it holds all that was promised. */
 static inline u32 o2ib_share_limit(const struct o2ib_share *share)
 {
 	return share->wanted < share->promise ? DIV_ROUND_UP(share->wanted, 4) : 0;
+}
+
+/* Whether it should take no more connections, each of which could lose it another. */
+static inline bool o2ib_share_is_worn(const struct o2ib_share *share)
+{
+	return share->missing > share->capacity / 4;
 }
 
 static inline void o2ib_share_ran_short(struct o2ib_share *share)

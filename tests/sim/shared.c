@@ -17,7 +17,7 @@ static struct peer {
 } peers[PEERS_MAX];
 
 static struct o2ib_share share;
-static u32 npeers, posted, in_device, spare, armed, relaxes;
+static u32 npeers, posted, in_device, spare, armed, relaxes, closes;
 static bool waiting, reported;
 
 static void post(void)
@@ -33,7 +33,7 @@ static void refill(void)
 		post();
 	}
 	waiting = o2ib_share_lacks(&share, posted);
-	require(share.owned <= share.promise, "there are more receives than were promised");
+	require(share.owned <= share.promise + share.missing, "there are more receives than were promised");
 }
 
 static struct peer *any_peer(int side, bool (*can)(const struct peer *peer))
@@ -138,6 +138,18 @@ static bool tend(int side)
 	return true;
 }
 
+/* A connection goes, and on some devices takes a receive with it unreported. */
+static bool close_one(int side)
+{
+	if (!closes || o2ib_share_is_worn(&share))
+		return false;
+	closes--;
+	in_device -= side && in_device;
+	share.missing++;
+	refill();
+	return true;
+}
+
 static void begin(void)
 {
 	npeers = 1 + below(PEERS_MAX);
@@ -145,6 +157,7 @@ static void begin(void)
 	posted = in_device = spare = 0;
 	reported = false;
 	relaxes = below(3);
+	closes = below(2) ? below(200) : 0;
 	for (u32 i = 0; i < npeers; i++) {
 		u32 depth = 2 + below(15);
 
@@ -157,7 +170,7 @@ static void begin(void)
 
 void crowd(void)
 {
-	static const sim_step_t steps[] = { land, serve, give_back, grow_pool, tend };
+	static const sim_step_t steps[] = { land, serve, give_back, grow_pool, tend, close_one };
 	u32 most = 100000;
 
 	begin();
@@ -179,5 +192,5 @@ void crowd(void)
 		peers[0].unsent = 1;
 		require(land(0) && serve(0) && give_back(0), "a keepalive finds no receive");
 	}
-	require(share.owned <= O2IB_SHARE_BASE, "an idle queue does not shrink");
+	require(share.owned <= O2IB_SHARE_BASE + share.missing, "an idle queue does not shrink");
 }

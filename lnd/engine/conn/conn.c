@@ -227,6 +227,13 @@ static void o2ib_conn_start(struct o2ib_conn *conn)
 		o2ib_accept_finish(conn);
 }
 
+static void o2ib_conn_flushed(struct o2ib_conn *conn)
+{
+	mutex_lock(&conn->lock);
+	o2ib_timer_flushed(conn);
+	o2ib_conn_note_and_unlock(conn);
+}
+
 static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
 	[O2IB_SIGNAL_START] = o2ib_conn_start,
 	[O2IB_SIGNAL_UNRESOLVED] = o2ib_dial_resolve,
@@ -235,6 +242,7 @@ static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
 	[O2IB_SIGNAL_DATA] = o2ib_conn_establish_by_data,
 	[O2IB_SIGNAL_ESTABLISHED] = o2ib_conn_establish,
 	[O2IB_SIGNAL_DOUBT] = o2ib_serve_soon,
+	[O2IB_SIGNAL_FLUSHED] = o2ib_conn_flushed,
 };
 
 static void o2ib_conn_work(struct work_struct *work)

@@ -32,7 +32,7 @@ static u32 entries_for(const struct o2ib_conn *conn, bool shared)
 static bool has_room(const struct o2ib_cq *cq, const struct o2ib_conn *conn)
 {
 	return !cq->broken && !atomic_read(&cq->doubts) &&
-	       !(cq->srq && READ_ONCE(cq->srq->failed)) &&
+	       !(cq->srq && (READ_ONCE(cq->srq->failed) || o2ib_share_is_worn(&cq->srq->share))) &&
 	       cq->size - cq->used >= entries_for(conn, cq->srq);
 }
 
@@ -233,18 +233,35 @@ static void log_broken(const struct o2ib_conn *conn)
 			    O2IB_NID_TEXT(conn->iface->self.nid), conn->path.device);
 }
 
-/* A QP that was not drained may leave completions behind. Only freeing the CQ is rid of those. */
-static void condemn(struct o2ib_cq *cq, const struct o2ib_conn *finder)
+static void end_all(struct o2ib_cq *cq)
 {
 	struct o2ib_conn *conn;
 
+	list_for_each_entry(conn, &cq->conns, cq_link.node)
+		o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, -EIO);
+}
+
+/* For a shared queue that has failed. Its CQ may be gone. */
+void o2ib_cq_end_sharers(struct o2ib_cqs *set, const struct o2ib_srq *srq)
+{
+	struct o2ib_cq *cq;
+
+	mutex_lock(&set->lock);
+	list_for_each_entry(cq, &set->list, node)
+		if (cq->srq == srq)
+			end_all(cq);
+	mutex_unlock(&set->lock);
+}
+
+/* A QP that was not drained may leave completions behind. Only freeing the CQ is rid of those. */
+static void condemn(struct o2ib_cq *cq, const struct o2ib_conn *finder)
+{
 	mutex_lock(&cq->set->lock);
 	if (!cq->broken) {
 		WRITE_ONCE(cq->broken, true);
 		if (!READ_ONCE(finder->dev->fatal))
 			log_broken(finder);
-		list_for_each_entry(conn, &cq->conns, cq_link.node)
-			o2ib_conn_end(conn, O2IB_CAUSE_LOCAL_ERROR, -EIO);
+		end_all(cq);
 	}
 	mutex_unlock(&cq->set->lock);
 	/* After this no softirq looks for a shared receive's connection in its QP. */

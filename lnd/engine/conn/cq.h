@@ -14,6 +14,7 @@
 #include "lnd/engine/core/sched.h"
 
 struct o2ib_conn;
+struct o2ib_cqs;
 struct o2ib_srq;
 
 struct o2ib_cq {
@@ -46,6 +47,7 @@ struct o2ib_cq_link {
 
 int o2ib_cq_join(struct o2ib_conn *conn);
 void o2ib_cq_doubt(struct o2ib_conn *conn);
+void o2ib_cq_end_sharers(struct o2ib_cqs *set, const struct o2ib_srq *srq);
 int o2ib_cq_flush(struct o2ib_conn *conn);
 bool o2ib_cq_drain(struct o2ib_conn *conn);
 bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained);

@@ -22,6 +22,9 @@ static void o2ib_qp_event(struct ib_event *event, void *context)
 		o2ib_conn_signal(conn, O2IB_SIGNAL_DATA);
 		break;
 	case IB_EVENT_QP_LAST_WQE_REACHED:
+		/* With no receives of its own to flush, this may be all that shows a QP's failure. */
+		if (!o2ib_conn_cause(conn))
+			o2ib_conn_signal(conn, O2IB_SIGNAL_FLUSHED);
 		complete_all(&conn->cq_link.last_receive);
 		break;
 	case IB_EVENT_QP_FATAL:
@@ -68,7 +71,9 @@ static int create_qp(struct o2ib_conn *conn)
 	if (err)
 		return err;
 	if (conn->cq_link.cq->srq) {
-		o2ib_srq_join(conn, conn->cq_link.cq->srq);
+		err = o2ib_srq_join(conn, conn->cq_link.cq->srq);
+		if (err)
+			return err;
 		rdma_set_min_rnr_timer(conn->cm_id, RNR_TIMER);
 	}
 	do {
@@ -115,6 +120,7 @@ static int create(struct o2ib_conn *conn)
 	const struct o2ib_iface_config *config = &conn->iface->config;
 	struct o2ib_pool *pool = o2ib_dev_attach(conn->cm_id->device, conn->sched, &conn->dev_node);
 	u32 slots;
+	int err;
 
 	if (IS_ERR(pool))
 		return (int)PTR_ERR(pool);
@@ -127,7 +133,9 @@ static int create(struct o2ib_conn *conn)
 	conn->pool_depth = conn->terms.depth;
 	o2ib_pool_expect(conn->pool, conn->pool_depth);
 	conn->sq.slots_left = conn->queues.slots;
-	o2ib_msgpool_expect(&pool->sends, conn->queues.slots, sizeof(struct o2ib_slot));
+	err = o2ib_msgpool_expect(&pool->sends, conn->queues.slots, sizeof(struct o2ib_slot));
+	if (err && !READ_ONCE(pool->sends.size))
+		return err;
 
 	/* With a shared queue it has all its receives already. */
 	return create_qp(conn) ?: create_cookies(conn) ?: create_receives(conn);

@@ -302,6 +302,10 @@ static void o2ib_recv_done(struct o2ib_conn *conn, struct o2ib_done *done)
 		drop(conn, rx);
 	} else if (likely(conn->open)) {
 		arrive(conn, rx);
+	} else if (conn->rq.early.count == conn->rq.count) {
+		/* Its credits are not counted yet, and others need the receives. */
+		o2ib_refuse_message(conn, O2IB_FAULT_OVERRUN, O2IB_MSG_NONE, rx->len);
+		drop(conn, rx);
 	} else {
 		o2ib_jobs_add(&conn->rq.early, &rx->job);
 		o2ib_conn_signal(conn, O2IB_SIGNAL_DATA);

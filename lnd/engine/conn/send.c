@@ -371,8 +371,11 @@ static noinline void post_noop(struct o2ib_conn *conn)
 static void offer_noop(struct o2ib_conn *conn, bool due)
 {
 	if (due) {
+		/* Whatever frees a slot serves the connection, and it is then still due. */
 		if (take_slot(conn))
 			post_noop(conn);
+		else
+			conn->sq.noop_waits = true;
 	} else if (!conn->sq.noop_waits && conn->sq.slots_left + !!conn->sq.slot &&
 		   conn->sq.room >= MESSAGE_ENTRIES && list_empty(&conn->slot_waiter.node)) {
 		conn->sq.noop_waits = true;

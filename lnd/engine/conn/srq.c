@@ -21,8 +21,8 @@ static void o2ib_srq_event(struct ib_event *event, void *context)
 	struct o2ib_srq *srq = context;
 
 	if (event->event == IB_EVENT_SRQ_ERR) {
-		/* Each of its QPs is told too. */
 		WRITE_ONCE(srq->failed, true);
+		tend_in(srq, 0);
 	} else if (event->event == IB_EVENT_SRQ_LIMIT_REACHED) {
 		WRITE_ONCE(srq->ran_short, true);
 		tend_in(srq, 0);
@@ -153,6 +153,11 @@ static void o2ib_srq_tend_work(struct work_struct *work)
 	bool ran_short = resize(srq);
 	u32 limit = o2ib_share_limit(&srq->share);
 
+	/* Not every device tells the QPs too. */
+	if (READ_ONCE(srq->failed)) {
+		o2ib_cq_end_sharers(&srq->pool->cqs, srq);
+		return;
+	}
 	o2ib_srq_refill(srq);
 	o2ib_msgpool_pass_on(&srq->pool->receives);
 
@@ -191,10 +196,13 @@ struct o2ib_srq *o2ib_srq_create(struct o2ib_pool *pool, u32 capacity)
 	srq->relax_at = jiffies;
 	spin_lock_init(&srq->receives_lock);
 	srq->ib = ib_create_srq(pool->dev->pd, &attr);
-	if (!IS_ERR(srq->ib))
-		return srq;
-	kfree(srq);
-	return NULL;
+	if (IS_ERR(srq->ib)) {
+		kfree(srq);
+		return NULL;
+	}
+	/* What one queue has posted is of no use to another. */
+	o2ib_msgpool_reserve(&pool->receives, O2IB_SHARE_BASE);
+	return srq;
 }
 
 /* With no promise left, its work neither takes a buffer nor calls the device. */
@@ -213,6 +221,7 @@ static void o2ib_srq_release(struct kref *ref)
 		o2ib_dma_msg_to_cpu(srq->pool->dev, &rx->buf.dma, O2IB_MSG_SIZE);
 		o2ib_msgpool_return(&srq->pool->receives, &rx->buf);
 	}
+	o2ib_msgpool_reserve(&srq->pool->receives, -(int)O2IB_SHARE_BASE);
 	kfree(srq);
 }
 
@@ -221,20 +230,23 @@ void o2ib_srq_put(struct o2ib_srq *srq)
 	kref_put(&srq->ref, o2ib_srq_release);
 }
 
-/* @conn is on the queue's CQ. */
-void o2ib_srq_join(struct o2ib_conn *conn, struct o2ib_srq *srq)
+/* @conn is on the queue's CQ. It must leave even if this fails. */
+int o2ib_srq_join(struct o2ib_conn *conn, struct o2ib_srq *srq)
 {
+	int err;
+
 	kref_get(&srq->ref);
 	conn->rq.srq = srq;
 	conn->rq.shares = true;
 	conn->rq.count = o2ib_receives_for(conn->terms.depth);
-	o2ib_msgpool_expect(&srq->pool->receives, conn->rq.count, sizeof(struct o2ib_rx));
+	err = o2ib_msgpool_expect(&srq->pool->receives, conn->rq.count, sizeof(struct o2ib_rx));
 	spin_lock(&srq->receives_lock);
 	srq->share.promise += conn->rq.count;
 	spin_unlock(&srq->receives_lock);
 	o2ib_srq_refill(srq);
 	if (!READ_ONCE(srq->armed) && o2ib_share_limit(&srq->share))
 		tend_in(srq, 0);
+	return atomic_read(&srq->posted) ? 0 : err;
 }
 
 /* What @conn has not given back becomes its own, as its user may hold that for long. */
@@ -253,6 +265,12 @@ static void hand_over(struct o2ib_srq *srq, struct o2ib_conn *conn)
 	}
 }
 
+static bool may_have_lost_one(struct o2ib_conn *conn)
+{
+	return conn->handshake.begun && (conn->handshake.established || !conn->dialled) &&
+	       (conn->dev->quirks.loses_receives || !completion_done(&conn->cq_link.last_receive));
+}
+
 /* Its QP is gone, and its last completion has been handled. */
 void o2ib_srq_leave(struct o2ib_conn *conn)
 {
@@ -262,6 +280,7 @@ void o2ib_srq_leave(struct o2ib_conn *conn)
 	conn->rq.srq = NULL;
 	spin_lock(&srq->receives_lock);
 	srq->share.promise -= conn->rq.count;
+	srq->share.missing += may_have_lost_one(conn);
 	if (conn->rq.borrowed)
 		hand_over(srq, conn);
 	spin_unlock(&srq->receives_lock);

@@ -37,7 +37,7 @@ struct o2ib_srq {
 struct o2ib_srq *o2ib_srq_create(struct o2ib_pool *pool, u32 capacity);
 void o2ib_srq_put(struct o2ib_srq *srq);
 
-void o2ib_srq_join(struct o2ib_conn *conn, struct o2ib_srq *srq);
+int o2ib_srq_join(struct o2ib_conn *conn, struct o2ib_srq *srq);
 void o2ib_srq_leave(struct o2ib_conn *conn);
 
 void o2ib_srq_refill(struct o2ib_srq *srq);

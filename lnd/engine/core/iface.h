@@ -56,6 +56,7 @@ struct o2ib_iface {
 	struct mutex lock;
 	struct list_head peers;
 	u32 npeers;
+	u32 npeers_met;
 	u32 aliases;			/* connections under a NID that is not the caller's */
 	unsigned long last_peer_id;
 	bool stopping;

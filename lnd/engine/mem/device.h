@@ -18,6 +18,7 @@ struct o2ib_quirks {
 	bool lends_unsignalled;		/* pages are read after an unsignalled WRITE's end */
 	bool close_skips_flush;		/* a disconnect can leave sends, to be flushed after the drain */
 	bool oversize_is_op_error;	/* a receive that is too short gets LOC_QP_OP_ERR */
+	bool loses_receives;		/* a shared one that is half filled when its QP fails */
 	bool qp_fatal_is_local;		/* no peer can cause IB_EVENT_QP_FATAL */
 };
 

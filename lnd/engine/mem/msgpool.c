@@ -7,7 +7,7 @@
 #include "lnd/params.h"
 
 /* Always kept, for the start of a burst, and so that writeback can go on with no memory. */
-#define RESERVE_MAX	128U
+#define RESERVE		128
 
 #define GROW_MIN	16U
 #define GROW_RETRY	(HZ / 10)
@@ -36,7 +36,7 @@ void o2ib_msgbuf_free(struct o2ib_msgbuf *buf)
 
 static u32 floor_of(const struct o2ib_msgpool *pool)
 {
-	return min(pool->demand, RESERVE_MAX);
+	return min(pool->demand, pool->reserve);
 }
 
 static bool runs_low(const struct o2ib_msgpool *pool)
@@ -176,6 +176,7 @@ void o2ib_msgpool_init(struct o2ib_msgpool *pool, struct o2ib_dev *dev, int numa
 	pool->history = history;
 	pool->numa_node = numa_node;
 	pool->dir = dir;
+	pool->reserve = RESERVE;
 	spin_lock_init(&pool->buffers_lock);
 	INIT_LIST_HEAD(&pool->waiters);
 	INIT_DELAYED_WORK(&pool->grow, o2ib_msgpool_grow_work);
@@ -192,9 +193,21 @@ void o2ib_msgpool_destroy(struct o2ib_msgpool *pool)
 	WARN_ON_ONCE(pool->size);
 }
 
-/* A connection may use @count at once. Waits for its reserve, or for one try at that. */
-void o2ib_msgpool_expect(struct o2ib_msgpool *pool, u32 count, size_t head_size)
+void o2ib_msgpool_reserve(struct o2ib_msgpool *pool, int change)
 {
+	spin_lock(&pool->buffers_lock);
+	pool->reserve += change;
+	shrink_later(pool);
+	spin_unlock(&pool->buffers_lock);
+}
+
+/*
+ * A connection may use @count at once. Waits for the reserve, and returns -ENOMEM
+ * if a try at that has failed. Either way @count must be forgotten later.
+ */
+int o2ib_msgpool_expect(struct o2ib_msgpool *pool, u32 count, size_t head_size)
+{
+	long failures = atomic_long_read(&pool->history->failures);
 	bool lacking;
 
 	spin_lock(&pool->buffers_lock);
@@ -205,6 +218,7 @@ void o2ib_msgpool_expect(struct o2ib_msgpool *pool, u32 count, size_t head_size)
 	spin_unlock(&pool->buffers_lock);
 	if (lacking)
 		flush_delayed_work(&pool->grow);
+	return atomic_long_read(&pool->history->failures) == failures ? 0 : -ENOMEM;
 }
 
 void o2ib_msgpool_forget(struct o2ib_msgpool *pool, u32 count)

@@ -41,6 +41,7 @@ struct o2ib_msgpool {
 	u32 in_use;
 	u32 peak;			/* of @in_use, since the last shrink */
 	u32 demand;			/* what its connections could use at once */
+	u32 reserve;			/* that is always kept, as far as @demand goes */
 };
 
 struct o2ib_msgbuf *o2ib_msgbuf_create(struct o2ib_msgpool *pool, size_t head_size);
@@ -49,7 +50,8 @@ void o2ib_msgbuf_free(struct o2ib_msgbuf *buf);
 void o2ib_msgpool_init(struct o2ib_msgpool *pool, struct o2ib_dev *dev, int numa_node,
 		       enum dma_data_direction dir, struct o2ib_msgpool_history *history);
 void o2ib_msgpool_destroy(struct o2ib_msgpool *pool);
-void o2ib_msgpool_expect(struct o2ib_msgpool *pool, u32 count, size_t head_size);
+void o2ib_msgpool_reserve(struct o2ib_msgpool *pool, int change);
+int o2ib_msgpool_expect(struct o2ib_msgpool *pool, u32 count, size_t head_size);
 void o2ib_msgpool_forget(struct o2ib_msgpool *pool, u32 count);
 
 struct o2ib_msgbuf *o2ib_msgpool_take(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter);

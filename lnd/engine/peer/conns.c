@@ -25,7 +25,7 @@
 
 /* Anybody can claim any NID, so those that never connect get less time and room. */
 #define KEEP_STRANGER	(300UL * HZ)
-#define STRANGERS_BELOW	16384
+#define STRANGERS_MAX	16384
 
 static void keep_for(struct o2ib_peer *peer, unsigned long time)
 {
@@ -183,6 +183,11 @@ struct o2ib_verdict o2ib_peer_admit(struct o2ib_iface *iface, const struct o2ib_
 	return verdict;
 }
 
+static u32 strangers(const struct o2ib_iface *iface)
+{
+	return iface->npeers - iface->npeers_met;
+}
+
 /* Count a reject that is being sent to @nid, which may be anything, and keep a peer to show it. */
 void o2ib_peer_remember_refusal(struct o2ib_iface *iface, u64 nid,
 				enum o2ib_reject_reason reason)
@@ -192,7 +197,7 @@ void o2ib_peer_remember_refusal(struct o2ib_iface *iface, u64 nid,
 
 	mutex_lock(&iface->lock);
 	peer = o2ib_peer_find(iface, nid);
-	if (!peer && nid >> 32 == iface->self.nid >> 32 && iface->npeers < STRANGERS_BELOW)
+	if (!peer && nid >> 32 == iface->self.nid >> 32 && strangers(iface) < STRANGERS_MAX)
 		peer = o2ib_peer_get(iface, nid);
 	if (!IS_ERR_OR_NULL(peer)) {
 		tally = &peer->tally;
@@ -211,6 +216,8 @@ void o2ib_peer_conn_opened(struct o2ib_conn *conn)
 
 	mutex_lock(&conn->iface->lock);
 	conn->peer_link.confirmed = true;
+	conn->iface->npeers_met += !peer->met;
+	peer->met = true;
 	if (is_live(conn))
 		end_stale(peer, conn->remote.stamp, conn->terms.version);
 	peer->races_won = 0;

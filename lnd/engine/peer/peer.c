@@ -275,6 +275,7 @@ static void forget(struct o2ib_peer *peer)
 	rhashtable_remove_fast(&peer->iface->table, &peer->hash, table_params);
 	list_del(&peer->node);
 	peer->iface->npeers--;
+	peer->iface->npeers_met -= peer->met;
 	cancel_delayed_work(&peer->work);
 	kfree_rcu(peer, rcu);
 }

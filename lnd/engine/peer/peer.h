@@ -36,6 +36,7 @@ struct o2ib_peer {
 	unsigned long not_before;	/* the next attempt */
 	unsigned long keep_until;	/* when idle, for what it has learnt and counted */
 	time64_t last_heard;
+	bool met;			/* a connection with it has opened */
 	u32 logged;			/* the last ending that was printed */
 
 	/* For the operator */
