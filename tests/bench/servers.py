@@ -19,8 +19,8 @@ CROWDS = {4000: 2048, 20_000: 2048, 100_000: 8192}
 # Client, router and server. Nodes 1 to 3 have this driver.
 ROUTES = {"stock": (4, 5, 6), "new": (1, 2, 3), "new-to-stock": (4, 2, 6)}
 TOOLS = {"status": "o2ibctl status", "peers": "o2ibctl peers",
-         "scrape": "o2ibctl export",
-         "o2ibtop": "o2ibtop --json --count 2 --interval 0.1"}
+         "scrape": "o2ibctl export --textfile - --peers 250000",
+         "o2ibtop": "o2ibtop --view conns --count 2 --interval 0.1"}
 PEAK_KIB = ("/usr/bin/python3 -Sc 'import os, sys; "
             "_, status, used = os.wait4(os.posix_spawnp(sys.argv[1], "
             "sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_OPEN, 1, "
@@ -96,6 +96,8 @@ def crowd_of(lab: Lab, count: int) -> Totals:
               "bytes_for_one": (free - spare_bytes(node)) / count}
     for name, at_once in ("8_at_once", 8), ("all_at_once", count):
         total = max(count, 20_000)
+        # The pools grow in this one.
+        crowd.run(at_once, total)
         start = meter()
         state = crowd.run(at_once, total)
         totals[f"instructions_for_an_RPC_{name}"] = \
