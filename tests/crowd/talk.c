@@ -9,6 +9,12 @@
 
 #define BUFFER_SIZE	320
 
+#define PING_MAGIC	0x70696e67
+#define PING_FEATURES	3
+#define PING_UP		0x15aac0de
+#define LOOPBACK_NID	(9ULL << 48)
+#define HANDLE_SIZE	16
+
 struct buffer {
 	u8 bytes[BUFFER_SIZE] __aligned(64);
 	struct ib_cqe cqe __aligned(64);
@@ -21,7 +27,7 @@ MODULE_PARM_DESC(request, "LNet's header and the payload, in hex; the sender's N
 module_param(lanes, uint, 0);
 MODULE_PARM_DESC(lanes, "The most requests that one client has under way");
 
-static u8 request[BUFFER_SIZE - O2IB_HEADER_SIZE];
+static u8 request[BUFFER_SIZE - O2IB_HEADER_SIZE] __aligned(8);
 static u32 request_len;
 
 static DEFINE_SPINLOCK(lock);	/* covers all below, and the clients' state */
@@ -51,7 +57,7 @@ static u32 receives(void)
 
 static size_t buffers_size(void)
 {
-	return (receives() + lanes) * sizeof(struct buffer);
+	return (receives() + lanes + 1) * sizeof(struct buffer);
 }
 
 static struct ib_sge sge_of(const struct client *client, const struct buffer *buffer, u32 len)
@@ -79,18 +85,18 @@ static void lose(struct client *client)
 	client->qp = NULL;
 }
 
-static bool send(struct client *client)
+/* @header's payload follows it. */
+static bool post(struct client *client, struct buffer *buffer, const struct o2ib_lnet_header *header)
 {
-	struct buffer *buffer = &client->buffers[receives() + client->sent % lanes];
-	struct o2ib_lnet_header header = *(struct o2ib_lnet_header *)request;
+	struct o2ib_lnet_header own = *header;
 	struct o2ib_msg msg = {
 		.type = O2IB_MSG_IMMEDIATE,
 		.credits = client->owed,
 		.terms.version = O2IB_VERSION,
 		.src = client->self,
 		.dst = client->server,
-		.header = &header,
-		.payload_len = request_len - sizeof(header),
+		.header = &own,
+		.payload_len = le32_to_cpu(header->length),
 	};
 	struct ib_sge sge;
 	struct ib_send_wr wr = {
@@ -98,19 +104,42 @@ static bool send(struct client *client)
 		.sg_list = &sge, .num_sge = 1,
 	};
 
-	if (!client->qp || client->sent - client->answered == lanes)
-		return false;
-	header.src_nid = cpu_to_le64(client->self.nid);
-	memcpy(buffer->bytes + O2IB_PAYLOAD_AT, request + sizeof(header), msg.payload_len);
+	own.src_nid = cpu_to_le64(client->self.nid);
+	memcpy(buffer->bytes + O2IB_PAYLOAD_AT, header + 1, msg.payload_len);
 	sge = sge_of(client, buffer, o2ib_encode(&msg, buffer->bytes));
-	if (ib_post_send(client->qp, &wr, NULL)) {
-		lose(client);
-		return false;
-	}
 	client->owed = 0;
+	if (ib_post_send(client->id->qp, &wr, NULL))
+		lose(client);
+	return client->qp;
+}
+
+static bool send(struct client *client)
+{
+	if (!client->qp || client->sent - client->answered == lanes ||
+	    !post(client, &client->buffers[receives() + client->sent % lanes], (void *)request))
+		return false;
 	client->sent++;
 	sent++;
 	return true;
+}
+
+/* LNet asks a peer for its NIDs before its first PUT to it. They are 0@lo and one more. */
+static void answer_ping(struct client *client, const struct o2ib_lnet_header *get)
+{
+	struct {
+		struct o2ib_lnet_header header;
+		u32 magic, features, pid, count;
+		struct { u64 nid; u32 status, unused; } nids[2];
+	} reply = {
+		{ get->src_nid, 0, get->src_pid, get->dst_pid, cpu_to_le32(O2IB_LNET_REPLY),
+		  cpu_to_le32(sizeof(reply) - sizeof(*get)) },
+		PING_MAGIC, PING_FEATURES, le32_to_cpu(get->dst_pid), 2,
+		{ { LOOPBACK_NID, PING_UP }, { client->self.nid, PING_UP } },
+	};
+
+	memcpy(reply.header.rest, get->rest, HANDLE_SIZE);
+	client->owed++;
+	post(client, &client->buffers[receives() + lanes], &reply.header);
 }
 
 static bool send_next(void)
@@ -147,11 +176,14 @@ static void received(struct ib_cq *cq, struct ib_wc *wc)
 	}
 	ib_dma_sync_single_for_cpu(cq->device, client->addr + (buffer - client->buffers) *
 				   sizeof(*buffer), BUFFER_SIZE, DMA_BIDIRECTIONAL);
-	if (o2ib_decode(buffer->bytes, wc->byte_len, &msg) || msg.dst.nid != client->self.nid ||
-	    post_receive(client, buffer))
+	if (o2ib_decode(buffer->bytes, wc->byte_len, &msg) || msg.dst.nid != client->self.nid)
 		lose(client);
-	else if (msg.type == O2IB_MSG_IMMEDIATE)
+	else if (msg.header && le32_to_cpu(msg.header->type) == O2IB_LNET_GET)
+		answer_ping(client, msg.header);
+	else if (msg.header)
 		take_answer(client);
+	if (post_receive(client, buffer))
+		lose(client);
 }
 
 static void send_completed(struct ib_cq *cq, struct ib_wc *wc)
@@ -168,7 +200,7 @@ int talk_prepare(struct client *client)
 
 	if (!buffers)
 		return -ENOMEM;
-	for (i = 0; i < receives() + lanes; i++)
+	for (i = 0; i < receives() + lanes + 1; i++)
 		buffers[i].cqe.done = i < receives() ? received : send_completed;
 	client->addr = ib_dma_map_single(client->id->device, buffers, buffers_size(),
 					 DMA_BIDIRECTIONAL);

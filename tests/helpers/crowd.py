@@ -23,7 +23,7 @@ def load_put(to):
 
 
 def lnet_ping(to):
-    return message(GET, to, bytes(16) + struct.pack("<QIII", 1 << 63, 0, 0, 64))
+    return message(GET, to, struct.pack("<16xQIII", 1 << 63, 0, 0, 64))
 
 
 def lst_ping(to):
