@@ -109,7 +109,7 @@ def crowd_of(lab: Lab, count: int) -> Totals:
 
 
 def crowd(chosen: Namespace) -> dict[str, Totals]:
-    """All dial at once, and each sends a request as it opens."""
+    """Each sends a request as it opens."""
     config = Config(counted=True, memory=CROWDS[chosen.crowd])
     with boot(chosen, config) as lab:
         few = crowd_of(lab, SERVER_CONNS)

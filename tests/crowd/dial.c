@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every client dials as the module loads, and again if that fails. None dials after a loss. */
+/* Clients dial as the module loads, and again if that fails. None dials after a loss. */
 #include <linux/inet.h>
 #include <linux/module.h>
 
@@ -12,6 +12,7 @@
 static char *address = "";
 static char *from = "";
 static u64 server_nid, first_nid;
+static uint at_once = UINT_MAX;
 uint client_count;
 module_param(address, charp, 0);
 MODULE_PARM_DESC(address, "The server's");
@@ -19,6 +20,8 @@ module_param(from, charp, 0);
 MODULE_PARM_DESC(from, "This node's address");
 module_param(server_nid, ullong, 0);
 module_param(first_nid, ullong, 0);
+module_param(at_once, uint, 0);
+MODULE_PARM_DESC(at_once, "The most that are dialling at one time");
 module_param_named(clients, client_count, uint, 0);
 
 struct client *clients;
@@ -27,7 +30,16 @@ atomic_t redials;
 static struct workqueue_struct *dialling;
 static struct rdma_cm_id *anchor;
 static struct ib_pd *pd;
+static atomic_t begun;
 static bool leaving;
+
+static void dial_next(void)
+{
+	u32 next = atomic_fetch_inc(&begun);
+
+	if (next < client_count)
+		queue_work(dialling, &clients[next].dial);
+}
 
 static int make_queues(struct client *client)
 {
@@ -77,6 +89,7 @@ static int established(struct client *client, const struct rdma_conn_param *para
 		return -EPROTO;
 	client->server = ack.src;
 	talk_begin(client);
+	dial_next();
 	return 0;
 }
 
@@ -138,7 +151,7 @@ static void dial(struct work_struct *work)
 	client->id = id;
 	if (rdma_set_reuseaddr(id, 1) ?: rdma_resolve_addr(id, (struct sockaddr *)&own,
 							    (struct sockaddr *)&to, RESOLVE_MS))
-		pr_err_ratelimited("o2ib_crowd: cannot dial\n");
+		pr_err_ratelimited("o2ib_crowd: an address cannot be resolved\n");
 }
 
 static void crowd_stop(void)
@@ -199,8 +212,8 @@ static int __init crowd_init(void)
 	err = clients ? open_device() : -ENOMEM;
 	if (err)
 		crowd_stop();
-	for (i = 0; i < client_count && !err; i++)
-		queue_work(dialling, &clients[i].dial);
+	for (i = 0; i < min(client_count, at_once) && !err; i++)
+		dial_next();
 	return err;
 }
 

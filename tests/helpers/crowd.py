@@ -10,6 +10,8 @@ RUN = "/sys/module/o2ib_crowd/parameters/run"
 ENDLESS = 1 << 62
 LOAD_NET = 999
 PUT, GET, PID = 1, 2, 12345
+# One emulated CPU cannot end more handshakes than this within the timeout.
+ALL_AT_ONCE_MAX, AT_ONCE = 20_000, 5000
 STALL_SECONDS = 90
 
 
@@ -47,6 +49,7 @@ class Crowd:
         server.run("ip route replace 10.0.0.0/8 dev eth1")
         node.run(f"modprobe o2ib_crowd address={server.address} "
                  f"from={node.address} clients={count} lanes={lanes} "
+                 f"at_once={count if count <= ALL_AT_ONCE_MAX else AT_ONCE} "
                  f"server_nid={to} first_nid={first} request={request.hex()}",
                  timeout=600)
 
