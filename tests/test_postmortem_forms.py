@@ -417,3 +417,35 @@ def test_random_damage_to_any_form_never_crashes_it(seed, tmp_path):
             each["understood_lines"] + each["unrecognised_lines"]
             + each["other_lustre_lines"] <= each["lines"]
             for each in json.loads(done.stdout)["inputs"])
+
+
+@pytest.mark.parametrize("text", [
+    'name <b>x</b> is a &amp; b or \\"q\\" here', "ASSERTION( *a == *b ) here",
+    "no such `thing' here"])
+def test_a_clean_log_keeps_what_looks_like_markup(text):
+    whole, _ = read(log([(T0, stock(text))]))
+    assert [each["text"] for each in whole["timeline"]] == [text]
+
+
+@pytest.mark.parametrize("before, marked", [
+    ("<pre>\n", "<b>Deleting messages</b> for {}: connection failed"),
+    ("", "Deleting messages for <b>{}</b>: connection failed"),
+    ("", "*Deleting messages* for {}: connection failed"),
+    ("", "`Deleting messages` for {}: connection failed")])
+def test_emphasis_within_a_message_is_undone(before, marked):
+    assert_same(before + log([(T0, stock(marked.format(B)))]),
+                log([(T0, FAILED)]))
+
+
+SIX = [f"2001:db8::{n}@o2ib" for n in (11, 21, 22)]
+SIX_LOG = (log(loses(SIX[1], T0), "cn1") + log(loses(SIX[2], T0 + 900), "cn2")
+           + log([(T0, stock(f"PUT_NACK from {SIX[0]}"))], "oss1"))
+
+
+@pytest.mark.parametrize("spelling", [SIX[1], "2001:DB8:0:0::21@o2ib0"])
+def test_nids_of_ipv6_are_given_and_chosen(spelling, tmp_path):
+    nids = save(tmp_path, nids=f"cn1: {SIX[0]}\noss1: {spelling}\n")
+    whole, warnings = read(SIX_LOG, "--host-nids", *nids, "--nid", spelling)
+    assert not warnings and whole["incidents_found"] == 2
+    assert [(each["suspect"], each["suspect_node"])
+            for each in whole["incidents"]] == [(SIX[1], "oss1")]

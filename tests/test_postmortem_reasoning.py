@@ -427,3 +427,42 @@ def test_a_node_s_fault_is_found_whoever_saw_what(seed):
         lines += [(T0 + rng.uniform(-200, 200), text)
                   for text in rng.choices(NOISE, k=rng.randrange(50))]
     assert blamed(**nodes) == [("n", FAULTS[fault])]
+
+
+def test_the_server_that_takes_over_has_no_trouble_with_the_old_one():
+    target, spare = "fs-OST0002", "192.0.2.22@o2ib"
+    client = [*times_out(SERVER, T0), (T0 + 1, lost(target, SERVER)),
+              (T0 + 190, restored(target, spare))]
+    found = incident("-", stdin=central({
+        "cn1": client, "cn2": client, "cn3": client,
+        "oss2": [(T0 + 150, f"Lustre: {target}: Will be in recovery for at "
+                  "least 5:00, or until 3 clients reconnect")]}))
+    assert found["suspect"] == SERVER
+    assert len(found["affected"]) == 3 and "oss2" not in str(found["affected"])
+    assert "old server is at 2026-12-25 04:00:01" in found["text"]["outcome"]
+
+
+@pytest.mark.parametrize("back, recovered", [("fs-OST0001", True),
+                                             ("fs-OST0002", False)])
+def test_an_eviction_ends_when_its_target_is_restored(back, recovered):
+    found = incident("-", stdin=central({"cn1": [
+        (T0, "LustreError: 167-0: fs-OST0001-osc-ffff9a00: This client was "
+         "evicted by fs-OST0001; in progress operations using this service "
+         "will fail."),
+        (T0 + 5, restored(back, SERVER))]}))
+    assert found["recovered"] == recovered
+    assert found["first"]["peer"] == (SERVER if recovered else None)
+
+
+@pytest.mark.parametrize("line, cause", [
+    ("hfi1 0000:18:00.0: hfi1_0: logical state changed to PORT_DOWN (0x1)",
+     "link_down"),
+    ("bnxt_en 0000:41:00.0 ens2f0np0: NIC Link is Down", "link_down"),
+    ("ice 0000:41:00.0 ens2f0: NIC Link is Down", "link_down"),
+    ("mlx5_core 0000:3b:00.0: poll_health:819:(pid 0): Fatal error 3 detected",
+     "adapter_failed")])
+def test_a_quoted_fault_of_an_adapter_clears_the_peer(line, cause):
+    text = log([(T0, line), *times_out(SERVER, T0 + 20)], "cn1", "short-iso")
+    found = incident("-", stdin="".join(
+        f"> {each}\n" for each in text.splitlines()).encode())
+    assert (found["suspect_node"], causes(found)) == ("cn1", [cause])

@@ -6,7 +6,7 @@
 #define SLOW_WIRE	0.4
 #define SLOW_PER_BYTE	1e-6
 
-static const enum clue_weight weights[CLUE_KIND_COUNT] = {
+const enum clue_weight clue_weights[CLUE_KIND_COUNT] = {
 	[CLUE_STOPPED]		= WEIGHT_ORDERLY,
 	[CLUE_CLOSED_HERE]	= WEIGHT_ORDERLY,
 	[CLUE_CLOSED_BY_PEER]	= WEIGHT_ORDERLY,
@@ -99,11 +99,6 @@ const char *clue_kind_name(enum clue_kind kind)
 	return names[kind];
 }
 
-enum clue_weight clue_weight(const struct clue *clue)
-{
-	return weights[clue->kind];
-}
-
 bool clue_is_silence(const struct clue *clue)
 {
 	return clue_weight(clue) <= WEIGHT_TIMEOUT || clue->kind == CLUE_RETRIES ||
@@ -127,9 +122,4 @@ bool clue_is_slow(const struct clue *clue)
 {
 	return clue->kind == CLUE_DELIVERED &&
 	       clue->seconds > SLOW_WIRE + clue->bytes * SLOW_PER_BYTE;
-}
-
-bool clue_is_trouble(const struct clue *clue)
-{
-	return clue_weight(clue) >= WEIGHT_NEGOTIATION;
 }

@@ -157,7 +157,12 @@ enum clue_weight {
 	WEIGHT_CRASH,
 };
 
-enum clue_weight clue_weight(const struct clue *clue);
+extern const enum clue_weight clue_weights[];
+
+static inline enum clue_weight clue_weight(const struct clue *clue)
+{
+	return clue_weights[clue->kind];
+}
 
 /* Whether it shows no more than that an answer did not come. These take turns in one fault. */
 bool clue_is_silence(const struct clue *clue);

@@ -111,6 +111,9 @@ bool verdict_names(const struct verdict *verdict, enum cause_id id);
 const char *verdict_how_to_decide(const struct verdict *verdict);
 
 /* Whether such a clue can begin or prolong an incident. */
-bool clue_is_trouble(const struct clue *clue);
+static inline bool clue_is_trouble(const struct clue *clue)
+{
+	return clue_weight(clue) >= WEIGHT_NEGOTIATION;
+}
 
 #endif

@@ -5,19 +5,34 @@
 #include "collection.h"
 #include "common/cli.h"
 
+#define BLOCK_SIZE	(1 << 20)
+
 struct slot {
 	__u64 key;
 	void *value;
 	bool used;
 };
 
-void list_add(struct list *list, void *item)
+void *lasting_new(size_t size)
 {
-	if (list->count == list->room) {
-		list->room = list->room ? 2 * list->room : 4;
-		list->items = cli_need(reallocarray(list->items, list->room, sizeof(*list->items)));
+	static struct list blocks;
+	static size_t left;
+	static char *next;
+
+	size = (size + sizeof(__u64) - 1) & ~(sizeof(__u64) - 1);
+	if (size > left) {
+		left = size > BLOCK_SIZE ? size : BLOCK_SIZE;
+		next = list_new(&blocks, left);
 	}
-	list->items[list->count++] = item;
+	left -= size;
+	next += size;
+	return next - size;
+}
+
+void list_grow(struct list *list)
+{
+	list->room = list->room ? 2 * list->room : 4;
+	list->items = cli_need(reallocarray(list->items, list->room, sizeof(*list->items)));
 }
 
 void *list_new(struct list *list, size_t size)
@@ -166,18 +181,19 @@ __u64 hash_number(__u64 hash, __u64 number)
 
 __u64 hash_bytes(__u64 hash, const char *bytes, size_t length)
 {
-	for (size_t at = 0; at < length; at += sizeof(__u64)) {
-		__u64 word = 0;
+	__u64 word = 0;
 
-		/* A copy of a fixed size is one instruction. */
-		if (length - at >= sizeof(word))
-			memcpy(&word, bytes + at, sizeof(word));
-		else
-			for (size_t i = at; i < length; i++)
-				word = word << 8 | (unsigned char)bytes[i];
+	for (size_t at = 0; at + sizeof(word) < length; at += sizeof(word)) {
+		memcpy(&word, bytes + at, sizeof(word));
 		hash = hash_number(hash, word);
 	}
-	return hash_number(hash, length);
+	/* The last word overlaps the one before: a copy of a fixed size is one instruction. */
+	if (length >= sizeof(word))
+		memcpy(&word, bytes + length - sizeof(word), sizeof(word));
+	else
+		for (size_t i = 0; i < length; i++)
+			word = word << 8 | (unsigned char)bytes[i];
+	return hash_number(hash_number(hash, word), length);
 }
 
 __u64 hash_string(__u64 hash, const char *string)

@@ -5,6 +5,9 @@
 
 #include "common/base.h"
 
+/* Zeroes that are never freed, at less cost than calloc()'s. */
+void *lasting_new(size_t size);
+
 struct list {
 	void **items;
 	size_t count, room;
@@ -24,7 +27,15 @@ static inline void *list_last(const struct list *list)
 	return list_at(list, list->count - 1);
 }
 
-void list_add(struct list *list, void *item);
+void list_grow(struct list *list);
+
+static inline void list_add(struct list *list, void *item)
+{
+	if (list->count == list->room)
+		list_grow(list);
+	list->items[list->count++] = item;
+}
+
 /* Adds a new item of zeroes, and returns it. */
 void *list_new(struct list *list, size_t size);
 /* @compare is given the items themselves. */

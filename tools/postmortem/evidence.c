@@ -42,7 +42,8 @@ struct entry *evidence_add_entry(struct evidence *evidence, struct stream *strea
 		return NULL;
 	}
 	evidence->entries++;
-	entry = list_new(&stream->entries, sizeof(*entry));
+	entry = lasting_new(sizeof(*entry));
+	list_add(&stream->entries, entry);
 	entry->clue = *clue;
 	entry->stream = stream;
 	entry->logged = clue->time;

@@ -150,7 +150,7 @@ static const char *time_of_day(const char *text, struct draft *draft)
 /* Capitals before "kernel" are a host's name. */
 static const char *zone_name(const char *text, struct draft *draft)
 {
-	size_t length = strspn(text, CAPITALS);
+	size_t length = *text >= 'A' && *text <= 'Z' ? strspn(text, CAPITALS) : 0;
 
 	if (length < 3 || length > 5 || !strchr(" ]\",", text[length]) ||
 	    !strncmp(text + length, " kernel", strlen(" kernel")))

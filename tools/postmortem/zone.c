@@ -33,7 +33,7 @@ static struct hour {
 	int number;
 	time_t start;
 	bool twice;
-} hours[2];
+} hours[64];	/* by year, since a line is also tried with a made-up one */
 
 static int two_digits(const char *text)
 {
@@ -98,7 +98,7 @@ double zone_seconds(struct tm date, double previous, bool *twice)
 {
 	int number = ((date.tm_year * 12 + date.tm_mon) * 32 + date.tm_mday) * 24 + date.tm_hour;
 	int within = date.tm_min * 60 + date.tm_sec;
-	struct hour *hour = &hours[date.tm_year & 1];
+	struct hour *hour = &hours[date.tm_year % ARRAY_SIZE(hours)];
 	double seconds;
 
 	if (hour->number != number) {

@@ -199,13 +199,17 @@ static void find_lone_doubts(const struct list *entries)
 
 static void read_node(const struct evidence *evidence, const struct list *entries)
 {
+	bool of_itself = false;
 	struct entry *entry;
 
 	for_each(entry, entries) {
 		entry->stream->node->server |= entry->role == ROLE_OF_SERVER;
 		read_own_nid(evidence, entry);
 		read_beside_neighbours(entries, entry_at);
+		of_itself |= is_port_down(entry) || entry->clue.kind == CLUE_IN_RECOVERY;
 	}
+	if (!of_itself)
+		return;
 	find_holds(entries);
 	excuse_boots(entries);
 	match_ports(entries);

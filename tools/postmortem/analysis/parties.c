@@ -58,8 +58,13 @@ static void add_episode(struct cast *cast, const struct episode *episode)
 
 	if (end_party(&episode->ends[1]))
 		parties[1] = party_at(cast, &episode->ends[1]);
-	for_each(entry, &episode->entries)
-		saw[entry->stream->node != episode->ends[0].node] |= clue_is_trouble(&entry->clue);
+	for_each(entry, &episode->entries) {
+		const struct node *node = entry->stream->node;
+
+		/* The server that takes a target over has no trouble with the one that lost it. */
+		if (!(bystander && node->server && episode_is_of_failover(episode)))
+			saw[node != episode->ends[0].node] |= clue_is_trouble(&entry->clue);
+	}
 	for (int end = 0; end < 2 && parties[end]; end++) {
 		struct party *party = parties[end], *other = parties[!end];
 

@@ -60,6 +60,8 @@ static int best_clock_first(const void *left, const void *right)
 
 int timeline_compare(const struct entry *a, const struct entry *b)
 {
+	if (a->stream == b->stream && a->clue.time != b->clue.time)
+		return a->clue.time < b->clue.time ? -1 : 1;
 	return COMPARE(timeline_number(a), timeline_number(b)) ?:
 	       COMPARE(a->clue.time, b->clue.time) ?: COMPARE(a->stream->rank, b->stream->rank) ?:
 	       COMPARE(a->order, b->order) ?:
@@ -86,12 +88,16 @@ static void sort_timeline(struct list *timeline)
 {
 	struct key *keys = cli_need(calloc(timeline->count + 1, sizeof(*keys)));
 	struct entry *entry;
+	size_t sorted = 1;
 
 	for_each(entry, timeline)
 		keys[entry_at] = (struct key) {
 			timeline_number(entry), entry->stream->rank, entry->clue.time, entry,
 		};
-	qsort(keys, timeline->count, sizeof(*keys), by_key);
+	while (sorted < timeline->count && by_key(keys + sorted - 1, keys + sorted) <= 0)
+		sorted++;
+	if (sorted < timeline->count)
+		qsort(keys, timeline->count, sizeof(*keys), by_key);
 	for (size_t i = 0; i < timeline->count; i++)
 		timeline->items[i] = keys[i].entry;
 	free(keys);

@@ -10,7 +10,7 @@
 #include "shapes.h"
 
 #define KEY_SIZE	sizeof(__u32)
-#define BUCKET_BITS	13
+#define BUCKET_BITS	15
 #define BUCKETS		(1 << BUCKET_BITS)
 
 /* Postings are numbered from 1, in the order of the shapes. */
@@ -103,16 +103,27 @@ const struct shape *index_find(struct index *index, const struct message *messag
 {
 	const struct shape *found = NULL;
 	size_t best = (size_t)-1;
+	const __u16 *buckets;
 	struct match tried;
 
 	if (!index->buckets)
 		build(index);
+	buckets = index->buckets;
 	index->searches++;
-	for (size_t at = 0; at + KEY_SIZE <= message->length; at++) {
-		__u32 key = key_at(message->text + at);
+	for (size_t at = 0, length = message->length; at + KEY_SIZE <= length; at++) {
+		const char *text = message->text + at;
+		__u32 key;
 
-		for (size_t i = index->buckets[bucket_of(key)]; i && i < best;
-		     i = index->postings[i].next) {
+		/* Most of a message passes here, with one branch for four looks. */
+		while (at + KEY_SIZE + 4 <= length &&
+		       !(buckets[bucket_of(key_at(text))] | buckets[bucket_of(key_at(text + 1))] |
+			 buckets[bucket_of(key_at(text + 2))] |
+			 buckets[bucket_of(key_at(text + 3))])) {
+			at += 4;
+			text += 4;
+		}
+		key = key_at(text);
+		for (size_t i = buckets[bucket_of(key)]; i && i < best; i = index->postings[i].next) {
 			struct posting *posting = &index->postings[i];
 
 			if (posting->key != key || posting->tried == index->searches)

@@ -7,6 +7,7 @@
 #include "common/format.h"
 #include "common/nid.h"
 #include "match.h"
+#include "postmortem/collection.h"
 
 #define ADDRESS_MAX	64
 
@@ -19,6 +20,20 @@ static bool is_nid(char byte)
 static bool is_of_address(char byte)
 {
 	return (byte >= '0' && byte <= ':') || byte == '.' || (byte >= 'a' && byte <= 'f');
+}
+
+/* A log names the same few again and again. */
+static __u64 read_nid(const char *text, size_t length)
+{
+	static struct { __u64 key, nid; } seen[1024];
+	__u64 key = hash_bytes(0, text, length);
+	size_t at = key % ARRAY_SIZE(seen);
+
+	if (seen[at].key != key) {
+		seen[at].key = key;
+		seen[at].nid = nid_of_any_net(text, length);
+	}
+	return seen[at].nid;
 }
 
 /* If the '@' at @text makes a NID of what was copied before @to, returns the rest's length. */
@@ -35,7 +50,7 @@ static size_t take_nid(const char *text, const char *start, char **to, __u64 *ni
 		before = text - 1 - (const char *)memrchr(text - before, ':', before);
 	/* The word before an address may end as one begins. */
 	for (; before && after > 1; before--) {
-		*nid = nid_of_any_net(text - before, before + after);
+		*nid = read_nid(text - before, before + after);
 		if (*nid) {
 			*to -= before;
 			return after;
@@ -49,11 +64,22 @@ static size_t take_nid(const char *text, const char *start, char **to, __u64 *ni
 void message_prepare(struct message *message, const char *text)
 {
 	char *to = message->text, *end = to + sizeof(message->text) - 1;
+	const char *gap = strstr(text, "  ");
 	size_t nids = 0;
 
 	while (*text && to < end) {
-		size_t length = 0;
+		const char *stop = strchrnul(text, '@');
+		size_t length;
 
+		if (gap && gap < text)
+			gap = strstr(text, "  ");
+		length = (gap && gap < stop ? gap : stop) - text;
+		if (length) {
+			length = length < (size_t)(end - to) ? length : (size_t)(end - to);
+			to = mempcpy(to, text, length);
+			text += length;
+			continue;
+		}
 		if (*text == '@' && nids < MATCH_NIDS)
 			length = take_nid(text, message->text, &to, &message->nids[nids]);
 		nids += length > 0;
@@ -73,7 +99,7 @@ static const char *match_word(const char *text, struct match *match)
 	char *word = match->words[match->words[0][0] ? 1 : 0];
 	size_t length = strcspn(text, " ,;:()");
 
-	snprintf(word, MATCH_WORD_SIZE, "%.*s", (int)length, text);
+	*(char *)mempcpy(word, text, length < MATCH_WORD_SIZE ? length : MATCH_WORD_SIZE - 1) = '\0';
 	make_printable(word);
 	return length ? text + length : NULL;
 }
@@ -82,6 +108,12 @@ static const char *match_number(const char *text, char field, struct match *matc
 {
 	char *end;
 
+	/* Most numbers are only stepped over. */
+	if (field == 'd' && isdigit(*text)) {
+		while (isdigit(*text))
+			text++;
+		return text;
+	}
 	if (field == 'x' || field == 'c') {
 		__u64 value = strtoull(text, &end, 16);
 
@@ -123,8 +155,8 @@ static const char *match_run(const struct message *message, const char *text, co
 	for (; text && *at && *at != '*'; at++) {
 		if (*at == '%')
 			text = match_field(message, text, *++at, match);
-		else
-			text = *text == *at ? text + 1 : NULL;
+		else if (*text++ != *at)
+			return NULL;
 	}
 	if (text)
 		*shape = at;

@@ -156,16 +156,17 @@ static const char *skip_prefix(const char *text)
 	static const char *const prefixes[] = {
 		"@@@ ", "### ", "ko2iblnd: ", "lnet: ", "NMI watchdog: ", "watchdog: ", "rcu: ",
 	};
-	size_t code = strspn(text, "0123456789abcdef");
+	size_t code = isxdigit(*text) ? strspn(text, "0123456789abcdef") : 0;
 
 	if (code && code <= 3 && text[code] == '-' && isxdigit(text[code + 1]) &&
 	    text[code + 2] == ':')
 		text += code + 3;
-	text += strspn(text, " ");
+	while (*text == ' ')
+		text++;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (*text == *prefixes[i] && !strncmp(text, prefixes[i], strlen(prefixes[i])))
 			text += strlen(prefixes[i]);
-	return text + strspn(text, " ");
+	return *text == ' ' ? text + strspn(text, " ") : text;
 }
 
 static bool read_lustre(enum speaker speaker, const char *text, struct reading *reading)

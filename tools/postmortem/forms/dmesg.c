@@ -38,11 +38,15 @@ static bool is_key(const char *text)
 
 bool kmsg_take(struct forms *forms, const char *text, const struct origin *origin)
 {
-	size_t quoting = strspn(text, "> "), label = 0;
-	const char *time = find_time(text + quoting), *flag;
+	size_t quoting, label = 0;
+	const char *time, *flag;
 	struct speaker *speaker;
 	__u64 microseconds;
 
+	if (!strchr(text, ';') && !strchr(text, '='))
+		return false;
+	quoting = quoting_length(text);
+	time = find_time(text + quoting);
 	if (!time) {
 		label = label_length(text + quoting, strlen(text + quoting));
 		time = label ? find_time(text + quoting + label) : NULL;
@@ -80,7 +84,7 @@ static bool is_minute(const char *text, size_t length)
 char *dmesg_add_up(struct forms *forms, struct buffer *to, char *text)
 {
 	char *open = strchr(text, '['), *close = open ? strchr(open, ']') : NULL, *number, *end;
-	const char *start = text + strspn(text, "> ");
+	const char *start = text + quoting_length(text);
 	struct speaker *speaker;
 	double step;
 

@@ -319,7 +319,7 @@ static void end_paragraph(struct forms *forms)
 
 void folds_put(struct forms *forms, char *text, const struct origin *origin)
 {
-	size_t body = strspn(text, "> ");
+	size_t body = quoting_length(text);
 	struct piece *piece, *last = list_last(&forms->paragraph);
 
 	if (last && *text == '>' && awaits_angle(last))

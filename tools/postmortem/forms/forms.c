@@ -193,7 +193,7 @@ void escaped_put(struct forms *forms, char *text, const struct origin *origin)
 		if (start == text && (*at == '#' || at[1] == 'x'))
 			shared = envelope_length(text, at);
 		buffer_add(part, start, at - start);
-		markup_strip(part->s);
+		markup_strip(forms, part->s);
 		folds_put(forms, part->s, &whole);
 		buffer_set(part, text, shared);
 		at += length;
@@ -205,7 +205,7 @@ void escaped_put(struct forms *forms, char *text, const struct origin *origin)
 		buffer_add_string(part, start);
 		start = part->s;
 	}
-	markup_strip(start);
+	markup_strip(forms, start);
 	folds_put(forms, start, origin);
 }
 
@@ -213,7 +213,7 @@ void escaped_put(struct forms *forms, char *text, const struct origin *origin)
 static void unwall(char *text)
 {
 	static const char start[] = "Message from syslogd";
-	char *host = text + strspn(text, "> ");
+	char *host = text + quoting_length(text);
 	struct text head;
 	const char *date;
 

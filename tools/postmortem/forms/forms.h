@@ -42,8 +42,14 @@ void forms_free(struct forms *forms);
 bool forms_need_all(const struct forms *forms);
 void forms_ask_for_all(struct forms *forms);
 
-/* How many of the first bytes are printable ASCII that escapes nothing. */
-size_t forms_plain_length(const char *text, size_t length);
+static inline size_t quoting_length(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] == '>' || text[length] == ' ')
+		length++;
+	return length;
+}
 
 /* Lines that say whose the next ones are. */
 

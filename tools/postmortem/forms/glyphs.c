@@ -87,7 +87,8 @@ static const char *add_spelled(struct buffer *to, const char *text, const char *
 	return text + 1;
 }
 
-size_t forms_plain_length(const char *text, size_t length)
+/* How many of the first bytes are printable ASCII that escapes nothing. */
+static size_t plain_length(const char *text, size_t length)
 {
 	size_t at = 0;
 
@@ -100,6 +101,9 @@ size_t forms_plain_length(const char *text, size_t length)
 		memcpy(halves, &bytes, sizeof(halves));
 		if (halves[0] | halves[1])
 			break;
+		/* The last chunk overlaps the one before. */
+		if (at && at + sizeof(CHUNK) < length && at + 2 * sizeof(CHUNK) > length)
+			at = length - 2 * sizeof(CHUNK);
 	}
 	while (at < length && !IS_ODD((signed char)text[at]))
 		at++;
@@ -116,7 +120,7 @@ char *glyphs_clean(struct buffer *to, const char *text, size_t length)
 	while (text < end) {
 		const char *start = text;
 
-		text += forms_plain_length(text, end - text);
+		text += plain_length(text, end - text);
 		buffer_add(to, start, text - start);
 		if (text == end)
 			break;

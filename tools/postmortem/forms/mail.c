@@ -11,9 +11,10 @@
 
 static bool has_header(const char *text, size_t length, const char *encoding)
 {
-	struct text header = format_text("Content-Transfer-Encoding: %s", encoding);
+	static const char name[] = "Content-Transfer-Encoding: ";
 
-	return length >= strlen(header.s) && !strncasecmp(text, header.s, strlen(header.s));
+	return length >= strlen(name) + strlen(encoding) && !strncasecmp(text, name, strlen(name)) &&
+	       !strncasecmp(text + strlen(name), encoding, strlen(encoding));
 }
 
 static void read_header(struct forms *forms, const char *text, size_t length,

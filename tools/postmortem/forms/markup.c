@@ -6,6 +6,8 @@
 #include "stages.h"
 
 #define TAG_MAX		1024
+/* What markup may begin with */
+#define SIGNS		"<&{}\\`*"
 
 static bool is_listed(const char *list, const char *name, size_t length)
 {
@@ -121,7 +123,7 @@ static size_t markup(const char *text, char before, const char **plain)
 
 static bool strip_once(char *text)
 {
-	char *to = strpbrk(text, "<&{}\\`*");
+	char *to = strpbrk(text, SIGNS);
 	bool again = false;
 
 	for (const char *from = to; from && *from;) {
@@ -141,8 +143,50 @@ static bool strip_once(char *text)
 	return again;
 }
 
-void markup_strip(char *text)
+/* Whether the markup at @at, in @message, could as well be what the kernel wrote. */
+static bool may_be_meant(const char *message, const char *at, size_t length)
 {
+	const char *word = memrchr(message, ' ', at - message) ?: message;
+
+	if (!at[length] || memchr(word, '@', at - word))
+		return false;
+	switch (*at) {
+	case '<':
+		return !memchr(at, ' ', length);
+	case '&':
+		return starts(at, "&amp;") && at[length + strspn(at + length, "#" DIGITS) +
+						  letters(at + length)] != ';' && at[length] != '#';
+	case '\\':
+		return at[1] == '"';
+	case '*':
+	case '`':
+		/* Only one that closes shows emphasis, and not that of "ASSERTION( *a == *b )". */
+		return is_among(at[-1], " (!") || isalnum((unsigned char)at[length]);
+	default:
+		return false;
+	}
+}
+
+/* Whether it is a line of Lustre's with nothing that only a page or a ticket would have. */
+static bool is_clean(const char *text, const char *first)
+{
+	const char *message = strstr(text, "LNet") ?: strstr(text, "Lustre");
+	const char *plain;
+
+	if (!message || first < message || text[strspn(text, " -")] == '"')
+		return false;
+	for (const char *at = first; at; at = strpbrk(at + 1, SIGNS)) {
+		size_t length = markup(at, at[-1], &plain);
+
+		if (length && !may_be_meant(message, at, length))
+			return false;
+	}
+	return true;
+}
+
+void markup_strip(struct forms *forms, char *text)
+{
+	const char *first;
 	size_t initials = 0;
 
 	/* The line that opens a block of Markdown may name a language. */
@@ -155,6 +199,12 @@ void markup_strip(char *text)
 		initials++;
 	if (starts(text + initials, "> "))
 		memset(text, ' ', initials);
+	first = strpbrk(text, SIGNS);
+	if (!first)
+		return;
+	forms->is_page |= *text == '<' && html_tag(text);
+	if (!forms->is_page && is_clean(text, first))
+		return;
 	/* A page that quotes a page has "&amp;gt;". */
 	if (strip_once(text))
 		strip_once(text);

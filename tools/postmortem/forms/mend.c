@@ -106,6 +106,8 @@ static size_t sign_length(const char *text)
 	};
 	size_t before = *text == ' ';
 
+	if (isalnum((unsigned char)text[before]) && (text[before] | 0x20) != 'a')
+		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
 		size_t length = strlen(signs[i]);
 
@@ -138,7 +140,8 @@ static void restore_signs(char *text)
 	char *to = text, *word = text;
 
 	for (const char *from = text; *from;) {
-		size_t length = is_among(*from, " @([{<_%") ? sign_length(from) : 0;
+		size_t length = !isalnum((unsigned char)*from) && is_among(*from, " @([{<_%") ?
+					sign_length(from) : 0;
 
 		if (length && were_one(word, to, from + length)) {
 			*to++ = '@';

@@ -54,6 +54,8 @@ struct forms {
 	bool printable;		/* it has been seen */
 	bool declared;		/* by a header */
 
+	bool is_page;		/* a line has begun with a tag of HTML */
+
 	struct list paragraph;
 	size_t hard_width;	/* of a terminal that an earlier paragraph was copied from */
 	struct origin blank;	/* an empty line after it, if that has a number */
@@ -112,7 +114,7 @@ void kmsg_end(struct forms *forms, struct speaker *speaker);
 
 /* Splits it where a newline was escaped. */
 void escaped_put(struct forms *forms, char *text, const struct origin *origin);
-void markup_strip(char *text);
+void markup_strip(struct forms *forms, char *text);
 
 void folds_put(struct forms *forms, char *text, const struct origin *origin);
 void folds_end(struct forms *forms);

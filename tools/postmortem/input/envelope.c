@@ -35,15 +35,35 @@ static const char *field(const char *text, const char *characters)
 	return length && text[length] == ':' ? text + length + 1 : NULL;
 }
 
+/* The same for a number, whose value goes to @value. */
+static const char *number_field(const char *text, __u32 *value)
+{
+	const char *at = text;
+
+	for (*value = 0; at && *at >= '0' && *at <= '9'; at++)
+		*value = *value * 10 + *at - '0';
+	return at != text && *at == ':' ? at + 1 : NULL;
+}
+
+/* Setting strstr() up takes longer than this whole search. */
+static const char *find_site_end(const char *site)
+{
+	for (const char *at = site; (at = strchr(at, '(')); at++)
+		if (at[1] == ')' && at[2] == ')')
+			return at;
+	return NULL;
+}
+
 /* Reads "pid:extpid:(file:line:function()) ", if it is there. */
 static const char *read_site(const char *text, struct envelope *envelope)
 {
-	const char *site = field(field(text, DIGITS), DIGITS);
-	const char *end = site && *site == '(' ? strstr(site, "())") : NULL;
+	__u32 pid, other;
+	const char *site = number_field(number_field(text, &pid), &other);
+	const char *end = site && *site == '(' ? find_site_end(site) : NULL;
 
 	if (!end)
 		return text;
-	envelope->pid = strtoul(text, NULL, 10);
+	envelope->pid = pid;
 	envelope->site_text = site + 1;
 	envelope->site = hash_bytes(0, site, end - site);
 	if (!strncmp(site, "(o2iblnd", strlen("(o2iblnd")))
@@ -76,15 +96,15 @@ static bool read_debug_log(const char *text, struct envelope *envelope)
 /* Whether the message, or the head that Lustre gives it, begins here. */
 static bool read_message(const char *text, struct envelope *envelope)
 {
-	if (!strncmp(text, "Kernel panic - ", strlen("Kernel panic - "))) {
+	if (*text == 'K' && !strncmp(text, "Kernel panic - ", strlen("Kernel panic - "))) {
 		envelope->author = AUTHOR_KERNEL;
 		envelope->message = text;
 		return true;
 	}
 	for (size_t i = 0; (*text == 'L' || *text == 'k') && i < ARRAY_SIZE(tags); i++) {
-		size_t length = strlen(tags[i].text);
+		size_t length = text[1] == tags[i].text[1] ? strlen(tags[i].text) : 0;
 
-		if (!strncmp(text, tags[i].text, length)) {
+		if (length && !strncmp(text, tags[i].text, length)) {
 			text += length + strspn(text + length, " ");
 			envelope->author = tags[i].author;
 			envelope->message = read_site(text, envelope);
@@ -254,9 +274,12 @@ static const char *read_label(struct head *head, const char *word)
 	if (!length || word[length] != ':' || is_level(word, length) || is_prompt(word, length) ||
 	    (length <= strlen("kernel") && !strncmp(word, &"kernel"[strlen("kernel") - length], length)))
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(tags); i++)
-		if (memmem(word, length + 1, tags[i].text, strlen(tags[i].text)))
+	for (size_t i = 0; i < ARRAY_SIZE(tags); i++) {
+		size_t size = strlen(tags[i].text);
+
+		if (size <= length + 1 && !memcmp(word + length + 1 - size, tags[i].text, size))
 			return NULL;
+	}
 	add_label(head->envelope, word, length);
 	return word + length;
 }
@@ -331,17 +354,26 @@ static bool is_sentence(const struct head *head)
 	       (envelope->time ? envelope->words > 1 || head->words > 1 : envelope->words > 0);
 }
 
+static bool has_tag(const char *text)
+{
+	for (const char *at = text; (at = strchr(at, 'L')); at++)
+		if (!strncmp(at, "LNet", strlen("LNet")) || !strncmp(at, "Lustre", strlen("Lustre")))
+			return true;
+	return strstr(text, "kernel: ");
+}
+
 /* The kernel's own messages have no tag, so they count only where a message may begin. */
 static bool read_kernel(const struct head *head, const char *word)
 {
 	struct envelope *envelope = head->envelope;
-	const char *start = envelope->rest + strspn(envelope->rest, " :]");
-	bool first = start + strspn(start, " ?[<") == word;
+	const char *start;
+	bool first;
 
-	if (head->tagged ? !envelope->of_kernel || !first : head->words > !!envelope->time)
+	if (!head->tagged && has_tag(word))
 		return false;
-	if (!head->tagged &&
-	    (strstr(word, "kernel: ") || strstr(word, "LNet") || strstr(word, "Lustre")))
+	start = envelope->rest + strspn(envelope->rest, " :]");
+	first = start + strspn(start, " ?[<") == word;
+	if (head->tagged ? !envelope->of_kernel || !first : head->words > !!envelope->time)
 		return false;
 	if (!catalogue_is_kernels(first ? start : word))
 		return false;

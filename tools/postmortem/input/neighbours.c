@@ -7,6 +7,8 @@
 /* How far away a line of the same event may be. */
 #define REACH_LINES	64
 #define REACH_SECONDS	2
+/* An evicted client has dropped its locks and connected again by then. */
+#define RETURN_SECONDS	300
 
 /* So many characters tell the lines of a failed registration apart. */
 #define WORDING		8
@@ -68,6 +70,23 @@ static void borrow_peer(const struct list *entries, size_t index)
 		entry->clue.silent = lender->clue.silent;
 		entry->clue.peer = lender->clue.peer;
 		entry->inferred = true;
+	}
+}
+
+/* If no earlier line gave the NID of a target, that of its return does. */
+static void borrow_target(const struct list *entries, size_t index)
+{
+	struct entry *entry = entries->items[index];
+	const struct entry *other;
+
+	for (int i = 1; i <= REACH_LINES && (other = list_at(entries, index + i)) &&
+			other->logged - entry->logged <= RETURN_SECONDS; i++) {
+		if (other->clue.kind == CLUE_TARGET_RESTORED && entry_name(other) &&
+		    !strcmp(entry_name(other), entry_name(entry))) {
+			entry->clue.peer = other->clue.peer;
+			entry->inferred = other->clue.peer;
+			return;
+		}
 	}
 }
 
@@ -139,6 +158,8 @@ void neighbours_consult(struct stream *stream)
 	for_each(entry, entries)
 		if (entry->role == ROLE_NEEDS_PEER)
 			borrow_peer(entries, entry_at);
+		else if (entry->role == ROLE_NEEDS_TARGET && !entry->clue.peer && entry_name(entry))
+			borrow_target(entries, entry_at);
 	for_each(entry, entries)
 		if (entry->role == ROLE_TIMEOUT_PEER)
 			finish_timeout(entries, entry_at);

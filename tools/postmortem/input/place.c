@@ -164,6 +164,20 @@ static void open_line(struct place *place, const char *text, const struct origin
 		guess_message(place, origin, envelope);
 }
 
+static bool is_ascii(const char *text, size_t length)
+{
+	__u64 all = 0, word;
+	size_t at = 0;
+
+	for (; at + sizeof(word) <= length; at += sizeof(word)) {
+		memcpy(&word, text + at, sizeof(word));
+		all |= word;
+	}
+	for (; at < length; at++)
+		all |= (unsigned char)text[at];
+	return !(all & 0x8080808080808080ULL);
+}
+
 /* Hands on the line that was last opened, so many @times. */
 static void deliver(struct place *place, const struct calendar *calendar, struct envelope *envelope,
 		    __u32 times)
@@ -178,7 +192,7 @@ static void deliver(struct place *place, const struct calendar *calendar, struct
 	envelope->copy = hash_number(envelope->copy, place->results);
 	if (envelope->stamp.kind == STAMP_UPTIME)
 		envelope->copy += place->boots;
-	if (forms_plain_length(place->line.text, place->length) < place->length)
+	if (!is_ascii(place->line.text, place->length))
 		make_printable(place->line.text);
 	/* Up to a limit, as if the log had each of them. */
 	if (times > 1 && place->repeats + times > REPEATS_MAX) {
@@ -379,11 +393,25 @@ static bool begins_with_time(const char *text, size_t length)
 	       (text[4] == '-' && text[7] == '-' && text[13] == ':');
 }
 
+/* The same for "LNetError: ", and for "cn011: [ 98.934022] " from pdsh. */
+static bool begins_as_message(const char *text)
+{
+	const char *rest = strchr(text, ' ');
+
+	if (!rest || rest == text || rest[-1] != ':')
+		return false;
+	if (!strncmp(text, "LNet", strlen("LNet")) || !strncmp(text, "Lustre", strlen("Lustre")))
+		return isdigit((unsigned char)rest[1]);
+	/* Ansible's "ok: [192.0.2.1]" has no digit in its first word. */
+	return isdigit((unsigned char)rest[-1 - (rest - text > 1)]) &&
+	       begins_with_time(rest + 1, strnlen(rest + 1, 16));
+}
+
 static bool take_heading(struct place *place, const char *text, const struct origin *origin)
 {
 	enum heading_kind kind;
 
-	if (begins_with_time(text, strnlen(text, 16)))
+	if (begins_with_time(text, strnlen(text, 16)) || begins_as_message(text))
 		return false;
 	place->in_report |= !strncmp(text, "Incident 1: ", strlen("Incident 1: ")) ||
 			    !strcmp(text, "Timeline");
@@ -407,7 +435,7 @@ static bool take_heading(struct place *place, const char *text, const struct ori
 static void take_plain(char *text, const struct origin *origin, void *data)
 {
 	struct place *place = data;
-	const char *body = text + strspn(text, "> ");
+	const char *body = text + quoting_length(text);
 	struct calendar calendar;
 	struct envelope envelope;
 

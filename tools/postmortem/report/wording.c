@@ -182,6 +182,21 @@ char *incident_affected(const struct incident *incident)
 	return memory_close(&prose);
 }
 
+/* The last trouble, but for what the new server's start brought. */
+static const struct entry *last_before_failover(const struct incident *incident)
+{
+	const struct entry *entry, *last = incident->lead->first;
+	const struct episode *episode;
+
+	for_each(episode, &incident->episodes)
+		for_each(entry, &episode->entries)
+			if (!episode_is_of_failover(episode) && clue_is_trouble(&entry->clue) &&
+			    timeline_number(entry) == timeline_number(last) &&
+			    timeline_compare(entry, last) > 0)
+				last = entry;
+	return last;
+}
+
 char *incident_outcome(const struct incident *incident)
 {
 	const struct entry *sequel = incident->lead->sequel;
@@ -197,7 +212,7 @@ char *incident_outcome(const struct incident *incident)
 		fputs("No lasting failure is recorded.", to);
 	else if (count_moves(incident))
 		fprintf(to, "The service failed over. The last trouble with its old server is at %s.",
-			timeline_time(incident->end).s);
+			timeline_time(last_before_failover(incident)).s);
 	else
 		fprintf(to, "No recovery is recorded; the last trouble is at %s.",
 			timeline_time(incident->end).s);
