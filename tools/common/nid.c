@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <arpa/inet.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,6 +71,24 @@ static bool is_address(const char *address, const char *net)
 	       inet_pton(strchr(address, ':') ? AF_INET6 : AF_INET, address, &binary) == 1;
 }
 
+/* Writes it as the kernel does: IPv6 in its short form, and no number for net 0. */
+static void respell(struct named *named)
+{
+	char *at = strchr(named->text, '@'), address[INET6_ADDRSTRLEN];
+	struct text net = format_text("%s", at + 1);
+	struct in6_addr binary;
+	size_t length = strlen(net.s);
+
+	*at = '\0';
+	if (length > 1 && net.s[length - 1] == '0' && !strchr(DIGITS, net.s[length - 2]))
+		net.s[length - 1] = '\0';
+	if (inet_pton(AF_INET6, named->text, &binary) == 1)
+		inet_ntop(AF_INET6, &binary, address, sizeof(address));
+	else
+		snprintf(address, sizeof(address), "%.*s", (int)sizeof(address) - 1, named->text);
+	snprintf(named->text, sizeof(named->text), "%s@%.15s", address, net.s);
+}
+
 __u64 nid_of_any_net(const char *text, size_t length)
 {
 	struct named named;
@@ -87,6 +106,8 @@ __u64 nid_of_any_net(const char *text, size_t length)
 	if (!is_address(named.text, at + 1))
 		return 0;
 	*at = '@';
+	respell(&named);
+	at = strchr(named.text, '@');
 	return enrol(&named, is_net(at + 1, "o2ib") ? strtoul(at + 5, NULL, 10) % OTHER_NETS :
 						      OTHER_NETS | hash_of(at) % OTHER_NETS);
 }

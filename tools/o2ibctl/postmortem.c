@@ -87,8 +87,8 @@ static void take_option(struct options *options, int option)
 
 	switch (option) {
 	case 'n':
-		report->filter.nid = nid_of_any_net(optarg, strlen(optarg)) ?
-					     optarg : cli_pattern("--nid", optarg);
+		report->filter.nid = nid_name(nid_of_any_net(optarg, strlen(optarg))) ?:
+				     cli_pattern("--nid", optarg);
 		break;
 	case 's':
 		options->since = optarg;

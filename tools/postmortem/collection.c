@@ -181,11 +181,12 @@ __u64 hash_number(__u64 hash, __u64 number)
 
 __u64 hash_bytes(__u64 hash, const char *bytes, size_t length)
 {
-	__u64 word = 0;
+	__u64 word = 0, sum = length;
 
+	/* No word waits for the one before, so the CPU mixes several at once. */
 	for (size_t at = 0; at + sizeof(word) < length; at += sizeof(word)) {
 		memcpy(&word, bytes + at, sizeof(word));
-		hash = hash_number(hash, word);
+		sum = sum * 0x9e3779b97f4a7c15ULL + hash_number(0, word);
 	}
 	/* The last word overlaps the one before: a copy of a fixed size is one instruction. */
 	if (length >= sizeof(word))
@@ -193,7 +194,7 @@ __u64 hash_bytes(__u64 hash, const char *bytes, size_t length)
 	else
 		for (size_t i = 0; i < length; i++)
 			word = word << 8 | (unsigned char)bytes[i];
-	return hash_number(hash_number(hash, word), length);
+	return hash_number(hash_number(hash, word), sum);
 }
 
 __u64 hash_string(__u64 hash, const char *string)

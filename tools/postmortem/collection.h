@@ -5,6 +5,9 @@
 
 #include "common/base.h"
 
+#define LIST_AHEAD	4
+#define CACHE_LINE	64
+
 /* Zeroes that are never freed, at less cost than calloc()'s. */
 void *lasting_new(size_t size);
 
@@ -15,11 +18,21 @@ struct list {
 
 /* The list may grow meanwhile. It holds no NULL. */
 #define for_each(item, list) \
-	for (size_t item##_at = 0; ((item) = list_at(list, item##_at)); item##_at++)
+	for (size_t item##_at = 0; ((item) = list_walk(list, item##_at)); item##_at++)
 
 static inline void *list_at(const struct list *list, size_t index)
 {
 	return index < list->count ? list->items[index] : NULL;
+}
+
+/* The items of a long list are seldom in the cache, so this asks for one that is further on. */
+static inline void *list_walk(const struct list *list, size_t index)
+{
+	if (index + LIST_AHEAD < list->count) {
+		__builtin_prefetch(list->items[index + LIST_AHEAD]);
+		__builtin_prefetch((char *)list->items[index + LIST_AHEAD] + CACHE_LINE);
+	}
+	return list_at(list, index);
 }
 
 static inline void *list_last(const struct list *list)

@@ -128,14 +128,20 @@ void tally_find(struct incident *incident)
 {
 	const struct episode *episode;
 	const struct entry *entry;
-	bool by_server = false;
+	bool by_server = false, may_echo = false;
 
-	for_each(episode, &incident->episodes)
-		for_each(entry, &episode->entries)
-			by_server |= entry->clue.kind == CLUE_EVICTED &&
-				     entry->role == ROLE_OF_SERVER;
 	for_each(episode, &incident->episodes) {
-		find_echoes(episode, by_server);
+		for_each(entry, &episode->entries) {
+			enum clue_kind kind = entry->clue.kind;
+
+			by_server |= kind == CLUE_EVICTED && entry->role == ROLE_OF_SERVER;
+			may_echo |= kind == CLUE_EVICTED || kind == CLUE_CRASH ||
+				    kind == CLUE_BULK_FAILED;
+		}
+	}
+	for_each(episode, &incident->episodes) {
+		if (may_echo)
+			find_echoes(episode, by_server);
 		add_episode(&incident->tally, episode);
 	}
 }

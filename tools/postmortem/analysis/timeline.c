@@ -84,11 +84,12 @@ static int by_key(const void *left, const void *right)
 	       COMPARE(a->rank, b->rank) ?: timeline_compare(a->entry, b->entry);
 }
 
-static void sort_timeline(struct list *timeline)
+/* Returns how many timelines there are. */
+static size_t sort_timeline(struct list *timeline)
 {
 	struct key *keys = cli_need(calloc(timeline->count + 1, sizeof(*keys)));
 	struct entry *entry;
-	size_t sorted = 1;
+	size_t sorted = 1, timelines = 0;
 
 	for_each(entry, timeline)
 		keys[entry_at] = (struct key) {
@@ -98,14 +99,17 @@ static void sort_timeline(struct list *timeline)
 		sorted++;
 	if (sorted < timeline->count)
 		qsort(keys, timeline->count, sizeof(*keys), by_key);
-	for (size_t i = 0; i < timeline->count; i++)
+	for (size_t i = 0; i < timeline->count; i++) {
 		timeline->items[i] = keys[i].entry;
+		timelines += !i || keys[i].timeline != keys[i - 1].timeline;
+	}
 	free(keys);
+	return timelines;
 }
 
 void timeline_build(struct evidence *evidence)
 {
-	struct entry *entry, *before = NULL;
+	struct entry *entry;
 	struct stream *stream;
 	struct marks marks;
 
@@ -129,11 +133,7 @@ void timeline_build(struct evidence *evidence)
 		for_each(entry, &stream->entries)
 			if (!entry->duplicate)
 				list_add(&evidence->timeline, entry);
-	sort_timeline(&evidence->timeline);
-	for_each(entry, &evidence->timeline) {
-		evidence->timelines += !before || timeline_number(before) != timeline_number(entry);
-		before = entry;
-	}
+	evidence->timelines = sort_timeline(&evidence->timeline);
 }
 
 struct text timeline_time(const struct entry *entry)

@@ -82,6 +82,8 @@ static bool is_in_mark(const char *at, const char *start, const char *end)
 	for (const struct gram *gram = table_get(&grams, slot_at(at)); gram; gram = gram->next)
 		if ((size_t)(at - start) >= gram->offset &&
 		    (size_t)(end - at) >= gram->length - gram->offset &&
+		    *(at - gram->offset) == *gram->mark &&
+		    at[gram->length - gram->offset - 1] == gram->mark[gram->length - 1] &&
 		    !memcmp(at - gram->offset, gram->mark, gram->length))
 			return true;
 	return false;

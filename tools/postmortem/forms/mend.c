@@ -158,7 +158,7 @@ static void restore_signs(char *text)
 static bool has_broken_nid(const char *text)
 {
 	for (const char *at = text; (at = strchr(at, 'b')); at++)
-		if (at - text >= 5 && !memcmp(at - 3, "o2i", 3) && at[1] != 'l' &&
+		if (at[1] != 'l' && at - text >= 5 && !memcmp(at - 3, "o2i", 3) &&
 		    (at[-4] != '@' || !isxdigit((unsigned char)at[-5])))
 			return true;
 	return false;
