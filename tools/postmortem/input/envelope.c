@@ -241,7 +241,7 @@ static const char *read_context(struct head *head, const char *word, size_t leng
 	for (const char *at = word; (at = memchr(at, '-', word + length - at));) {
 		struct calendar calendar = *head->calendar;
 		const char *end = at++;
-		struct envelope other;
+		struct envelope other = {};
 		struct stamp stamp;
 
 		if (*at != '[' && *at != '<' && !read_message(at, &other) &&
