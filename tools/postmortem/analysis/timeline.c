@@ -60,6 +60,8 @@ static int best_clock_first(const void *left, const void *right)
 
 int timeline_compare(const struct entry *a, const struct entry *b)
 {
+	if (a->stream == b->stream && a->clue.time != b->clue.time)
+		return a->clue.time < b->clue.time ? -1 : 1;
 	return COMPARE(timeline_number(a), timeline_number(b)) ?:
 	       COMPARE(a->clue.time, b->clue.time) ?: COMPARE(a->stream->rank, b->stream->rank) ?:
 	       COMPARE(a->order, b->order) ?:
@@ -82,24 +84,32 @@ static int by_key(const void *left, const void *right)
 	       COMPARE(a->rank, b->rank) ?: timeline_compare(a->entry, b->entry);
 }
 
-static void sort_timeline(struct list *timeline)
+/* Returns how many timelines there are. */
+static size_t sort_timeline(struct list *timeline)
 {
 	struct key *keys = cli_need(calloc(timeline->count + 1, sizeof(*keys)));
 	struct entry *entry;
+	size_t sorted = 1, timelines = 0;
 
 	for_each(entry, timeline)
 		keys[entry_at] = (struct key) {
 			timeline_number(entry), entry->stream->rank, entry->clue.time, entry,
 		};
-	qsort(keys, timeline->count, sizeof(*keys), by_key);
-	for (size_t i = 0; i < timeline->count; i++)
+	while (sorted < timeline->count && by_key(keys + sorted - 1, keys + sorted) <= 0)
+		sorted++;
+	if (sorted < timeline->count)
+		qsort(keys, timeline->count, sizeof(*keys), by_key);
+	for (size_t i = 0; i < timeline->count; i++) {
 		timeline->items[i] = keys[i].entry;
+		timelines += !i || keys[i].timeline != keys[i - 1].timeline;
+	}
 	free(keys);
+	return timelines;
 }
 
 void timeline_build(struct evidence *evidence)
 {
-	struct entry *entry, *before = NULL;
+	struct entry *entry;
 	struct stream *stream;
 	struct marks marks;
 
@@ -123,11 +133,7 @@ void timeline_build(struct evidence *evidence)
 		for_each(entry, &stream->entries)
 			if (!entry->duplicate)
 				list_add(&evidence->timeline, entry);
-	sort_timeline(&evidence->timeline);
-	for_each(entry, &evidence->timeline) {
-		evidence->timelines += !before || timeline_number(before) != timeline_number(entry);
-		before = entry;
-	}
+	evidence->timelines = sort_timeline(&evidence->timeline);
 }
 
 struct text timeline_time(const struct entry *entry)
