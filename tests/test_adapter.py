@@ -73,14 +73,14 @@ def test_a_model_differs_only_by_its_quirks(lab, model, differences):
 
 
 def test_queues_take_the_memory_that_those_of_mlx5_do(lab):
-    """At depth 8: 93 sends of 448 bytes, and 19 receives of 16."""
+    """At depth 8: 67 sends of 448 bytes, rounded up to a power of 2."""
     client, server = lab
     load.pair(client, server)
     load.run(client, server, SMALL)
     server.run("o2ibctl load --listen eth1 --net 1")
     with probing(client, hca_buffer_create="size=$arg3:u64") as hits:
         load.run(client, server, f"{SMALL} --net 1")
-    assert f"size={65536 + 512}" in " ".join(hit.text for hit in hits)
+    assert "size=32768" in " ".join(hit.text for hit in hits)
 
 
 def test_it_delays_and_loses_traffic_on_command(lab):

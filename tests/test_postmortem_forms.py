@@ -449,3 +449,18 @@ def test_nids_of_ipv6_are_given_and_chosen(spelling, tmp_path):
     assert not warnings and whole["incidents_found"] == 2
     assert [(each["suspect"], each["suspect_node"])
             for each in whole["incidents"]] == [(SIX[1], "oss1")]
+
+
+@pytest.mark.parametrize("filler", [0, 5000])
+@pytest.mark.parametrize("failure", [
+    "cn012: ssh: connect to host cn012 port 22: No route to host",
+    "cn012: ssh: Could not resolve hostname cn012: Name or service not known",
+    'cn012 | UNREACHABLE! => {\n    "msg": "Failed to connect to the host via '
+    'ssh: ssh: connect to host cn012 port 22: Connection timed out"\n}'])
+def test_a_host_that_was_not_reached_is_no_all_clear(failure, filler):
+    well = f"cn011: [ 98.934022] {added(A)}\n" + \
+        filler * "cn011: [ 99.000000] usb 1-1: new device\n"
+    assert read(well)[0]["outcome"] == "clear"
+    done = run("--json", "-", stdin=f"{well}{failure}\n".encode())
+    assert json.loads(done.stdout)["outcome"] == "unreadable"
+    assert "could not be reached" in done.stderr

@@ -19,6 +19,7 @@ static const char *const warnings[DOUBT_COUNT] = {
 	[DOUBT_NID] = "a NID is masked or damaged, so the message could not be read",
 	[DOUBT_LINE] = "it looks like Lustre's, but could not be read",
 	[DOUBT_HOSTS] = "the list of hosts is malformed or too long, and counts as one host",
+	[DOUBT_UNREACHED] = "a host could not be reached, so its log is missing",
 };
 
 void doubts_add(struct doubts *doubts, int doubt, const struct line *line, const char *sample,
@@ -79,11 +80,26 @@ static bool looks_like_lustres(const char *text)
 	return strstr(text, "())") && (strstr(text, ".c:") || strstr(text, "kiblnd_"));
 }
 
+/*
+ * In the output of pdsh, clush or Ansible, where it may have been taken for the rest of a folded
+ * message. A program's line in a syslog may quote it too, which is no such thing.
+ */
+static const char *find_unreached_host(const char *text, const struct envelope *envelope)
+{
+	if (envelope->time && (!envelope->message || envelope->guessed))
+		return NULL;
+	text = strstr(text, "ssh: ");
+	return text ? strstr(text, "ssh: connect to host ") ?: strstr(text, "ssh: Could not resolve ") :
+		      NULL;
+}
+
 void doubts_check(struct doubts *doubts, const struct line *line, const struct envelope *envelope,
 		  bool understood)
 {
-	const char *nid, *tag;
+	const char *nid, *tag, *unreached = find_unreached_host(line->text, envelope);
 
+	if (unreached)
+		doubts_add(doubts, DOUBT_UNREACHED, line, unreached, SAMPLE_MAX);
 	if (!envelope->message || (envelope->guessed && !understood)) {
 		if (looks_like_lustres(line->text))
 			doubts_add(doubts, DOUBT_LINE, line, line->text, SAMPLE_MAX);
@@ -107,7 +123,8 @@ void doubts_warn(const struct doubts *doubts, struct input *input)
 		__u64 lines = doubts->lines[doubt];
 
 		if (lines)
-			input_warn(input, false, "line %llu%s, '%s': %s", doubts->first[doubt],
+			input_warn(input, doubt == DOUBT_UNREACHED, "line %llu%s, '%s': %s",
+				   doubts->first[doubt],
 				   lines > 1 ? format_text(" and %llu more", lines - 1).s : "",
 				   doubts->sample[doubt].s, warnings[doubt]);
 	}

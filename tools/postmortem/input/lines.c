@@ -26,7 +26,10 @@ struct scan {
 };
 
 /* A line matters only if it has one of these, or one of the catalogue's for the kernel. */
-static const char *const marks[] = { "LNet", "Lustre", "o2iblnd", "())", "==> ", "----------" };
+static const char *const marks[] = {
+	"LNet", "Lustre", "o2iblnd", "())", "==> ", "----------",
+	"h: connect to host", "h: Could not resolve",	/* of ssh, from a rare pair of bytes */
+};
 
 /* Where one of the marks may begin, by its first two bytes. */
 static inline CHUNK candidates(const char *text)
@@ -37,7 +40,8 @@ static inline CHUNK candidates(const char *text)
 	memcpy(&a, text, sizeof(a));
 	memcpy(&b, text + 1, sizeof(b));
 	return ((a == 'L') & ((b == 'N') | (b == 'u'))) | ((a == 'o') & (b == '2')) |
-	       ((a == '(') & (b == ')')) | ((a == b) & ((a == '=') | (a == '-')));
+	       ((a == '(') & (b == ')')) | ((a == 'h') & (b == ':')) |
+	       ((a == b) & ((a == '=') | (a == '-')));
 }
 
 static bool is_mark(const char *text)
