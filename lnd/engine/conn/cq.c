@@ -362,8 +362,8 @@ void o2ib_serve_soon(struct o2ib_conn *conn)
 }
 
 /*
- * In softirq. If nothing waits for this completion, *@can_wait_since is given
- * its time, or 0 if that is not known to differ from when it is handled.
+ * In softirq. Give @can_wait_since if nothing waits for this completion. It is
+ * set to the time, or to 0 if a thread is already on its way.
  */
 void o2ib_pass_up(struct ib_cq *cq, struct ib_wc *wc, u64 *can_wait_since)
 {

@@ -189,7 +189,9 @@ static bool read_limits(struct o2ib_dev *dev)
 	/* iWARP has no way to make a sender wait: an empty queue would break the connection. */
 	if (o2ib_params.shared_receives && attr->max_srq && dev->ib->node_type != RDMA_NODE_RNIC)
 		dev->limits.shared = attr->max_srq_wr;
-	dev->segment_max = o2ib_dma_segment_max(dev->ib);
+	/* Entries of uneven length would make some WRITEs too short. */
+	if (!dev->quirks.write_bytes)
+		dev->segment_max = o2ib_dma_segment_max(dev->ib);
 	dev->max_depth = o2ib_plan_depth(&dev->limits);
 	dev->regions.gaps = attr->kernel_cap_flags & IBK_SG_GAPS_REG;
 

@@ -28,7 +28,7 @@ struct o2ib_dev {
 	struct ib_pd *pd;
 	struct o2ib_limits limits;
 	u32 max_depth;
-	u32 segment_max;		/* bytes that one entry of a list may have */
+	u32 segment_max;		/* bytes up to which pages are merged into one entry */
 	struct o2ib_region_limits regions;
 	struct o2ib_quirks quirks;
 	u32 vectors;
