@@ -129,6 +129,7 @@ def test_failed_connection_is_an_error_and_a_stop_is_not(lab):
 
 def test_flushes_are_not_failed_completions(lab):
     listen(lab[1])
+    lab[2].run("modprobe ko2iblnd shared_receives=0")
     load(lab[2], lab[1], "--op put --size 8 --count 1")
     top = Top(lab[2])
     lab[2].run("tc qdisc add dev eth1 root netem loss 100%")

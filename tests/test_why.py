@@ -171,7 +171,9 @@ def test_a_receiver_that_is_not_ready(rig):
 
 
 def test_one_lost_send_decides_nothing(scene):
-    """Which error came first?"""
+    """Which error came first? Receives of its own give many flushes."""
+    scene.a.run("echo options ko2iblnd shared_receives=0 "
+                "> /etc/modprobe.d/ko2iblnd.conf")
     with incidents.one_lost_send(scene):
         answer = ask(scene)
     assert answer["outcome"] == "undecided"

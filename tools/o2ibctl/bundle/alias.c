@@ -113,7 +113,7 @@ size_t alias_ipv4(const char *text, FILE *to)
 static struct digest keyed_text(struct span text)
 {
 	size_t size = text.length < TOKEN_MAX ? text.length : TOKEN_MAX;
-	char lower[TOKEN_MAX];
+	char lower[TOKEN_MAX] = "";
 
 	for (size_t i = 0; i < size; i++)
 		lower[i] = (char)tolower((unsigned char)text.start[i]);
