@@ -125,6 +125,11 @@ def test_every_fault_point(peer_program, lab, nodes):
     sweep(node, sends("--op get --size 12K --gap --count 1"))
     sweep(node, sends("--op get --size 5K --count 16 --concurrency 16"))
     sweep(node, works("o2ibctl status"))
+    # With several connections a shared queue has a limit to set.
+    for params in "conns_per_peer=3", "shared_receives=0":
+        node.run("rmmod ko2iblnd_load ko2iblnd && "
+                 f"{DRIVER} {params} && {LISTEN}")
+        sweep(node, sends(SMALL), restart)
     sweep(node, lambda: sends(SMALL)() and works("o2ibctl load --stop")())
     sweep(node, stops_unconfirmed)
 

@@ -184,8 +184,9 @@ def test_a_live_connection_survives_pings(lab, peer_program, here, there):
     with case("the node's own NID would have closed it"):
         hello = Message(Type.CONNREQ, End(wire.nid(node.address, 0), STAMP),
                         End(wire.nid(peer.address, 0), 0))
-        Process(node).connect((node.address, 0), (peer.address, wire.SERVICE),
-                              hello).expect("rejected")
+        Process(node).connect(
+            (node.address, 900), (peer.address, wire.SERVICE),
+            hello).expect("rejected")
         until(lambda: not set(live) & set(driver_qps(node)), "it is open")
 
 

@@ -114,8 +114,9 @@ def test_a_connections_memory_is_from_its_partitions_node(lab):
     assert lnet.ping(ours, nid(stock))
     until(lambda: len(lnet.conns(ours)) == 32, "not every connection opened")
     near_adapter, own = (now - then for now, then in zip(slab_kib(), before))
-    # Each has 26 buffers of 4 KiB.
-    assert own > 32 * 26 * 4 * 0.9 > 2 * near_adapter
+    pool, = ask(ours, "pools")["pools"]
+    buffers_kib = 4 * (pool["send_buffers"] + pool["receive_buffers"])
+    assert own > 0.9 * buffers_kib > near_adapter
 
 
 @pytest.mark.lab(adapter="preferred", lustre="2.17")

@@ -110,7 +110,7 @@ static int create_receives(struct o2ib_conn *conn)
 		hlist_add_head(&buf->node, &conn->rq.own);
 		conn->rq.count++;
 		o2ib_recv_init(rx, conn);
-		err = o2ib_recv_post(rx, conn->dev, conn->qp, NULL);
+		err = o2ib_recv_post(conn, rx);
 	}
 	return err;
 }

@@ -36,6 +36,16 @@ void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type,
 	o2ib_conn_end(conn, O2IB_CAUSE_BAD_MESSAGE, -EPROTO);
 }
 
+/* To the connection's own queue. */
+int o2ib_recv_post(struct o2ib_conn *conn, struct o2ib_rx *rx)
+{
+	struct ib_recv_wr wr;
+	struct ib_sge sge;
+
+	o2ib_recv_request(rx, conn->dev, &wr, &sge);
+	return ib_post_recv(conn->qp, &wr, NULL);
+}
+
 /* Others need a shared receive, whatever has become of this connection. */
 static __always_inline void drop(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
@@ -55,7 +65,7 @@ static __always_inline void repost(struct o2ib_conn *conn, struct o2ib_rx *rx)
 	if (conn->rq.srq)
 		drop(conn, rx);
 	else if (o2ib_conn_usable(conn))
-		err = o2ib_recv_post(rx, conn->dev, conn->qp, NULL);
+		err = o2ib_recv_post(conn, rx);
 	if (err)
 		o2ib_conn_post_failed(conn, err);
 	else if (o2ib_conn_usable(conn))

@@ -43,28 +43,22 @@ struct o2ib_rq {
 
 void o2ib_rq_init(struct o2ib_rq *rq);
 void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn);
+int o2ib_recv_post(struct o2ib_conn *conn, struct o2ib_rx *rx);
 void o2ib_recv_early(struct o2ib_conn *conn);
 void o2ib_trace_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
 void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
 
-/* To a @qp or else a @srq. If that fails, it is still the CPU's. */
-static inline int o2ib_recv_post(struct o2ib_rx *rx, struct o2ib_dev *dev, struct ib_qp *qp,
-				 struct ib_srq *srq)
+/* Give @rx to the device, and fill in the request that the caller then posts. */
+static inline void o2ib_recv_request(struct o2ib_rx *rx, struct o2ib_dev *dev,
+				     struct ib_recv_wr *wr, struct ib_sge *sge)
 {
-	struct ib_sge sge = {
+	*sge = (struct ib_sge) {
 		.addr = rx->buf.dma.addr,
 		.length = O2IB_MSG_SIZE,
 		.lkey = dev->pd->local_dma_lkey,
 	};
-	struct ib_recv_wr wr = { .wr_cqe = &rx->done.cqe, .sg_list = &sge, .num_sge = 1 };
-	const struct ib_recv_wr *bad;
-	int err;
-
+	*wr = (struct ib_recv_wr) { .wr_cqe = &rx->done.cqe, .sg_list = sge, .num_sge = 1 };
 	o2ib_dma_msg_to_device(dev, &rx->buf.dma, O2IB_MSG_SIZE);
-	err = qp ? ib_post_recv(qp, &wr, &bad) : ib_post_srq_recv(srq, &wr, &bad);
-	if (unlikely(err))
-		o2ib_dma_msg_to_cpu(dev, &rx->buf.dma, O2IB_MSG_SIZE);
-	return err;
 }
 
 #endif

@@ -41,10 +41,15 @@ static void o2ib_srq_buffer_ready(struct o2ib_pool_waiter *waiter)
 static __always_inline bool post(struct o2ib_srq *srq, struct o2ib_rx *rx)
 {
 	u32 posted = atomic_fetch_inc(&srq->posted);
+	const struct ib_recv_wr *bad;
+	struct ib_recv_wr wr;
+	struct ib_sge sge;
 
 	if (o2ib_share_keeps(&srq->share, posted)) {
-		if (likely(!o2ib_recv_post(rx, srq->pool->dev, NULL, srq->ib)))
+		o2ib_recv_request(rx, srq->pool->dev, &wr, &sge);
+		if (likely(!ib_post_srq_recv(srq->ib, &wr, &bad)))
 			return true;
+		o2ib_dma_msg_to_cpu(srq->pool->dev, &rx->buf.dma, O2IB_MSG_SIZE);
 		tend_in(srq, RETRY);
 	}
 	atomic_dec(&srq->posted);

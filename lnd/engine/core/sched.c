@@ -268,6 +268,7 @@ static void o2ib_sched_timer(struct timer_list *timer)
 
 /* Drops the lock meanwhile. */
 static void run_first(struct o2ib_sched *sched)
+	__must_hold(&sched->lock)
 {
 	struct o2ib_job *job = o2ib_jobs_take(&sched->jobs);
 	bool brief = job->kind == O2IB_JOB_SERVE;
