@@ -43,7 +43,7 @@ u32 o2ib_dma_segment_max(struct ib_device *ib)
 {
 	size_t most = min_t(size_t, ib_dma_max_seg_size(ib), O2IB_PAYLOAD_MAX);
 
-	return ib_uses_virt_dma(ib) ? most : min(most, dma_max_mapping_size(ib->dma_device));
+	return ib->dma_device ? min(most, dma_max_mapping_size(ib->dma_device)) : most;
 }
 
 /* A software device would reach another device's memory with the CPU. */
