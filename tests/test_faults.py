@@ -79,12 +79,13 @@ def test_a_short_sweep(lab, nodes):
     seen = len(node.console())
     node.run(f"{DRIVER} && {LISTEN}")
     sweep(node, lambda: strict.attempt(node, other,
-                                       "--op get --size 12K --count 1"))
+                                       "--op get --size 12K --count 1"),
+          lambda: node.run(RESTART))
     failed = re.findall(strict.SITE, node.console()[seen:])
     assert {site.rpartition(":")[2] for site in failed} >= {
         "alloc", "insert", "id", "bind", "rdma_resolve_addr",
-        "rdma_resolve_route", "rdma_connect", "cq", "qp", "mr", "map", "fill",
-        "post", "post_in_part", "flush", "bad_key"}
+        "rdma_resolve_route", "rdma_connect", "cq", "srq", "qp", "mr", "map",
+        "fill", "post", "post_shared", "post_in_part", "flush", "bad_key"}
 
 
 @pytest.mark.soak
