@@ -78,7 +78,7 @@ def test_a_device_that_misreports_keys_invalidates_its_own(lab, adapter,
 @pytest.mark.parametrize("timeout, losing", [
     (10, "dialler"),
     *(pytest.param(*each, marks=pytest.mark.soak) for each in (
-        (16, "acceptor"), (50, "acceptor"))), (50, "dialler")])
+        (16, "acceptor"), (50, "acceptor"), (50, "dialler")))])
 def test_a_lost_handshake_packet_fails_no_message(lab, timeout, losing):
     """MOFED and DOCA repeat it only after 17 s."""
     client, server = lab
