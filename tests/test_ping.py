@@ -68,7 +68,7 @@ def decode(tmp_path_factory):
               "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
               "tests/doubles/ping_info_main.c", "tools/o2ibctl/ping/info.c",
               "tools/common/format.c",
-              "tools/common/nid.c")
+              "tools/common/nid.c", "tools/common/cli.c")
     return lambda *answers: subprocess.run(
         [program], input="".join(each.hex() + "\n" for each in answers),
         stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
