@@ -9,8 +9,6 @@ from typing import Any
 from labkit import LabError, host
 
 from . import chart, connections, cpus, hosts, operations, report, servers
-from .cases import CASES
-from .hosts import positive
 from .setups import PAIRS, has_stock, have_lustre, say
 
 RESULTS = host.CHECKOUT / "build" / "bench.json"
@@ -40,14 +38,8 @@ def options() -> argparse.Namespace:
     parser.add_argument("--parts", nargs="+", choices=PARTS,
                         default=USUAL_PARTS,
                         help=f"default: {' '.join(USUAL_PARTS)}")
-    parser.add_argument("--cases", nargs="+", choices=CASES,
-                        default=list(CASES))
     parser.add_argument("--setups", nargs="+", choices=PAIRS,
                         default=list(PAIRS))
-    parser.add_argument("--seconds", type=positive, default=3,
-                        help="of each sample")
-    parser.add_argument("--repeats", type=positive, default=3,
-                        help="samples of each case")
     parser.add_argument("--crowd", type=int, choices=servers.CROWDS,
                         default=20_000, help="connections of the part 'crowd'")
     hosts.add_options(parser)

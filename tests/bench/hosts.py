@@ -75,7 +75,12 @@ def target(word: str) -> str:
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    """All but --cases, --seconds and --repeats, which the lab has too."""
+    parser.add_argument("--cases", nargs="+", choices=CASES,
+                        default=list(CASES))
+    parser.add_argument("--seconds", type=positive, default=3,
+                        help="of each sample")
+    parser.add_argument("--repeats", type=positive, default=3,
+                        help="samples of each case")
     group = parser.add_argument_group("two real hosts")
     group.add_argument("--hosts", nargs=2, type=IPv4Address,
                        metavar=("CLIENT", "SERVER"),
@@ -135,12 +140,6 @@ def act(chosen: argparse.Namespace) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(
         description="This driver beside stock, between two real hosts.")
-    parser.add_argument("--cases", nargs="+", choices=CASES,
-                        default=list(CASES))
-    parser.add_argument("--seconds", type=positive, default=3,
-                        help="of each sample")
-    parser.add_argument("--repeats", type=positive, default=3,
-                        help="samples of each case")
     add_options(parser)
     chosen = parser.parse_args()
     if not chosen.hosts:
