@@ -33,6 +33,7 @@ MODULE_DESCRIPTION("LNet driver for InfiniBand, RoCE, Omni-Path and iWARP" O2IB_
 MODULE_VERSION(O2IB_RELEASE);
 /* For compat/check-fit. */
 MODULE_INFO(lustre, O2IB_LUSTRE);
+MODULE_INFO(lustre_version, O2IB_LUSTRE_VERSION);
 MODULE_INFO(lnet_source, O2IB_LNET_SOURCE);
 MODULE_INFO(ofed, O2IB_OFED);
 MODULE_LICENSE("GPL");

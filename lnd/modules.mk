@@ -4,18 +4,22 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 RELEASE := $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
-ifeq ($(origin LUSTRE),undefined)
-LUSTRE := $(firstword $(shell lnd/compat/find-lustre '$(RELEASE)' '$(DESTDIR)'))
-endif
+FIND_LUSTRE := LUSTRE='$(abspath $(LUSTRE))' LUSTRE_OBJ='$(abspath $(LUSTRE_OBJ))' KDIR='$(KDIR)' \
+	       lnd/compat/find-lustre
+# An empty LUSTRE= leaves LNet out.
+WANTS_LNET := $(or $(LUSTRE),$(filter undefined,$(origin LUSTRE)))
+FOUND := $(if $(WANTS_LNET),$(shell $(FIND_LUSTRE) '$(RELEASE)' '$(DESTDIR)'))
+LUSTRE_DIR := $(or $(word 1,$(FOUND)),$(abspath $(LUSTRE)))
+LUSTRE_OBJ_DIR := $(or $(word 2,$(FOUND)),$(LUSTRE_DIR))
 ifeq ($(origin OFED),undefined)
 OFED := $(shell lnd/compat/find-ofed '$(RELEASE)' '$(DESTDIR)')
 endif
-LUSTRE_DIR := $(abspath $(LUSTRE))
 OFED_DIR := $(realpath $(OFED))
-KMOD := $(CURDIR)/build/kmod/$(RELEASE)$(if $(LUSTRE),-$(notdir $(LUSTRE_DIR)))$(if $(OFED),-ofed)
+KMOD := $(CURDIR)/build/kmod/$(RELEASE)$(if $(LUSTRE_DIR),-$(notdir $(LUSTRE_DIR)))$(if $(OFED),-ofed)
 KMOD := $(KMOD)$(if $(O2IB_STRICT),-strict)
-KBUILD = $(MAKE) -C $(KDIR) LUSTRE=$(LUSTRE_DIR) OFED=$(OFED_DIR) KBUILD_EXTRA_SYMBOLS='$(strip \
-	 $(if $(LUSTRE),$(KMOD)/lustre.symvers) $(if $(OFED),$(OFED_DIR)/Module.symvers))'
+CHOSEN := LUSTRE=$(LUSTRE_DIR) LUSTRE_OBJ=$(LUSTRE_OBJ_DIR) OFED=$(OFED_DIR)
+KBUILD = $(MAKE) -C $(KDIR) $(CHOSEN) KBUILD_EXTRA_SYMBOLS='$(strip \
+	 $(if $(LUSTRE_DIR),$(KMOD)/lustre.symvers) $(if $(OFED),$(OFED_DIR)/Module.symvers))'
 DRIVER = $(KMOD)/lnd/ko2iblnd.ko
 
 .PHONY: modules objects module-paths kmod-tree
@@ -24,14 +28,15 @@ DRIVER = $(KMOD)/lnd/ko2iblnd.ko
 kmod-tree:
 	@test -n "$(RELEASE)" || { \
 		echo "No kernel headers in $(KDIR). Install them, or set KDIR." >&2; exit 1; }
-	@test -z "$(LUSTRE)" -o -f "$(LUSTRE)/Module.symvers" || { \
-		echo "LUSTRE=$(LUSTRE) is not a built Lustre tree." >&2; exit 1; }
+	@$(if $(WANTS_LNET),$(if $(FOUND),,$(FIND_LUSTRE) --explain '$(RELEASE)' '$(DESTDIR)'))
+	@test -z "$(LUSTRE_DIR)" -o -f "$(LUSTRE_OBJ_DIR)/config.h" || { \
+		echo "$(LUSTRE_OBJ_DIR) has no config.h. Set LUSTRE_OBJ= to the folder of Lustre's." >&2; exit 1; }
 	@test -z "$(OFED)" -o \( -f "$(OFED)/Module.symvers" -a -f "$(OFED)/include/rdma/rdma_cm.h" \) || { \
 		echo "OFED=$(OFED) lacks Module.symvers or include/rdma/rdma_cm.h." >&2; exit 1; }
 	@mkdir -p $(KMOD)/tests
 	@find $(KMOD) -xtype l -delete
 	@cp -rsf $(addprefix $(CURDIR)/,Kbuild lnd trace) $(KMOD)
-	@$(if $(LUSTRE),grep -E '/(lnet|libcfs)[[:space:]]' $(LUSTRE)/Module.symvers > $(KMOD)/lustre.symvers)
+	@$(if $(LUSTRE_DIR),lnd/compat/lnet-symbols $(LUSTRE_OBJ_DIR) $(RELEASE) '$(DESTDIR)' > $(KMOD)/lustre.symvers)
 # DKMS's copy of the source has no tests.
 ifneq ($(wildcard tests),)
 	@cp -rsf $(addprefix $(CURDIR)/tests/,adapter caller crowd floor kunit locks strict) $(KMOD)/tests
@@ -40,23 +45,21 @@ endif
 # What the modules are built for. A package's files keep their old dates, so a
 # change is told by contents.
 $(KMOD)/inputs.h: kmod-tree
-	@{ echo "/* $$(cat $(wildcard $(KDIR)/Module.symvers) /dev/null $(if $(OFED),$(OFED)/Module.symvers) | cksum) */"; \
-	   echo '#define O2IB_OFED "$(OFED_DIR)"'; \
-	   echo '#define O2IB_LUSTRE "$(LUSTRE_DIR)"'; \
-	   echo '#define O2IB_LNET_SOURCE "$(if $(LUSTRE),$(shell \
-		PATH=$$PATH:/usr/sbin:/sbin modinfo -F srcversion $(LUSTRE)/lnet/lnet/lnet.ko))"'; \
-	 } > $@.new
+	@lnd/compat/describe-inputs '$(KDIR)' '$(OFED_DIR)' '$(LUSTRE_DIR)' '$(LUSTRE_OBJ_DIR)' \
+		$(KMOD)/lustre.symvers > $@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
-$(KMOD)/probes.h: $(KMOD)/inputs.h lnd/compat/probe \
-		  $(wildcard lnd/compat/*_probes.c lnd/compat/*.mk $(if $(LUSTRE),$(LUSTRE)/config.h))
+$(KMOD)/probes.h: $(KMOD)/inputs.h $(addprefix lnd/compat/,probe check-structures) \
+		  $(wildcard lnd/compat/*_probes.c lnd/compat/*.mk)
+	+@$(if $(LUSTRE_DIR),lnd/compat/check-structures $(LUSTRE_DIR) $(LUSTRE_OBJ_DIR) \
+		$(KMOD)/lustre.symvers $(KMOD)/probes $(KBUILD))
 	+@lnd/compat/probe kernel $(KMOD)/probes $(KBUILD) > $@.new
-	+@$(if $(LUSTRE),lnd/compat/probe lustre $(KMOD)/probes $(KBUILD) >> $@.new)
+	+@$(if $(LUSTRE_DIR),lnd/compat/probe lustre $(KMOD)/probes $(KBUILD) >> $@.new)
 	@mv $@.new $@
 
 modules: $(KMOD)/probes.h
 	+@$(KBUILD) M=$(KMOD) modules
-	@lnd/compat/check-fit build $(DRIVER) '$(DESTDIR)' $(LUSTRE_DIR) || test '$(MISMATCH)' = warn
+	@lnd/compat/check-fit build $(DRIVER) '$(DESTDIR)' $(LUSTRE_OBJ_DIR) || test '$(MISMATCH)' = warn
 
 # For the linters: only these objects or folders.
 objects: $(KMOD)/probes.h
@@ -65,3 +68,4 @@ objects: $(KMOD)/probes.h
 module-paths:
 	@echo modules=$(KMOD)
 	@echo lustre=$(LUSTRE_DIR)
+	@echo lustre_obj=$(LUSTRE_OBJ_DIR)

@@ -13,6 +13,7 @@ TO := $(DESTDIR)$(PREFIX)
 MODULES_FOLDER := updates/ko2iblnd
 STAGED := $(KMOD)-staged
 DKMS_SOURCE := $(DESTDIR)/usr/src/ko2iblnd-$(VERSION)
+MODPROBE_CONF := $(DESTDIR)/lib/modprobe.d/o2ib.conf
 
 # Each entry is SOURCE:DESTINATION. One that ends in a slash is a folder.
 TOOLS_FILES := \
@@ -26,9 +27,9 @@ TOOLS_FILES := \
 COMMON_FILES := \
 	packaging/switch/o2ib-switch:$(TO)/sbin/ \
 	$(TOOLS_BUILD)/man/o2ib-switch.8:$(TO)/share/man/man8/ \
-	lnd/compat/check-fit:$(TO)/lib/ko2iblnd/ \
+	$(addsuffix :$(TO)/lib/ko2iblnd/,lnd/compat/check-fit lnd/compat/installed.bash) \
 	packaging/switch/depmod.conf:$(DESTDIR)/lib/depmod.d/o2ib.conf \
-	packaging/switch/modprobe.conf:$(DESTDIR)/lib/modprobe.d/o2ib.conf
+	packaging/switch/modprobe.conf:$(MODPROBE_CONF)
 MODULES_FILES := $(foreach name,o2ib-ko2iblnd ko2iblnd_load ko2iblnd_trace,\
 	$(STAGED)/$(name).ko:$(DESTDIR)/lib/modules/$(RELEASE)/$(MODULES_FOLDER)/)
 OWN_FOLDERS := $(addprefix $(TO)/,share/ko2iblnd share/doc/ko2iblnd-tools lib/ko2iblnd)
@@ -36,29 +37,38 @@ OWN_FOLDERS := $(addprefix $(TO)/,share/ko2iblnd share/doc/ko2iblnd-tools lib/ko
 source_of = $(firstword $(subst :, ,$(1)))
 target_of = $(patsubst %/,%/$(notdir $(call source_of,$(1))),$(lastword $(subst :, ,$(1))))
 is_program = $(filter $(TOOLS_BIN)/% %.bt %/o2ib-switch %/check-fit,$(call source_of,$(1)))
+# There are no man pages without scdoc.
 define install_file
-	@install -D -m $(if $(is_program),755,644) $(source_of) $(target_of)
+	@$(if $(filter %.8,$(source_of)),test ! -f $(source_of) ||) install -D -m $(if $(is_program),755,644) $(source_of) $(target_of)
 
 endef
 install_files = $(foreach entry,$(1),$(call install_file,$(entry)))
+define install_common
+$(call install_files,$(COMMON_FILES))
+	@sed -i 's|@PREFIX@|$(PREFIX)|' $(MODPROBE_CONF)
+endef
 
 SWITCH = $(TO)/sbin/o2ib-switch --root '$(DESTDIR)/'
 
 .PHONY: install uninstall deb rpm staged-modules not-packaged \
-	$(addprefix install-,tools common modules dkms)
+	$(addprefix install-,driver tools common modules dkms)
 
-# The driver is checked before anything is copied.
-install: tools man staged-modules not-packaged
+install: install-driver
+	+@! $(MAKE) -s tools-check 2> /dev/null > /dev/null || $(MAKE) -s install-tools
+
+# It is checked before anything is copied.
+install-driver: man staged-modules not-packaged $(if $(filter install,$(MAKECMDGOALS)),possible-tools)
 	@lnd/compat/check-fit install $(STAGED)/o2ib-ko2iblnd.ko '$(DESTDIR)'
-	$(call install_files,$(TOOLS_FILES) $(COMMON_FILES) $(MODULES_FILES))
+	$(install_common)
+	$(call install_files,$(MODULES_FILES))
 	@$(SWITCH) --kernel $(RELEASE) refresh
 	@test ! -f $(DESTDIR)/lib/modules/$(RELEASE)/modules.dep || $(SWITCH) --kernel $(RELEASE)
 
 install-tools: tools man
 	$(call install_files,$(TOOLS_FILES))
 
-install-common: $(TOOLS_BUILD)/man/o2ib-switch.8
-	$(call install_files,$(COMMON_FILES))
+install-common: man
+	$(install_common)
 
 install-modules: staged-modules
 	$(call install_files,$(MODULES_FILES))
@@ -98,5 +108,5 @@ uninstall: not-packaged
 deb rpm: $(filter modules,$(PACKAGES))
 	@rm -rf build/stage
 	+@$(foreach part,$(PACKAGES),$(MAKE) install-$(part) PREFIX=/usr \
-		DESTDIR=$(CURDIR)/build/stage/$(part) LUSTRE=$(LUSTRE_DIR) OFED=$(OFED_DIR) &&) true
+		DESTDIR=$(CURDIR)/build/stage/$(part) $(CHOSEN) &&) true
 	@VERSION=$(VERSION) REVISION=$(REVISION) KERNEL=$(RELEASE) packaging/$@/build $(PACKAGES)

@@ -2,12 +2,12 @@
 """make install and o2ib-switch, on a scratch root. No guest is needed."""
 import re
 import shutil
-import struct
 
 import pytest
 
-from helpers.image import Image, run
+from helpers.image import Image
 from helpers.newcomer import lustre_tree
+from helpers.packages import change_version, from_other_source, replace
 from labkit.kernel import get_kernel
 from labkit.lustre import find_tree
 
@@ -40,19 +40,6 @@ def lnet(stock):
     if not lustre_tree():
         pytest.skip("no Lustre tree is built for the 6.12 kernel")
     return stock.with_name("lnet.ko")
-
-
-def edit(path, old, new):
-    data = path.read_bytes()
-    assert old in data
-    path.unlink()
-    path.write_bytes(data.replace(old, new))
-
-
-def change_version(module, symbol):
-    exports = run("modprobe", "--show-exports", module).stdout
-    crc = int(re.search(rf"(\w+)\t{symbol}$", exports, re.M)[1], 16)
-    edit(module, struct.pack("<I", crc), struct.pack("<I", crc ^ 1))
 
 
 def test_it_switches_both_ways_and_uninstalls_without_a_trace(
@@ -108,14 +95,18 @@ def test_it_gives_way_to_stock_after_a_change_of_rdma_stack(image, stock):
 
 
 def test_it_gives_way_after_a_change_of_lustres_source(image, stock, lnet):
-    source = run("modinfo", "-F", "srcversion", lnet).stdout.strip().encode()
-    edit(lnet, source, source[::-1])
+    replace(lnet, from_other_source(lnet))
     gives_way(image, stock, "from another build of Lustre")
 
 
 def test_it_gives_way_after_a_change_of_lustres_abi(image, stock, lnet):
     change_version(lnet, "lnet_finalize")
     gives_way(image, stock, "another version of lnet_finalize")
+
+
+def test_it_gives_way_to_an_lnet_that_lacks_a_symbol(image, stock, lnet):
+    replace(lnet, lnet.read_bytes().replace(b"lnet_parse\0", b"lnet_parsf\0"))
+    gives_way(image, stock, "which lacks lnet_parse")
 
 
 def test_a_lustre_that_depmod_has_not_seen_is_checked(image, stock, lnet):
@@ -167,7 +158,7 @@ def test_a_driver_for_another_lustre_is_refused(tmp_path):
 def test_a_failed_build_installs_nothing(tmp_path):
     image = Image.scratch(tmp_path / "root")
     image.add_lustre(lustre_tree())
-    refused(image, "is not a built Lustre tree", f"LUSTRE={tmp_path}")
+    refused(image, "has no config.h", f"LUSTRE={tmp_path}")
     refused(image, "lacks Module.symvers", f"OFED={tmp_path}")
     refused(image, "SIGN_CERT", f"SIGN_KEY={tmp_path}/key")
 

@@ -1,25 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """The packages, on a newly installed Debian."""
 import shutil
-from pathlib import Path
 
 import pytest
 
-from helpers.image import Booted, Image, make, run
+from helpers.image import Booted, Image, run
 from helpers.newcomer import (drivers, lustre_tree, main_job, ping_over_lnet,
                               tree_mount)
-from labkit import host
+from helpers.packages import (build, change_version, from_other_source,
+                              install, pack)
 
 pytestmark = pytest.mark.soak
-
-
-def build(kind, folder, revision):
-    """The packages of one revision, by part."""
-    said = make(kind, f"REVISION={revision}").stdout
-    paths = [host.CHECKOUT / line for line in said.splitlines()
-             if line.startswith("build/packages/")]
-    return {path.name.replace("_", "-").split("-")[1]:
-            Path(shutil.move(path, folder)) for path in paths}
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +21,6 @@ def shelf(tmp_path_factory):
 @pytest.fixture(scope="module")
 def debs(shelf):
     return {revision: build("deb", shelf, revision) for revision in (1, 2)}
-
-
-def install(packages, parts, folder="/tmp/shared"):
-    return "dpkg -i " + " ".join(f"{folder}/{packages[part].name}"
-                                 for part in parts.split())
 
 
 def test_lintian_reports_no_error(debs):
@@ -86,6 +72,43 @@ def test_prebuilt_packages_on_a_node_with_no_compiler(debs, shelf, bare,
     assert system.changes() == []
 
 
+@pytest.mark.lab(lustre=True)
+def test_lustres_hook_and_a_change_that_no_package_made(debs, shelf, bare,
+                                                        spent_lab):
+    node, peer = spent_lab
+    for name, folder in (("conf/ko2iblnd.conf", "etc/modprobe.d"),
+                         ("scripts/ko2iblnd-probe", "usr/sbin")):
+        (bare.root / folder).mkdir(exist_ok=True)
+        shutil.copy(lustre_tree() / "lustre" / name, bare.root / folder)
+    bare.enter(install(debs[1], "common modules"), {shelf: "/tmp/shared"})
+    system = Booted(node, bare)
+
+    def load():
+        """Which driver that gives, and whether with Omni-Path's options."""
+        said = system.run(
+            "modprobe ko2iblnd && o2ib-switch && cat /sys/module/ko2iblnd/"
+            "parameters/{peer_credits,conns_per_peer}", timeout=300,
+            check=False).stdout
+        return drivers(said)[0], said.split()[-2:] == ["32", "4"]
+
+    assert load() == ("o2ib", False)
+    # The hook goes by the device's name.
+    node.run("rmmod ko2iblnd && rdma dev set rxe0 name hfi1_0")
+    assert load() == ("o2ib", True)
+    assert "unknown parameter" not in node.console()
+    ping_over_lnet(system, peer)
+
+    # The recorder stays loaded, as it does after lustre_rmmod.
+    node.run("rmmod ko2iblnd")
+    stale = bare.next()
+    change_version(stale, "lnet_finalize", "--dump-modversions",
+                   copy=spent_lab.shared / "stale.ko")
+    system.run(f"cp /tmp/shared/stale.ko /{stale.relative_to(bare.root)}")
+    assert load() == ("stock", True)
+    assert "no longer fits" in node.console()
+    ping_over_lnet(system, peer)
+
+
 def test_a_new_lustre_package_puts_stock_back(debs, shelf, bare, tmp_path):
     if not lustre_tree():
         pytest.skip("no Lustre tree is built for the 6.12 kernel")
@@ -94,16 +117,11 @@ def test_a_new_lustre_package_puts_stock_back(debs, shelf, bare, tmp_path):
     bare.enter(install(debs[1], "common modules"), mounts)
     assert bare.next() != stock
 
-    source = run("modinfo", "-F", "srcversion", lnet).stdout.strip().encode()
     package = tmp_path / "package"
     newer = package / lnet.relative_to(bare.root / "usr")
     newer.parent.mkdir(parents=True)
-    newer.write_bytes(lnet.read_bytes().replace(source, source[::-1]))
-    (package / "DEBIAN").mkdir()
-    (package / "DEBIAN/control").write_text(
-        "Package: newer\nVersion: 1\nArchitecture: all\nMaintainer: none\n"
-        "Description: another LNet\n")
-    run("dpkg-deb", "--build", package, bare.root / "tmp/newer.deb")
+    newer.write_bytes(from_other_source(lnet))
+    pack(package, "newer", bare.root / "tmp/newer.deb")
     assert "another build of Lustre" in bare.enter(
         "dpkg -i /tmp/newer.deb").stdout
     assert bare.next() == stock
@@ -129,22 +147,21 @@ def built_by_dkms(debs, shelf, builder, tmp_path):
     before, stock = builder.files(), builder.next()
     settings = builder.root / "etc/default/ko2iblnd-dkms"
 
-    def fails(command):
+    def is_skipped(command):
         settings.write_text("LUSTRE=/nowhere\n")
-        assert builder.enter(command, mounts, check=False).returncode
-        log, = builder.root.glob("var/lib/dkms/ko2iblnd/*/build/make.log")
-        assert "/nowhere is not a built Lustre tree" in log.read_text()
+        said = builder.enter(command, mounts).stdout
+        assert "will run Lustre's own driver" in said and "/nowhere" in said
         assert builder.next() == stock
         settings.unlink()
 
-    fails(install(debs[1], "tools common dkms"))
+    is_skipped(install(debs[1], "tools common dkms"))
     builder.enter(install(debs[2], "tools common dkms"), mounts)
     assert builder.next().name == "o2ib-ko2iblnd.ko"
     assert [name for name, _ in before.items() - builder.files().items()
             if "/modules." not in name] == []
     working = builder.copy(tmp_path / "working")
 
-    fails(install(debs[1], "dkms"))
+    is_skipped(install(debs[1], "dkms"))
     builder.enter("dpkg --remove ko2iblnd-{tools,common,dkms}")
     assert builder.files() == before
     return working

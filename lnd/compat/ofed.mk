@@ -3,6 +3,9 @@
 # Only NOSTDINC_FLAGS comes before the kernel's own include path. The vendor's
 # headers cannot be system headers there, so warnings stop being errors.
 ifneq ($(OFED),)
-NOSTDINC_FLAGS += -I$(OFED)/include -I$(OFED)/include/uapi
-subdir-ccflags-y += -Wno-error $(addprefix -include ,$(wildcard $(OFED)/include/linux/compat-2.6.h))
+OFED_INCLUDES := -I$(OFED)/include -I$(OFED)/include/uapi \
+		 $(addprefix -include ,$(addprefix $(srctree)/include/linux/,kconfig.h compiler_types.h) \
+			$(wildcard $(OFED)/include/linux/compat-2.6.h))
+NOSTDINC_FLAGS += $(OFED_INCLUDES)
+subdir-ccflags-y += -Wno-error
 endif

@@ -39,8 +39,8 @@ Suggests: bpftrace
 /usr/share/bash-completion/completions/*
 /usr/share/ko2iblnd
 %doc /usr/share/doc/ko2iblnd-tools
-%doc /usr/share/man/man8/o2ibctl.8
-%doc /usr/share/man/man8/o2ibtop.8
+%{?with_man:%doc /usr/share/man/man8/o2ibctl.8}
+%{?with_man:%doc /usr/share/man/man8/o2ibtop.8}
 %endif
 
 %if %{defined with_common}
@@ -65,14 +65,14 @@ cat > /dev/null
 /usr/lib/ko2iblnd
 /lib/depmod.d/o2ib.conf
 /lib/modprobe.d/o2ib.conf
-%doc /usr/share/man/man8/o2ib-switch.8
+%{?with_man:%doc /usr/share/man/man8/o2ib-switch.8}
 %endif
 
 %if %{defined with_dkms}
 %package dkms
 Summary: %{summary_of dkms}
 BuildArch: noarch
-Requires: dkms gcc make ko2iblnd-common >= %{version}
+Requires: dkms gcc make binutils xz ko2iblnd-common >= %{version}
 Requires(preun): dkms ko2iblnd-common
 Conflicts: ko2iblnd-prebuilt
 
@@ -86,10 +86,16 @@ for old in /var/lib/dkms/ko2iblnd/*/source; do
 done
 
 %posttrans dkms
-/usr/lib/dkms/common.postinst ko2iblnd %{version}
+/usr/src/ko2iblnd-%{version}/packaging/dkms/rebuild
+
+# A new Lustre or RDMA stack, prebuilt or for DKMS, needs a new build of the driver.
+%transfiletriggerin dkms -- /lib/modules /usr/lib/modules /usr/src
+cat > /dev/null
+/usr/src/ko2iblnd-%{version}/packaging/dkms/rebuild
 
 %preun dkms
 [ "$1" != 0 ] || [ ! -d /var/lib/dkms/ko2iblnd/%{version} ] || dkms remove ko2iblnd/%{version} --all
+[ "$1" != 0 ] || rm -rf /var/cache/ko2iblnd
 
 %files dkms
 /usr/src/ko2iblnd-%{version}

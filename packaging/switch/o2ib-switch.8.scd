@@ -6,7 +6,7 @@ o2ib-switch - choose between this ko2iblnd and Lustre's own
 
 # SYNOPSIS
 
-*o2ib-switch* [*--reload*] [*--kernel* _RELEASE_] [*--root* _DIR_] [*o2ib*|*stock*|*refresh*]
+*o2ib-switch* [*--reload*] [*--kernel* _RELEASE_] [*--root* _DIR_] [*o2ib*|*stock*|*refresh*|*guard*]
 
 # DESCRIPTION
 
@@ -23,6 +23,10 @@ own file is never changed or moved.
 
 *refresh*
 	Apply the last choice again. Installers run this.
+
+*guard*
+	If this driver is chosen and no longer fits, put Lustre's own back and load
+	it. *modprobe* runs this before it loads this driver.
 
 # OPTIONS
 

@@ -68,13 +68,13 @@ class Image:
             shutil.copy(path, self.modules / folder)
         self.depmod()
 
-    def add_lustre(self, tree, folder="updates/kernel/net/lustre"):
+    def add_lustre(self, tree, folder="updates/kernel/net/lustre", more=()):
         """Returns stock's file. With no tree, another module plays stock."""
         target = self.modules / folder
         target.mkdir(parents=True, exist_ok=True)
         if tree:
             contents = Contents(tree)
-            for name in "libcfs.ko", "lnet.ko", STOCK:
+            for name in "libcfs.ko", "lnet.ko", STOCK, *more:
                 run("strip", "--strip-debug", "-o", target / name,
                     contents.modules[name])
             if (self.root / "usr/sbin").exists():
@@ -98,6 +98,15 @@ class Image:
     def make(self, *words, check=True):
         return make(f"DESTDIR={self.root}", *words, kernel=self.kernel,
                     check=check)
+
+    def make_alone(self, *words, check=True):
+        """The host's own /usr/src is out of sight."""
+        (self.root / "usr/src").mkdir(parents=True, exist_ok=True)
+        return run("unshare", "--map-root-user", "--mount", "sh", "-c",
+                   'mount -t tmpfs none /usr/src && exec "$@"', "-",
+                   "make", "-s", f"-j{os.cpu_count()}", *words,
+                   f"KDIR={get_kernel(self.kernel).kdir}",
+                   f"DESTDIR={self.root}", check=check)
 
     def switch(self, *words, check=True):
         return run(self.root / "usr/local/sbin/o2ib-switch", "--root",

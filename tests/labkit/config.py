@@ -22,11 +22,15 @@ class Target:
     lustre: str | None
     # On request: a build for the debug kernel always has strict mode.
     strict: bool = False
+    ofed: str = ""
 
 
 @dataclass(frozen=True)
 class Config:
+    # One of KERNELS, or the path of a built kernel tree.
     kernel: str = os.environ.get("O2IB_LAB_KERNEL", "6.12")
+    # The path of a vendor's RDMA stack that is built for that kernel.
+    ofed: str = ""
     nodes: int = 2
     cpus: int = 1
     links: int = 1
@@ -51,8 +55,9 @@ class Config:
     ppc64le_lustre: str | None = None
 
     def __post_init__(self) -> None:
-        if self.kernel not in KERNELS:
-            raise LabError(f"kernel must be one of {', '.join(KERNELS)}")
+        if self.kernel not in KERNELS and not os.path.isabs(self.kernel):
+            raise LabError(f"kernel must be one of {', '.join(KERNELS)}, or "
+                           "a built kernel tree")
         for name, (low, high) in LIMITS.items():
             if not low <= getattr(self, name) <= high:
                 raise LabError(f"{name} must be from {low} to {high}")
@@ -68,8 +73,8 @@ class Config:
                            f"{self.cpus} CPUs and {self.memory} MiB equally")
         if self.adapter and not self.can_have_adapter:
             raise LabError("the adapter needs x86 nodes on the kernel "
-                           f"{' or '.join(ADAPTER_KERNELS)}, and no strict "
-                           "mode")
+                           f"{' or '.join(ADAPTER_KERNELS)}, its own RDMA "
+                           "stack, and no strict mode")
 
     @property
     def strict(self) -> bool:
@@ -78,12 +83,12 @@ class Config:
     @property
     def can_have_adapter(self) -> bool:
         return self.kernel in ADAPTER_KERNELS and not self.ppc64le \
-            and not self.strict
+            and not self.strict and not self.ofed
 
     def target(self, number: int) -> Target:
         if number not in self.ppc64le:
             return Target(X86, self.kernel, self.lustre,
-                          self.strict and self.kernel != "debug")
+                          self.strict and self.kernel != "debug", self.ofed)
         tree = self.ppc64le_lustre
         if tree is None and self.lustre == "":
             tree = ""

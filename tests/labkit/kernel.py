@@ -2,11 +2,12 @@
 """A guest kernel, and the part of its modules that guests get."""
 import functools
 import lzma
+import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from .host import KIT, cached, call, digest
+from .host import KIT, LabError, cached, call, digest
 
 BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p")
 
@@ -27,9 +28,33 @@ def _stem(path: str) -> str:
     return path.rpartition("/")[2].partition(".")[0]
 
 
+def _adopt(tree: Path) -> Path:
+    """A folder like those of get-kernel, for a tree that someone has built."""
+    image = tree / "arch/x86/boot/bzImage"
+    built = image, tree / "Module.symvers", tree / "modules.order"
+    for path in built:
+        if not path.exists():
+            raise LabError(f"{tree} is not a built x86-64 kernel tree: it "
+                           f"has no {path.relative_to(tree)}")
+    release = (tree / "include/config/kernel.release").read_text().strip()
+
+    def fill(folder: Path) -> None:
+        call("make", "-s", "-C", tree, f"INSTALL_MOD_PATH={folder}",
+             "INSTALL_MOD_STRIP=1", "DEPMOD=true", "modules_install")
+        call("depmod", "-b", folder, release)
+        (folder / "modules").symlink_to(f"lib/modules/{release}")
+        (folder / "vmlinuz").symlink_to(image)
+        (folder / "build").symlink_to(tree)
+        (folder / "release").write_text(release)
+
+    key = digest(str(tree), [path.stat().st_mtime_ns for path in built])
+    return cached(f"kernel-{key}", fill)
+
+
 class Kernel:
     def __init__(self, name: str) -> None:
-        self.folder = Path(call(KIT / "get-kernel", name))
+        self.folder = _adopt(Path(name)) if os.path.isabs(name) \
+            else Path(call(KIT / "get-kernel", name))
         self.image = self.folder / "vmlinuz"
         self.kdir = self.folder / "build"
         self.release = (self.folder / "release").read_text().strip()
@@ -55,7 +80,9 @@ class Kernel:
                 data = lzma.decompress(data)
             (folder / "kernel" / f"{_stem(path)}.ko").write_bytes(data)
         for name in ("builtin", "builtin.modinfo", "order"):
-            shutil.copy(source / f"modules.{name}", folder)
+            # EL8 has no builtin.modinfo.
+            if (source / f"modules.{name}").exists():
+                shutil.copy(source / f"modules.{name}", folder)
 
     @functools.cached_property
     def modules(self) -> Path:

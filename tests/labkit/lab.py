@@ -38,11 +38,12 @@ def _prepare_nodes(state: Path, config: Config, target: Target,
     """Write what these nodes boot from, and return their Lustre tree."""
     kernel = get_kernel(target.kernel)
     built, tree = modules.locate(target)
-    contents = Contents(tree) if tree else None
-    folder = state / target.kernel
+    contents = Contents(tree, bool(target.ofed)) if tree else None
+    folder = state / Path(target.kernel).name
     ours = modules.snapshot_ours(built, folder / "built", target.arch)
     lustre = modules.snapshot_lustre(contents.modules, kernel, target.arch) \
         if contents else []
+    ofed = modules.snapshot_ofed(target.ofed, target.arch)
     layouts: dict[bool, Path] = {}
     for number in numbers:
         stock = number in config.stock
@@ -52,7 +53,7 @@ def _prepare_nodes(state: Path, config: Config, target: Target,
         if stock not in layouts:
             layouts[stock] = modules.lay_out(
                 folder / ("stock" if stock else "ours"), kernel, ours, lustre,
-                stock)
+                ofed, stock)
         initramfs.write(state / f"node{number}.initramfs",
                         config.with_tree(target.arch, tree), number, kernel,
                         layouts[stock], contents)

@@ -18,12 +18,24 @@ def version(tree: Path) -> str:
         return ""
 
 
-def find_tree(release: str, wanted: str = "") -> Path | None:
-    """The first tree for a kernel with `wanted` as its version or name."""
+def _rdma_stack(tree: Path) -> str:
+    """The vendor's that the tree was configured for, or nothing."""
+    found = re.search(r"--with-o2ib=(/[^\s']+)",
+                      (tree / "config.log").read_text(errors="replace")) \
+        if (tree / "config.log").exists() else None
+    return os.path.realpath(found[1]) if found else ""
+
+
+def find_tree(release: str, wanted: str = "", ofed: str = "") -> Path | None:
+    """The first tree for a kernel and an RDMA stack with `wanted` as its
+    version or name."""
     pattern = re.compile(rf"(lustre-)?{re.escape(wanted)}(?!\d)")
-    found = call(CHECKOUT / "lnd/compat/find-lustre", release)
-    for tree in map(Path, found.splitlines()):
-        if not wanted or any(map(pattern.match, (tree.name, version(tree)))):
+    # In an empty root, so that the host's own Lustre has no say.
+    found = call(CHECKOUT / "lnd/compat/find-lustre", release, "/nonexistent")
+    for tree in (Path(line.split()[0]) for line in found.splitlines()):
+        if _rdma_stack(tree) == (ofed and os.path.realpath(ofed)) and (
+                not wanted
+                or any(map(pattern.match, (tree.name, version(tree))))):
             return tree
     return None
 
@@ -31,7 +43,8 @@ def find_tree(release: str, wanted: str = "") -> Path | None:
 class Contents:
     """What a guest needs from a tree, each by the name it is installed as."""
 
-    def __init__(self, tree: Path) -> None:
+    def __init__(self, tree: Path, ofed: bool = False) -> None:
+        self._ofed = ofed
         self.modules: dict[str, Path] = {}
         self.programs: dict[str, Path] = {}
         self.libraries: dict[str, Path] = {}
@@ -45,10 +58,10 @@ class Contents:
     def _add(self, folder: Path, name: str) -> None:
         if name.endswith(".ko"):
             if (folder / name).exists():
-                # The guests run the kernel's own RDMA stack, not an OFED.
+                # A tree may hold a driver for each RDMA stack.
                 native = "in-kernel" in folder.name + name
                 key = name.removeprefix("in-kernel-")
-                if native or key not in self.modules:
+                if native != self._ofed or key not in self.modules:
                     self.modules[key] = folder / name
         elif name in PROGRAMS:
             if os.access(folder / name, os.X_OK) \

@@ -34,6 +34,10 @@ def _with_device(adapter: bool | str = False, **needs: Any) -> Config:
 
 def resolve(lustre: bool | str | None = None, **needs: Any) -> Config:
     """The Config for the arguments of a "lab" mark."""
+    for name in "kernel", "ofed":
+        path = needs.get(name, "")
+        if os.path.isabs(path) and not os.path.exists(path):
+            raise Unavailable(f"{path} is not built; see docs/dev/lab.md")
     config = _with_device(**needs)
     if needs.get("adapter") is True and not config.adapter:
         raise Unavailable("this kernel or mode cannot have the lab's adapter")
@@ -41,11 +45,13 @@ def resolve(lustre: bool | str | None = None, **needs: Any) -> Config:
     for target, numbers in config.targets().items():
         target.arch.require()
         release = get_kernel(target.kernel).release
-        tree = None if lustre is False else find_tree(release, wanted)
+        tree = None if lustre is False \
+            else find_tree(release, wanted, target.ofed)
         stock = lustre is not False and set(numbers) & set(config.stock)
         if not tree and (lustre or stock):
             name = f"Lustre {wanted}".strip()
-            raise Unavailable(f"no {name} tree is built for {release}")
+            raise Unavailable(f"no {name} tree is built for {release}"
+                              + (target.ofed and f" and {target.ofed}"))
         config = config.with_tree(target.arch, tree)
     return config
 
