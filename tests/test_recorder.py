@@ -204,3 +204,14 @@ def test_every_format_version_still_opens():
         ["bundle-1.tar.gz", "recording-1.jsonl"]
     for path in paths:
         assert causes(path) == ["no_listener"]
+
+
+@pytest.mark.parametrize("large", [2**63, 2**64 - 1])
+def test_a_number_may_fill_64_bits(tmp_path, large):
+    host.call("make", "-s", "tools")
+    sample = SAMPLES.parent / "staged/new/peer_restart-a.o2ib"
+    path = tmp_path / "recording"
+    path.write_text(re.sub(r'("new_stamp":|"offered_version":)\d+',
+                           rf"\g<1>{large}", sample.read_text()))
+    said = postmortem("--timeline", path).stdout
+    assert f"and is {large}" in said and f"{large:#x}" in said

@@ -21,5 +21,5 @@ def double(tmp_path_factory, name, *parts):
     host.call("gcc", "-D_GNU_SOURCE", "-I.", "-Itools", "-o", path,
               f"tests/doubles/{name}_main.c",
               *(objects / f"o2ibctl/bundle/{part}.o" for part in parts),
-              f"{path}.a", "-ljson-c")
+              f"{path}.a", "-ljson-c", "-ldl")
     return path

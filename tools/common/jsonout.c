@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <json-c/json.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
+#include "compat/json.h"
 #include "format.h"
 #include "jsonout.h"
 

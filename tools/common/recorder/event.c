@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <endian.h>
-#include <json-c/json.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "common/cli.h"
 #include "common/format.h"
 #include "common/jsonout.h"
+#include "compat/json.h"
 #include "event.h"
 
 enum kind { NID, U32, U64, X32, S32, CODE, DEVICE };

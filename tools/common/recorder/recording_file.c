@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A recording as a file: a line of JSON for the head, each event, and the end. */
-#include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/cli.h"
 #include "common/jsonout.h"
+#include "compat/json.h"
 #include "recording.h"
 
 #define LINE_LIMIT	65536
@@ -87,6 +87,7 @@ bool recording_read(struct recording *recording, FILE *from, struct text *proble
 		if (!line[strspn(line, " \t\r\n")])
 			continue;
 		object = json_tokener_parse(line);
+		json_mend_uint64(object, line);
 		if (ended) {
 			*problem = format_text("line %zu follows its end; give each recording its own file",
 					       number);

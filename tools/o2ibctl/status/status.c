@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* o2ibctl status: each local interface, what has befallen it, and the modules. */
 #include <dirent.h>
-#include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include "common/recorder/event.h"
 #include "common/recorder/recording.h"
 #include "common/sysfs.h"
+#include "compat/json.h"
 #include "listing.h"
 #include "o2ibctl/commands.h"
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <json-c/json.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/format.h"
+#include "compat/json.h"
 #include "table.h"
 
 #define GAP	"  "

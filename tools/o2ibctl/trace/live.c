@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* o2ibctl trace: following the events through BPF. */
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <json-c/json.h>
 #include <signal.h>
@@ -13,6 +11,7 @@
 #include "common/cli.h"
 #include "common/format.h"
 #include "common/jsonout.h"
+#include "compat/bpf.h"
 #include "stream.h"
 #include "stream.skel.h"
 #include "trace.h"
@@ -132,6 +131,7 @@ int trace_live(struct trace *trace)
 	struct follower follower = { .trace = trace };
 	int error, status;
 
+	libbpf_return_errors();
 	libbpf_set_print(NULL);
 	follower.probe = stream_bpf__open();
 	if (!follower.probe)

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/sysfs.h"
+#include "compat/bpf.h"
 #include "o2ibtop.h"
 #include "o2ibtop.skel.h"
 #include "snapshot.h"
@@ -35,6 +34,7 @@ int probe_start(struct o2ibtop_bpf **probe, size_t room, struct text *why)
 {
 	int error;
 
+	libbpf_return_errors();
 	if (!getenv("O2IBTOP_DEBUG"))
 		libbpf_set_print(NULL);
 	*probe = o2ibtop_bpf__open();
@@ -98,10 +98,10 @@ static int read_map(const struct bpf_map *map, const struct entries *to)
 /* The kernel skips a program whose event interrupts that same program. */
 static __u64 count_missed(const struct o2ibtop_bpf *probe)
 {
-	struct bpf_program *program = NULL;
+	struct bpf_program *program;
 	__u64 missed = 0;
 
-	while ((program = bpf_object__next_program(probe->obj, program))) {
+	bpf_object__for_each_program(program, probe->obj) {
 		struct bpf_prog_info info = {};
 		__u32 size = sizeof(info);
 
