@@ -254,3 +254,13 @@ def test_what_the_lab_lacks_is_read_from_sysfs(lab):
     assert report.says("warning", "module", "[0LD] is loaded, but")
     assert doctor(node, pretending({"/lib/modules": {}})).says(
         "problem", "module", "finds none")
+
+
+def test_stock_under_its_other_name_counts_as_loaded(lab):
+    lab[1].run("modprobe ko2iblnd_trace")
+    prefix = pretending({"/sys/module": {
+        "in_kernel_ko2iblnd/initstate": "live"}})
+    said = lab[1].run(f"{prefix} o2ibctl status", check=False)
+    assert "is stock's" in said.stderr
+    said = lab[1].run(f"{prefix} o2ibtop --json --count 1 --interval 0.1")
+    assert json.loads(said.stdout)["driver_loaded"]

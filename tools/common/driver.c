@@ -16,7 +16,8 @@
 #define MESSAGE_BUFFER	32768
 #define PARAMETERS	"/sys/module/ko2iblnd/parameters/"
 
-static const struct nla_policy policy[O2IB_ATTRS] = {
+/* Not const, for the sake of libnl before 3.5. */
+static struct nla_policy policy[O2IB_ATTRS] = {
 	[O2IB_ATTR_NID] = { .type = NLA_U64 },
 	[O2IB_ATTR_UP] = { .type = NLA_U8 },
 	[O2IB_ATTR_DEVICE] = { .type = NLA_STRING },
@@ -127,6 +128,13 @@ const char *driver_why_stuck(void)
 	return reader.problem.s;
 }
 
+/* Lustre 2.16 has a second build of stock, under another name. */
+bool driver_or_stock_is_loaded(void)
+{
+	return !access("/sys/module/ko2iblnd", F_OK) ||
+	       !access("/sys/module/in_kernel_ko2iblnd", F_OK);
+}
+
 int driver_complain(int error)
 {
 	if (error == -EOPNOTSUPP)
@@ -136,7 +144,7 @@ int driver_complain(int error)
 				"look for hung tasks in 'dmesg', and see 'o2ibctl trace --recorded'");
 	if (error != -ENOENT)
 		return cli_fail("cannot read the driver's state over netlink; try again");
-	if (access("/sys/module/ko2iblnd", F_OK))
+	if (!driver_or_stock_is_loaded())
 		return cli_fail("the driver is not loaded; run 'modprobe ko2iblnd'");
 	return cli_fail("the ko2iblnd that is loaded is stock's; see 'o2ibctl doctor'");
 }

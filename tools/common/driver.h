@@ -35,6 +35,7 @@ struct driver_table {
 int driver_read(enum o2ib_genl_command command, struct driver_table *table);
 /* After -ETIMEDOUT: how long it waited, and where. */
 const char *driver_why_stuck(void);
+bool driver_or_stock_is_loaded(void);
 /* Says in one line what that error means, and what to do. Returns EXIT_FAILURE. */
 int driver_complain(int error);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "common/cli.h"
 #include "o2ibtop/views/view.h"
@@ -27,7 +26,7 @@ static void follow(struct source *source, const struct choice *choice, bool afre
 			probe_watch(source->probe, choice->peer);
 		detail_start(&report->detail, choice->peer, stages(source));
 	}
-	report->driver_loaded = !access("/sys/module/ko2iblnd", F_OK);
+	report->driver_loaded = driver_or_stock_is_loaded();
 	live_read(&report->live, parts, afresh);
 	report_join(report);
 	if (choice->peer)
