@@ -6,7 +6,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libkdumpfile/kdumpfile.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +27,31 @@
 /* The least that a page takes of a file. It bounds what a damaged header can claim. */
 #define DESCRIPTOR_SIZE	24
 
+static bool starts_with(const void *bytes, size_t length, const char *text)
+{
+	return length >= strlen(text) && !memcmp(bytes, text, strlen(text));
+}
+
+bool vmcore_is_one(const void *start, size_t length)
+{
+	return starts_with(start, length, ELFMAG) || starts_with(start, length, KDUMP) ||
+	       starts_with(start, length, FLATTENED);
+}
+
+#ifdef WITHOUT_KDUMPFILE
+
+bool vmcore_read(struct recording *recording, const char *path, struct text *problem)
+{
+	(void)path;
+	*recording = (struct recording) {};
+	*problem = format_text("this o2ibctl reads no crash dumps; install libkdumpfile-devel or libkdumpfile-dev, and build it again");
+	return false;
+}
+
+#else
+
+#include <libkdumpfile/kdumpfile.h>
+
 #define CALL(function)	LIBRARY_CALL(library, function)
 
 static void *library;
@@ -39,17 +63,6 @@ struct search {
 	__u64 found;
 	__u64 unreadable;	/* pages */
 };
-
-static bool starts_with(const void *bytes, size_t length, const char *text)
-{
-	return length >= strlen(text) && !memcmp(bytes, text, strlen(text));
-}
-
-bool vmcore_is_one(const void *start, size_t length)
-{
-	return starts_with(start, length, ELFMAG) || starts_with(start, length, KDUMP) ||
-	       starts_with(start, length, FLATTENED);
-}
 
 static bool fail(const struct search *search, struct text *problem)
 {
@@ -114,7 +127,9 @@ static bool is_flattened(int fd)
 
 bool vmcore_read(struct recording *recording, const char *path, struct text *problem)
 {
-	static const char *const sonames[] = { "libkdumpfile.so.10", "libkdumpfile.so.12", NULL };
+	static const char *const sonames[] = {
+		"libkdumpfile.so.10", "libkdumpfile.so.12", "libkdumpfile.so.9", NULL
+	};
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct search search = {};
 	bool found;
@@ -142,6 +157,8 @@ bool vmcore_read(struct recording *recording, const char *path, struct text *pro
 	free(search.blocks.bytes);
 	return found;
 }
+
+#endif
 
 /* Writes the problem, which is empty if there is none, and then the recording. */
 static ATTRIBUTE(noreturn) void run_child(const char *path, int fd)

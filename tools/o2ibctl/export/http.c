@@ -6,8 +6,8 @@
  */
 #include <arpa/inet.h>
 #include <errno.h>
-#include <microhttpd.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -17,6 +17,40 @@
 #include "common/format.h"
 #include "common/library.h"
 #include "http.h"
+
+bool http_parse_address(const char *text, union http_address *address)
+{
+	const char *colon = strrchr(text, ':'), *digits = colon ? colon + 1 : text;
+	struct text host = format_text("%.*s", colon ? (int)(colon - text) : 0, text);
+	unsigned long port = strtoul(digits, NULL, 10);
+	size_t len = strlen(host.s);
+
+	*address = (union http_address) {};
+	if (!*digits || digits[strspn(digits, "0123456789")] || port > UINT16_MAX)
+		return false;
+	if (len > 2 && host.s[0] == '[' && host.s[len - 1] == ']') {
+		host.s[len - 1] = '\0';
+		address->v6.sin6_family = AF_INET6;
+		address->v6.sin6_port = htons(port);
+		return inet_pton(AF_INET6, host.s + 1, &address->v6.sin6_addr) == 1;
+	}
+	address->v4.sin_family = AF_INET;
+	address->v4.sin_port = htons(port);
+	return inet_pton(AF_INET, colon ? host.s : "127.0.0.1", &address->v4.sin_addr) == 1;
+}
+
+#ifdef WITHOUT_MICROHTTPD
+
+int http_serve(const union http_address *address, void (*write_page)(FILE *to),
+	       atomic_int *stop)
+{
+	(void)address, (void)write_page, (void)stop;
+	return cli_fail("this o2ibctl has no HTTP server; use --textfile, or install libmicrohttpd-devel or libmicrohttpd-dev, and build it again");
+}
+
+#else
+
+#include <microhttpd.h>
 
 #define CLIENTS_MAX	64
 #define REQUEST_MS	5000	/* from connecting to the end of the request */
@@ -47,27 +81,6 @@ static struct {
 static __u64 now_ms(void)
 {
 	return clock_ns(CLOCK_MONOTONIC) / 1000000;
-}
-
-bool http_parse_address(const char *text, union http_address *address)
-{
-	const char *colon = strrchr(text, ':'), *digits = colon ? colon + 1 : text;
-	struct text host = format_text("%.*s", colon ? (int)(colon - text) : 0, text);
-	unsigned long port = strtoul(digits, NULL, 10);
-	size_t len = strlen(host.s);
-
-	*address = (union http_address) {};
-	if (!*digits || digits[strspn(digits, "0123456789")] || port > UINT16_MAX)
-		return false;
-	if (len > 2 && host.s[0] == '[' && host.s[len - 1] == ']') {
-		host.s[len - 1] = '\0';
-		address->v6.sin6_family = AF_INET6;
-		address->v6.sin6_port = htons(port);
-		return inet_pton(AF_INET6, host.s + 1, &address->v6.sin6_addr) == 1;
-	}
-	address->v4.sin_family = AF_INET;
-	address->v4.sin_port = htons(port);
-	return inet_pton(AF_INET, colon ? host.s : "127.0.0.1", &address->v4.sin_addr) == 1;
 }
 
 static struct text address_name(const union http_address *address)
@@ -264,3 +277,5 @@ int http_serve(const union http_address *wanted, void (*write_page)(FILE *to),
 		MHD(destroy_response)(server.page);
 	return EXIT_SUCCESS;
 }
+
+#endif
