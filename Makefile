@@ -20,6 +20,8 @@ clean:
 
 define HELP
 make          the modules, the tools and their man pages, into build/{kmod,bin,man}
+make tools-check
+              says which packages the tools lack; WERROR=1 makes their warnings errors
 make demo     two QEMU guests, verified traffic, and o2ibtop watching it
 make test     KUnit and the lab's scenarios; ARGS='-k NAME' picks some
 make soak     the long tests; then all again in strict mode, on other kernels
