@@ -38,7 +38,7 @@ def test_lst_both_ways_watched_and_then_an_unload(pair):
     for client, server in pair, pair[::-1]:
         lst.prove(client, nid(client), server, nid(server))
     report = top.stop()[-1]
-    assert report["lost"] == NOTHING_LOST
+    assert report["lost_events"] == NOTHING_LOST
     peer, = (each for each in report["peers"]
              if each["peer_nid"] == nid(stock))
     assert min(peer["totals"]["sent_bytes"],
@@ -59,7 +59,9 @@ def test_a_link_is_lost_under_load_and_returns(pair):
     until(lambda: "link_down" in [
         cause["name"] for cause in ask(ours, f"why {nid(stock)}")["causes"]],
         "the link is not blamed")
-    until(lambda: not lnet.conns(ours), "the connection stays", timeout=90)
+    # LNet connects to its own interface meanwhile.
+    until(lambda: nid(stock) not in "".join(lnet.conns(ours)),
+          "the connection stays", timeout=90)
     ours.link("eth1", up=True)
     until(lambda: lnet.ping(ours, nid(stock), 5), "no way back", timeout=120)
     session.lst(f"stop --force {batch}", "end_session")

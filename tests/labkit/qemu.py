@@ -19,7 +19,7 @@ ADAPTER_VECTORS = 9
 
 # The emulator translates a program again whenever its addresses change.
 KERNEL_ARGUMENTS = ("loglevel=5 panic=-1 nokaslr norandmaps mitigations=off "
-                    "cryptomgr.notests printk.devkmsg=on "
+                    "cryptomgr.notests printk.devkmsg=on random.trust_cpu=on "
                     "rcupdate.rcu_cpu_stall_timeout=60 "
                     "rcupdate.rcu_expedited=1 "
                     "watchdog_thresh=30 oops=panic kunit.enable=1 "
