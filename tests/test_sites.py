@@ -64,6 +64,10 @@ def test_a_link_is_lost_under_load_and_returns(pair):
           "the connection stays", timeout=90)
     ours.link("eth1", up=True)
     until(lambda: lnet.ping(ours, nid(stock), 5), "no way back", timeout=120)
+    # Stock answers on its old connection too, until that times out.
+    until(lambda: len(lnet.conns(stock)) == 1 and not any(
+        lnet.ask(stock, "stats show")["statistics"][name]
+        for name in ("msgs_alloc", "rst_alloc")), "stock waits", timeout=120)
     session.lst(f"stop --force {batch}", "end_session")
     lst.prove(stock, nid(stock), ours, nid(ours), lst.BULK[-1:])
 
