@@ -4,15 +4,17 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 RELEASE := $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
+# Where Lustre and the RDMA stack are installed.
+NODE_ROOT := $(DESTDIR)
 FIND_LUSTRE := LUSTRE='$(abspath $(LUSTRE))' LUSTRE_OBJ='$(abspath $(LUSTRE_OBJ))' KDIR='$(KDIR)' \
 	       lnd/compat/find-lustre
 # An empty LUSTRE= leaves LNet out.
 WANTS_LNET := $(or $(LUSTRE),$(filter undefined,$(origin LUSTRE)))
-FOUND := $(if $(WANTS_LNET),$(shell $(FIND_LUSTRE) '$(RELEASE)' '$(DESTDIR)'))
+FOUND := $(if $(WANTS_LNET),$(shell $(FIND_LUSTRE) '$(RELEASE)' '$(NODE_ROOT)'))
 LUSTRE_DIR := $(or $(word 1,$(FOUND)),$(abspath $(LUSTRE)))
 LUSTRE_OBJ_DIR := $(or $(word 2,$(FOUND)),$(LUSTRE_DIR))
 ifeq ($(origin OFED),undefined)
-OFED := $(shell lnd/compat/find-ofed '$(RELEASE)' '$(DESTDIR)')
+OFED := $(shell lnd/compat/find-ofed '$(RELEASE)' '$(NODE_ROOT)')
 endif
 OFED_DIR := $(realpath $(OFED))
 KMOD := $(CURDIR)/build/kmod/$(RELEASE)$(if $(LUSTRE_DIR),-$(notdir $(LUSTRE_DIR)))$(if $(OFED),-ofed)
@@ -28,7 +30,7 @@ DRIVER = $(KMOD)/lnd/ko2iblnd.ko
 kmod-tree:
 	@test -n "$(RELEASE)" || { \
 		echo "No kernel headers in $(KDIR). Install them, or set KDIR." >&2; exit 1; }
-	@$(if $(WANTS_LNET),$(if $(FOUND),,$(FIND_LUSTRE) --explain '$(RELEASE)' '$(DESTDIR)'))
+	@$(if $(WANTS_LNET),$(if $(FOUND),,$(FIND_LUSTRE) --explain '$(RELEASE)' '$(NODE_ROOT)'))
 	@test -z "$(LUSTRE_DIR)" -o -f "$(LUSTRE_OBJ_DIR)/config.h" || { \
 		echo "$(LUSTRE_OBJ_DIR) has no config.h. Set LUSTRE_OBJ= to the folder of Lustre's." >&2; exit 1; }
 	@test -z "$(OFED)" -o \( -f "$(OFED)/Module.symvers" -a -f "$(OFED)/include/rdma/rdma_cm.h" \) || { \
@@ -36,7 +38,7 @@ kmod-tree:
 	@mkdir -p $(KMOD)/tests
 	@find $(KMOD) -xtype l -delete
 	@cp -rsf $(addprefix $(CURDIR)/,Kbuild lnd trace) $(KMOD)
-	@$(if $(LUSTRE_DIR),lnd/compat/lnet-symbols $(LUSTRE_OBJ_DIR) $(RELEASE) '$(DESTDIR)' > $(KMOD)/lustre.symvers)
+	@$(if $(LUSTRE_DIR),lnd/compat/lnet-symbols $(LUSTRE_OBJ_DIR) $(RELEASE) '$(NODE_ROOT)' > $(KMOD)/lustre.symvers)
 # DKMS's copy of the source has no tests.
 ifneq ($(wildcard tests),)
 	@cp -rsf $(addprefix $(CURDIR)/tests/,adapter caller crowd floor kunit locks strict) $(KMOD)/tests
@@ -59,7 +61,7 @@ $(KMOD)/probes.h: $(KMOD)/inputs.h $(addprefix lnd/compat/,probe check-structure
 
 modules: $(KMOD)/probes.h
 	+@$(KBUILD) M=$(KMOD) modules
-	@lnd/compat/check-fit build $(DRIVER) '$(DESTDIR)' $(LUSTRE_OBJ_DIR) || test '$(MISMATCH)' = warn
+	@lnd/compat/check-fit build $(DRIVER) '$(NODE_ROOT)' $(LUSTRE_OBJ_DIR) || test '$(MISMATCH)' = warn
 
 # For the linters: only these objects or folders.
 objects: $(KMOD)/probes.h

@@ -108,5 +108,5 @@ uninstall: not-packaged
 deb rpm: $(filter modules,$(PACKAGES))
 	@rm -rf build/stage
 	+@$(foreach part,$(PACKAGES),$(MAKE) install-$(part) PREFIX=/usr \
-		DESTDIR=$(CURDIR)/build/stage/$(part) $(CHOSEN) &&) true
+		DESTDIR=$(CURDIR)/build/stage/$(part) NODE_ROOT='$(DESTDIR)' $(CHOSEN) &&) true
 	@VERSION=$(VERSION) REVISION=$(REVISION) KERNEL=$(RELEASE) packaging/$@/build $(PACKAGES)

@@ -102,6 +102,22 @@ def test_it_builds_and_is_chosen(node, kind):
     assert not (node.root / "usr/local/bin").exists()
 
 
+def test_dkmss_link_to_another_kernels_files_is_passed_over(node):
+    folders = tuple(map(str, dkms_rpm(node)))
+    linked, _ = layouts.development_package(node, whole=True)
+    linked.rename(linked.with_name("lustre"))
+    assert chosen(node) == folders
+
+
+@soak
+def test_a_package_is_made_with_no_module_symvers(node):
+    kmod_2_15(node)
+    said = node.make_alone("deb", "PACKAGES=modules", *QUICKLY,
+                           f"KMOD={node.root}-kmod").stdout
+    deb, = re.findall("build/packages/.*", said)
+    assert "o2ib-ko2iblnd.ko" in run("dpkg", "-c", deb).stdout
+
+
 def test_what_is_missing_is_named_with_its_step(node):
     said = refusal(node)
     assert f"Lustre {VERSION} is installed" in said

@@ -104,6 +104,9 @@ def test_lustres_hook_and_a_change_that_no_package_made(debs, shelf, bare,
     change_version(stale, "lnet_finalize", "--dump-modversions",
                    copy=spent_lab.shared / "stale.ko")
     system.run(f"cp /tmp/shared/stale.ko /{stale.relative_to(bare.root)}")
+    system.run("mount --bind -o ro /lib/modules /lib/modules")
+    assert load() == ("stock", False)
+    system.run("rmmod ko2iblnd && umount /lib/modules")
     assert load() == ("stock", True)
     assert "no longer fits" in node.console()
     ping_over_lnet(system, peer)

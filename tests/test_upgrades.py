@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Upgrades of the kernel and of Lustre, through dpkg and DKMS."""
+import os
+import shutil
+
 import pytest
 
 from helpers import layouts
@@ -36,6 +39,9 @@ class Node:
 
     def __init__(self, root, shelf):
         self.image, self.shelf = Image.clean(root, "builder"), shelf
+        # To try another version of DKMS than Debian's.
+        if "O2IB_DKMS" in os.environ:
+            shutil.copy(os.environ["O2IB_DKMS"], root / "usr/sbin/dkms")
         self.headers = f"linux-headers-{self.image.release}"
         run("sh", "-c", f"cd {shelf} && apt-get -qq download {self.headers}")
         self.run(f"dpkg --purge {self.headers}")
@@ -81,7 +87,7 @@ def node(debs, shelf, tmp_path):
 
 def test_it_follows_lustre_through_both_upgrades(node, tmp_path):
     node.install_lustre(tmp_path / "first")
-    assert f"succeeded for {LUSTRE} ko2iblnd" in node.upgrade_kernel()
+    assert "Lustre's own driver" not in node.upgrade_kernel()
     first = node.fact("lnet", "srcversion")
     assert node.runs_ours() and node.fact("ko2iblnd", "lnet_source") == first
 
@@ -116,5 +122,5 @@ def test_a_driver_that_does_not_compile_fails_no_upgrade(node, tmp_path):
     probes, = node.image.root.glob("usr/src/ko2iblnd-*/lnd/compat/kernel_p*")
     probes.write_text("#error the kernel has changed\n" + probes.read_text())
     said = node.upgrade_kernel()
-    assert "the kernel has changed" in said and "skipped for ko2iblnd" in said
+    assert "the kernel has changed" in said and "Lustre's own driver" in said
     assert not node.runs_ours() and node.fact("ko2iblnd", "license")
