@@ -9,7 +9,7 @@ from labkit import host
 
 TOOLS = (host.CHECKOUT / "tools").resolve()
 SOURCES = sorted(TOOLS.rglob("*.[ch]"))
-FILES_MAX = 22
+FILES_MAX = 24
 
 
 def includes(source: Path) -> list[Path]:

@@ -88,7 +88,7 @@ bool pattern_matches(const char *pattern, __u64 nid)
 	return matches(pattern, text.s);
 }
 
-const char *cli_pattern(const char *option, const char *text)
+bool pattern_is_sound(const char *text)
 {
 	bool sound = *text && strlen(text) <= PATTERN_MAX && !text[strspn(text, "0123456789.@oib*[],-/")];
 
@@ -96,7 +96,12 @@ const char *cli_pattern(const char *option, const char *text)
 		in_ranges(at + 1, 0, &at);
 		sound = at;
 	}
-	if (!sound || !strpbrk(text, ".*"))
+	return sound && strpbrk(text, ".*");
+}
+
+const char *cli_pattern(const char *option, const char *text)
+{
+	if (!pattern_is_sound(text))
 		cli_usage_error("%s takes a NID such as 192.0.2.1@o2ib, or a pattern such as 192.0.[2-5].*, not '%s'",
 				option, text);
 	return text;

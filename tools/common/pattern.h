@@ -11,6 +11,7 @@
  * NULL matches all.
  */
 bool pattern_matches(const char *pattern, __u64 nid);
+bool pattern_is_sound(const char *text);
 
 /* Returns @text if it is such a pattern, or else makes a usage error. */
 const char *cli_pattern(const char *option, const char *text);
