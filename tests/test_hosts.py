@@ -69,10 +69,11 @@ def test_a_wrong_line_is_named_and_the_rest_is_used(look_up):
     found, said = look_up(
         "\n192.0.2.1 \x1b[2J alias\n192.0.2.300 x\n" + NAMES,
         "rack0 192.0.2.1\n192.0.2.1 a\x07\n192.0.2.[1 x\n192.0.2.1\n"
-        "192.0.2.1@o2ib 192.0.2.2@o2ib both\n" + GROUPS, "192.0.2.1@o2ib")
+        "192.0.2.1@o2ib 192.0.2.2@o2ib both\n192.0.2.1,r1,remark\n" + GROUPS,
+        "192.0.2.1@o2ib")
     assert found == ["cn1|rack 1"]
     assert "hosts: skipped line 2 and 1 more" in said
-    assert "groups: skipped line 1 and 4 more" in said
+    assert "groups: skipped line 1 and 5 more" in said
 
 
 def test_a_file_that_cannot_be_used_is_named(look_up, files):

@@ -133,6 +133,11 @@ void *cli_need(void *allocation)
 	return allocation;
 }
 
+void *with_room(void *array, size_t count, size_t size)
+{
+	return count & (count - 1) ? array : cli_need(reallocarray(array, count * 2 ?: 1, size));
+}
+
 char *string_of_list(const char *format, va_list args)
 {
 	char *string;

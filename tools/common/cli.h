@@ -32,6 +32,8 @@ int cli_flush(void);
 
 /* Passes on a new allocation, or exits if there was no memory for it. */
 void *cli_need(void *allocation);
+/* For an array that only this has grown: returns it with room for one more than @count. */
+void *with_room(void *array, size_t count, size_t size);
 
 /* A new, printable string. */
 char *string_of(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -49,12 +49,6 @@ static struct {
 	size_t name_count, group_count;
 } site;
 
-/* Doubles @array whenever @count has filled it. */
-static void *with_room(void *array, size_t count, size_t size)
-{
-	return count & (count - 1) ? array : cli_need(reallocarray(array, count * 2 ?: 1, size));
-}
-
 static __u64 key_of(const char *word)
 {
 	struct in_addr address;
@@ -129,10 +123,10 @@ static const char *take_group(char *line)
 	if (!pattern_is_sound(line))
 		return "expected a pattern such as 192.0.[2-5].*@o2ib, and then a group's name";
 	for (size_t i = 0; i < length; i++)
-		if (text[i] < ' ' || text[i] > '~' || text[i] == '@')
+		if (text[i] < ' ' || text[i] > '~' || strchr("@,;", text[i]))
 			length = 0;
 	if (!length || length > HOST_GROUP_LENGTH)
-		return "expected one group's name, of 1 to " TEXT_OF(HOST_GROUP_LENGTH) " ASCII characters";
+		return "expected one group's name, of 1 to " TEXT_OF(HOST_GROUP_LENGTH) " ASCII characters, with no , ; or @";
 	if (site.group_count == GROUPS_MAX)
 		return "there are more than " TEXT_OF(GROUPS_MAX) " patterns";
 	site.groups = with_room(site.groups, site.group_count, sizeof(*site.groups));
