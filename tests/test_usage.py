@@ -56,6 +56,7 @@ def test_each_command_has_examples_a_manual_and_completion():
         assert flags and flags <= complete(*command, "--"), command
         assert flags <= set(re.findall(r"--[a-z-]+", manual)), command
     assert complete("o2ibctl", "trace", "--kind", "conn_c") == {"conn_close"}
+    assert complete("o2ibctl", "cluster", "") == {"why", "bundle"}
     assert complete("o2ibctl", "conns", "--view", "c") == {"credits", "cq"}
 
 

@@ -9,6 +9,10 @@ _o2ib_words() {
 	trace:--kind) "$program" trace --list ;;
 	peers:--view) echo traffic connects restarts sizes ;;
 	conns:--view) echo terms credits messages cq fabric ;;
+	cluster:cluster)
+		echo why bundle
+		[[ $current != -* ]] || _o2ib_words "$program" "$command" '' "$current"
+		;;
 	load:--op) echo put get ;;
 	load:--listen) ls /sys/class/net ;;
 	*)

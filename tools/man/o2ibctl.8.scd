@@ -62,6 +62,32 @@ The driver's events as they happen, filtered in the kernel. Needs root.
 *--list*, *--json*
 	Print the kinds of event; print each event as a JSON object.
 
+## cluster why|bundle [FOLDER] [NODES]... [OPTIONS]
+
+*cluster why* asks each node for its verdicts through ssh, and merges them: who is
+sick, worst first. *cluster bundle* saves each node's bundle in _FOLDER_. _NODES_
+are written as in cn[001-100],oss[1-4]. Nodes that do not answer are named. The
+status is 0 only if all are healthy, or all bundles are saved.
+
+*--nodes* _FILE_
+	More nodes; - is standard input.
+
+*--ssh* _COMMAND_, *--program* _COMMAND_
+	What to run in place of ssh; and on the nodes, in place of o2ibctl.
+
+*--fanout* _N_, *--timeout* _SECONDS_
+	Nodes at a time, besides those that are silent; the time for each.
+
+*--answers* _FILE_, *--since* _SECONDS_
+	For why: merge what clush or pdsh printed, and ask nobody; leave out what is
+	older than this.
+
+*--mask-key* _KEYFILE_
+	For bundle: mask them with this file, which each node has.
+
+*--all*, *--json*
+	Leave nothing out to fit one screen; print one JSON object.
+
 ## ping NID [OPTIONS]
 
 The o2ib handshake and an LNet ping, from user space. It needs no module, and
@@ -69,7 +95,8 @@ leaves this node's connections alone. A peer with this driver answers only root,
 unless it has *require_privileged_port=0*.
 
 *--source* _ADDRESS_, *--port* _N_, *--depth* _N_
-	The local address, the peer's port, and the queue depth to offer.
+	The local address, the peer's port, and the queue depth to offer. That is by
+	default the depth of this node's net.
 
 *--timeout* _SECONDS_, *--json*
 	The time for each step; print one JSON object.
@@ -90,7 +117,8 @@ Gives the counters to Prometheus.
 	Write a file instead; and write it again this often.
 
 *--peers* _N_, *--match* _PATTERN_
-	Add series for up to _N_ peers, at most 250000; and only for these.
+	Add series for up to _N_ peers, at most 250000: those in trouble, and then the
+	busiest. And only for these.
 
 ## load ADDRESS [OPTIONS]
 
@@ -157,6 +185,14 @@ A _FILE_ may be compressed, or a folder, an archive or a sosreport.
 
 _/proc/driver/o2iblnd_recorder_
 	The flight recorder's memory.
+
+_/etc/o2ib/hosts_, _/etc/hosts_
+	Addresses or NIDs, with their hosts' names. *O2IB_HOSTS* names a file in
+	place of both.
+
+_/etc/o2ib/groups_
+	On each line a _PATTERN_, and the rack or switch of those nodes.
+	*O2IB_GROUPS* names another file.
 
 # EXAMPLES
 

@@ -3,6 +3,7 @@
 #ifndef O2IBCTL_COMMANDS_H
 #define O2IBCTL_COMMANDS_H
 
+int cluster_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int load_main(int argc, char **argv);

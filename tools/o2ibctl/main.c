@@ -20,6 +20,7 @@ static const struct command {
 	{ "bundle", bundle_main, "save all that support will ask for" },
 	{ "postmortem", postmortem_main, "explain past incidents from recordings, crash dumps and logs" },
 	{ "why", why_main, "say what is wrong with a peer, and what to do" },
+	{ "cluster", cluster_main, "ask many nodes who is sick, or gather their bundles" },
 	{ "ping", ping_main, "shake hands with a peer and ping it, with no module loaded" },
 	{ "doctor", doctor_main, "check this node, and say what to change" },
 	{ "export", export_main, "give the counters to Prometheus" },
