@@ -14,7 +14,7 @@ import subprocess
 import pytest
 import yaml
 
-from helpers import load, prometheus, status
+from helpers import filesystem, lnet, load, prometheus, status
 from helpers.prometheus import MONITORING, RULES, samples
 from helpers.rows import (CONNS, COUNTERS, IFACES, LOCAL, PEERS, VALUES,
                           link_with_rows, row)
@@ -29,6 +29,10 @@ O2IBCTL = host.CHECKOUT / "build/bin/o2ibctl"
 NID = 'nid="192.0.2.1@o2ib"'
 GET = "GET /metrics HTTP/1.1\r\nHost: node\r\n\r\n"
 CLIENTS_MAX = 64
+PORT = "class/infiniband/rxe0/ports/1"
+RETRIES = f"{PORT}/hw_counters/completer_retry_err"
+EVICTIONS = "fs/lustre/obdfilter/lab-OST0000/eviction_count"
+PEER_CLOSED, REJECTED, TRANSPORT_ERROR = 4, 6, 13
 
 
 def peers(count):
@@ -36,16 +40,45 @@ def peers(count):
             for n in range(count)]
 
 
+def closed(address, seconds, cause=TRANSPORT_ERROR, connections=0,
+           counters={"connections_lost": 1}, **more):
+    return row(PEERS, peer_nid=wire.nid(address, 0), last_close=cause,
+               last_close_age_seconds=seconds * 10**9, counters=counters,
+               connections=connections, **more)
+
+
+def family(page, name):
+    return {series[len(name):]: value for series, value in page.items()
+            if series.startswith(name + "{")}
+
+
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     """The exporter, with rows from a file in place of the driver's."""
-    return link_with_rows("o2ibctl", tmp_path_factory.mktemp("export"))
+    return link_with_rows("o2ibctl", tmp_path_factory.mktemp("export"),
+                          "-Wl,--wrap=fopen,--wrap=opendir",
+                          "tests/doubles/sysfs_root.c")
 
 
 class Exporter:
     def __init__(self, program, folder, stack):
         self.program, self.stack = program, stack
         self.file = folder / "rows"
+        self.env = {"ROWS": self.file, "SYSFS": folder / "sys",
+                    "O2IB_HOSTS": folder / "hosts",
+                    "O2IB_GROUPS": folder / "groups"}
+        self.site("", "")
+
+    def site(self, hosts, groups):
+        self.env["O2IB_HOSTS"].write_text(hosts)
+        self.env["O2IB_GROUPS"].write_text(groups)
+
+    def sysfs(self, values):
+        for name, value in values.items():
+            path = self.env["SYSFS"] / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (path.parent / "new").write_text(f"{value}\n")
+            (path.parent / "new").rename(path)
 
     def has(self, *rows):
         self.file.with_suffix(".new").write_text("".join(rows))
@@ -53,7 +86,7 @@ class Exporter:
 
     def start(self, *options):
         self.process = self.stack.enter_context(subprocess.Popen(
-            [self.program, "export", *options], env={"ROWS": self.file},
+            [self.program, "export", *options], env=self.env,
             text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
         self.stack.callback(self.process.kill)
         return self.process
@@ -168,9 +201,116 @@ def test_peers_are_capped_and_those_with_faults_come_first(exporter):
         ({"10.0.3.0", "10.0.3.1"}, 510)
 
 
+def chosen(page):
+    return set(re.findall(r'peer_nid="(.*?)@',
+                          str(family(page, "peer_connections"))))
+
+
+def test_peers_are_chosen_by_trouble_and_then_by_traffic(exporter):
+    rng = random.Random(1)
+    sizes = rng.sample(range(1, 1000), 50)
+    rows = [closed(f"10.0.0.{n}", 5 if n % 9 == 8 else 5000, counters={
+        "connections_lost": 1, rng.choice(("sent_bytes", "received_bytes")):
+        size << 20}) for n, size in enumerate(sizes)]
+    order = sorted(range(50), key=lambda n: (n % 9 != 8, -sizes[n]))
+    exporter.has(row(IFACES), row(PEERS, peer_nid=LOCAL, connections=1), *rows)
+    for count in 1, 5, 6, 30:
+        assert chosen(exporter.page("--peers", str(count))) == \
+            {f"10.0.0.{n}" for n in order[:count]}
+
+
+def test_a_running_exporter_follows_traffic_and_the_sites_files(exporter):
+    def scrape():
+        return samples(exporter.ask()[1])
+
+    exporter.has(
+        row(IFACES), closed("10.0.0.1", 5000, counters={"sent_bytes": 10**15}),
+        closed("10.0.0.2", 5000, rising={"sent_messages": 1}))
+    exporter.serve("--peers", "1")
+    page = scrape()
+    assert chosen(page) == {"10.0.0.1"} and not family(page, "peer_info")
+    exporter.site("10.0.0.2 cn2\n192.0.2.1 oss1\n", '10.* a"b\\c\n')
+    until(lambda: chosen(scrape()) == {"10.0.0.2"}, "the old hog stays")
+    until(lambda: family(scrape(), "peer_info") == {
+        f'{{{NID},peer_nid="10.0.0.2@o2ib",peer_host="cn2",'
+        'peer_group="a\\"b\\\\c"}': 1}, scrape)
+    assert scrape()[f'ni_host_info{{{NID},ni_host="oss1"}}'] == 1
+
+
+def test_a_peer_is_named_only_for_a_fresh_fault(exporter):
+    failures = {"connect_failures": 1}
+    exporter.site(f"10.0.0.1 {'h' * 100}\n", "10.0.0.1 " + '\\' * 63)
+    exporter.has(
+        row(IFACES), row(IFACES, LOCAL + 9), *peers(1), closed("10.0.0.1", 7),
+        closed("10.0.0.2", 9, REJECTED, counters=failures),
+        closed("10.0.0.3", 601), closed("10.0.0.4", 1, PEER_CLOSED),
+        closed("10.0.0.5", 1, REJECTED),
+        closed("10.0.0.6", 1, REJECTED, connections=1, counters=failures),
+        closed("10.0.0.7", 1, counters={}))
+    page = exporter.page()
+    assert family(page, "ni_faulted_peers") == \
+        {f"{{{NID}}}": 2, '{nid="192.0.2.10@o2ib"}': 0}
+    assert family(page, "peer_fault_age_seconds") == {
+        f'{{{NID},peer_nid="10.0.0.1@o2ib",peer_host="{"h" * 100}",'
+        'peer_group="' + "\\" * 126 + '",cause="transport_error"}': 7,
+        f'{{{NID},peer_nid="10.0.0.2@o2ib",cause="rejected"}}': 9}
+
+
+def test_thousands_of_faults_are_counted_and_few_are_named(exporter):
+    exporter.site("", "".join(f"10.0.{n}.[0-{n}] r{n}\n" for n in range(19)))
+    exporter.has(row(IFACES), closed("10.0.0.0", 9, times=5000),
+                 closed("10.9.9.9", 1))
+    page = exporter.page()
+    assert page[f"ni_faulted_peers{{{NID}}}"] == 5001
+    assert family(page, "group_faulted_peers") == \
+        {f'{{{NID},peer_group="r{n}"}}': n + 1 for n in range(9, 19)}
+    assert sorted(family(page, "peer_fault_age_seconds").values()) == \
+        [1] + [9] * 9
+
+
+def test_the_ports_counters_and_lustres_evictions(exporter):
+    counters = {
+        "hw_counters/packet_seq_err": "retry", "counters/symbol_error": "link",
+        "counters/port_xmit_discards": "discard",
+        "counters/port_xmit_wait": "pause",
+        "hw_counters/rp_cnp_handled": "ecn",
+        "hw_counters/np_ecn_marked_roce_packets": "ecn",
+        "hw_counters/out_of_buffer": "not_ready"}
+    exporter.sysfs({f"{PORT}/{name}": n for n, name in enumerate(counters)})
+    exporter.sysfs({EVICTIONS: 3, 'fs/lustre/mdt/a"\nb/eviction_count': 0,
+                    "fs/lustre/mdt/old/num_exports": 1})
+    exporter.has(row(IFACES, port=1), row(IFACES, LOCAL + 9, port=2))
+    page = exporter.page()
+    assert family(page, "port_events_total") == {
+        f'{{{NID},device="rxe0",port="1",kind="{kind}",'
+        f'counter="{name.split("/")[1]}"}}': n
+        for n, (name, kind) in enumerate(counters.items())}
+    assert family(page, "target_evictions_total") == \
+        {'{target="lab-OST0000"}': 3, '{target="a\\"?b"}': 0}
+    assert page["port_counters_up"] == 1
+
+
+@pytest.mark.soak
+def test_an_adapter_that_hangs_costs_only_its_counters(exporter):
+    exporter.sysfs({f"{PORT}/hw_counters/packet_seq_err": 1})
+    os.mkfifo(exporter.env["SYSFS"] / PORT / "hw_counters/out_of_buffer")
+    exporter.has(row(IFACES, port=1))
+    page = exporter.page()
+    assert (page["port_counters_up"], page[f"ni_up{{{NID}}}"]) == (0, 1)
+    assert not family(page, "port_events_total")
+
+
+def with_everything(exporter):
+    exporter.site("10.0.0.1 cn1\n", "10.* rack1\n")
+    exporter.sysfs({RETRIES: 0, EVICTIONS: 0,
+                    f"{PORT}/counters/port_xmit_wait": 0})
+    exporter.has(closed("10.0.0.1", 0), *(
+        row(command, **dict.fromkeys(keys, 1))
+        for command, keys in VALUES.items()))
+
+
 def test_the_manual_lists_every_family(exporter):
-    exporter.has(*(row(command, **dict.fromkeys(keys, 1))
-                   for command, keys in VALUES.items()))
+    with_everything(exporter)
     families = {series.partition("{")[0]
                 for series in exporter.page("--peers", "1")}
     manual = (host.CHECKOUT / "docs/monitoring.md").read_text()
@@ -269,7 +409,10 @@ def test_the_unit_is_valid_and_confined(program, tmp_path):
 QUIET = dict.fromkeys(
     ("rejects_sent_total", "rejects_received_total", "connect_races_total",
      "connections_opened_total", "connections_lost_total",
-     "connect_failures_total"), "0x20")
+     "connect_failures_total", "sent_messages_total",
+     "received_messages_total", "ni_faulted_peers"), "0x20")
+FAULT = 'peer_fault_age_seconds,peer_nid="10.0.0.1@o2ib",cause='
+RETRY = 'port_events_total,kind="retry",counter="packet_seq_err"'
 BURST = "0x8 500x11"
 # The series, a sample a minute, and the alert that fires after 15 minutes.
 ALERTS = [
@@ -285,7 +428,22 @@ ALERTS = [
     ({"connections_lost_total": "0+7x20"}, "O2ibReconnects"),
     ({"connect_failures_total": "0+7x20"}, "O2ibReconnects"),
     ({"connect_failures_total": "0+5x20"}, None),
-    ({"connections_lost_total": BURST}, None),
+    ({"connections_lost_total": "0x8 50x11"}, None),
+    ({"connections_lost_total": "0x12 5000x7"}, "O2ibManyPeersLost"),
+    ({"ni_faulted_peers": "0x12 11x7", FAULT + '"timeout"': "_x13 1+60x6"},
+     "O2ibManyPeersLost"),
+    ({"ni_faulted_peers": "0x12 1x7", FAULT + '"timeout"': "_x13 1+60x6"},
+     "O2ibPeerLost"),
+    ({"ni_faulted_peers": "0x7 1x12", FAULT + '"timeout"': "_x8 1+60x9"},
+     None),
+    ({"ni_faulted_peers": "0x12 1x7", FAULT + '"link_down"': "_x13 1+60x6"},
+     None),
+    ({'target_evictions_total,target="a"': "4x12 5x7"}, "O2ibEviction"),
+    ({'target_evictions_total,target="a"': "4x20"}, None),
+    ({RETRY: "0+300x20", "sent_messages_total": "0+9000x20"},
+     "O2ibPacketLoss"),
+    ({RETRY: "0+300x20", "received_messages_total": "0+900000x20"}, None),
+    ({RETRY: "0x12 9x7", 'port_events_total,kind="pause"': "0+900x20"}, None),
     ({'ni_longest_shortage_seconds,of="send_credit"': "0x14 6"},
      "O2ibCreditStarvation"),
     ({'ni_longest_shortage_seconds,of="reserved_credit"': "4x20",
@@ -323,6 +481,57 @@ def test_each_alert_fires_on_its_fault_and_on_nothing_else(tmp_path):
         "tests": [scenario(*each) for each in ALERTS]}))
     host.call("promtool", "check", "rules", "--lint-fatal", RULES)
     host.call("promtool", "test", "rules", tmp_path / "test.yml")
+
+
+def summaries(server):
+    return {each["labels"]["alertname"]: each["annotations"]["summary"]
+            for each in server.get("alerts")["alerts"]
+            if each["state"] == "firing"}
+
+
+@pytest.mark.soak
+def test_a_real_prometheus_has_an_answer_for_each_panel(exporter, tmp_path):
+    with_everything(exporter)
+    exporter.serve("--peers", "5")
+    target = f"127.0.0.1:{exporter.port}"
+    with prometheus.Prometheus(tmp_path, target) as server:
+        until(lambda: server.query("count_over_time(lustre_o2ib_ni_up[1m]) "
+                                   "> 2"), lambda: server.query("up"), 60)
+        assert [query for query in dashboard_queries(target)
+                if not server.query(query)] == []
+
+
+@pytest.mark.soak
+def test_the_default_options_alert_and_name_the_peer(exporter, tmp_path):
+    def expect(alert, summary):
+        until(lambda: summaries(server).get(alert) == summary,
+              lambda: summaries(server), 60)
+
+    exporter.site("10.0.0.7 cn7\n", "10.0.0.* rack0\n10.0.1.[0-9] rack1\n")
+    exporter.sysfs({RETRIES: 0, EVICTIONS: 0})
+    exporter.has(row(IFACES, port=1), *peers(5000))
+    exporter.serve()
+    target = f"127.0.0.1:{exporter.port}"
+    with prometheus.Prometheus(tmp_path, target) as server:
+        until(lambda: server.query("count_over_time(lustre_o2ib_ni_up[1m]) "
+                                   "> 2"), lambda: server.query("up"), 60)
+        assert not server.alerts(".*")
+        exporter.sysfs({RETRIES: 500, EVICTIONS: 1})
+        expect("O2ibPacketLoss",
+               "Packets are lost to or from the port of 192.0.2.1@o2ib")
+        evicted = f"Lustre has evicted a client on {target}"
+        expect("O2ibEviction", evicted)
+
+        exporter.has(row(IFACES, port=1), closed("10.0.0.7", 1))
+        expect("O2ibPeerLost", "The connection between 192.0.2.1@o2ib and "
+               "10.0.0.7@o2ib (cn7) in rack0 failed")
+        expect("O2ibEviction",
+               f"{evicted}; lost shortly before: 10.0.0.7@o2ib (cn7)")
+
+        exporter.has(row(IFACES, port=1), closed("10.0.0.0", 1, times=5000))
+        expect("O2ibManyPeersLost", "192.0.2.1@o2ib has lost many connections"
+               "; 256 peers in rack0; 10 peers in rack1")
+        expect("O2ibPeerLost", None)
 
 
 def start_unprivileged(node, options=""):
@@ -390,7 +599,8 @@ def test_prometheus_fills_the_dashboard_and_alerts_on_faults(rig, tmp_path):
         until(lambda: server.query("count_over_time(lustre_o2ib_ni_up[1m]) "
                                    "> 2"), lambda: server.query("up"), 60)
         assert [query for query in dashboard_queries(target)
-                if not server.query(query)] == []
+                if not server.query(query) and not re.search(
+                    "evictions|group_faulted|fault_age|pause", query)] == []
         assert not server.alerts(".*")
 
         # A peer that keeps its credits, until the next answer times out.
@@ -402,7 +612,7 @@ def test_prometheus_fills_the_dashboard_and_alerts_on_faults(rig, tmp_path):
             starved.expect(Type.IMMEDIATE)
         scripted.send_small_put(starved)
         expect("firing", "O2ibCreditStarvation")
-        expect("firing", "O2ibTimeouts")
+        expect("firing", "O2ibTimeouts", "O2ibPeerLost")
 
         link.send(Type.PUT_REQ, header=scripted.request(
             link, wire.Lnet.PUT, 1 << 20))
@@ -415,3 +625,33 @@ def test_prometheus_fills_the_dashboard_and_alerts_on_faults(rig, tmp_path):
         expect("pending", "O2ibRejects", "O2ibReconnects")
         node.link("eth1", up=False)
         expect("firing", "O2ibInterfaceDown")
+
+
+@pytest.mark.soak
+@pytest.mark.lab(lustre="2.17")
+def test_real_loss_and_an_eviction_alert_on_the_server(spent_lab, tmp_path):
+    def expect(alert, text):
+        until(lambda: text in summaries(server).get(alert, ""),
+              lambda: (summaries(server), node.run(
+                  "o2ibctl export --textfile - | grep port_ev").stdout), 120)
+
+    client, node = spent_lab
+    lnet.start_all(spent_lab, keepalive=5)
+    filesystem.serve(node, spent_lab.config.lustre)
+    node.run("lctl set_param timeout=12")
+    filesystem.mount(client, node)
+    client.run("lctl set_param -n timeout=12")
+    start_unprivileged(node)
+    with prometheus.relay(node, 9987) as target, \
+            prometheus.Prometheus(tmp_path, target) as server:
+        until(lambda: server.query("count_over_time(lustre_o2ib_ni_up[1m]) "
+                                   "> 1"), lambda: server.query("up"), 60)
+        assert "O2ibPacketLoss" not in summaries(server)
+        client.run("tc qdisc add dev eth1 root netem loss 3%")
+        client.spawn("dd if=/dev/zero of=/mnt/fs/file bs=1M count=16 "
+                     "conv=fsync")
+        expect("O2ibPacketLoss", lnet.nid(node))
+        client.kill()
+        expect("O2ibPeerLost", lnet.nid(client))
+        expect("O2ibEviction", lnet.nid(client))
+    node.kill()

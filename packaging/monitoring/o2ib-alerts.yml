@@ -20,6 +20,59 @@ groups:
           summary: "Messages time out on {{ $labels.nid }}"
           description: "Find the peer with 'o2ibctl peers' on {{ $labels.instance }}, and run 'o2ibctl why' on it."
 
+      # Where this node's own link or device ended it, the peer has nothing to do with it.
+      - alert: O2ibPeerLost
+        expr: |
+          min without (cause) (
+            lustre_o2ib_peer_fault_age_seconds{cause!~"link_down|device_removed|address_moved"}
+          ) < 300
+            and ignoring (peer_nid, peer_host, peer_group) lustre_o2ib_ni_faulted_peers <= 10
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The connection between {{ $labels.nid }} and {{ $labels.peer_nid }}
+            {{- with $labels.peer_host }} ({{ . }}){{ end }}{{ with $labels.peer_group }} in {{ . }}{{ end }} failed
+          description: "Run 'o2ibctl why {{ $labels.peer_nid }}' on {{ $labels.instance }}."
+
+      # One alert in place of thousands. The counter still shows it if the peers are back already.
+      - alert: O2ibManyPeersLost
+        expr: |
+          lustre_o2ib_ni_faulted_peers > 10 or increase(lustre_o2ib_connections_lost_total[5m]) > 100
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ $labels.nid }} has lost many connections
+            {{- range printf "topk(3, lustre_o2ib_group_faulted_peers{instance=%q,nid=%q})" $labels.instance $labels.nid | query | sortByLabel "peer_group" -}}
+            ; {{ .Value }} peers in {{ .Labels.peer_group }}{{ end }}
+          description: "'o2ibctl cluster why' says whether it is {{ $labels.instance }} or they."
+
+      # Lustre counts evictions, and does not say whom. A peer that was lost before is the likely one.
+      - alert: O2ibEviction
+        expr: sum without (target) (increase(lustre_o2ib_target_evictions_total[5m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Lustre has evicted a client on {{ $labels.instance }}
+            {{- range $i, $peer := printf "bottomk(3, lustre_o2ib_peer_fault_age_seconds{instance=%q})" $labels.instance | query | sortByLabel "peer_nid" -}}
+            {{ if $i }},{{ else }}; lost shortly before:{{ end }} {{ $peer.Labels.peer_nid }}
+            {{- with $peer.Labels.peer_host }} ({{ . }}){{ end }}{{ end }}
+          description: "'dmesg | o2ibctl postmortem -' on {{ $labels.instance }} names the client."
+
+      # Retries make a little loss good on any busy fabric. The counters are the port's, and name no peer.
+      - alert: O2ibPacketLoss
+        expr: |
+          sum without (device, port, kind, counter) (
+            increase(lustre_o2ib_port_events_total{kind=~"retry|discard"}[5m])
+          ) > 20 + (increase(lustre_o2ib_sent_messages_total[5m]) + increase(lustre_o2ib_received_messages_total[5m])) / 1000
+        labels:
+          severity: warning
+        annotations:
+          summary: "Packets are lost to or from the port of {{ $labels.nid }}"
+          description: "Run 'o2ibctl why' on {{ $labels.instance }}. Other users of the port count too."
+
       # Races, restarts and agreeing on a depth each cost a reject, once.
       - alert: O2ibRejects
         expr: |

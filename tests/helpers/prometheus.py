@@ -16,7 +16,7 @@ from .wait import until
 
 MONITORING = host.CHECKOUT / "packaging/monitoring"
 RULES = MONITORING / "o2ib-alerts.yml"
-SAMPLE = re.compile(r"lustre_o2ib_(\S+) (\S+)")
+SAMPLE = re.compile(r"lustre_o2ib_(.+) (\S+)")
 # Whatever proxy the environment names, these requests stay on this host.
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -78,13 +78,16 @@ class Prometheus(contextlib.AbstractContextManager):
         self.process.kill()
         self.process.wait()
 
-    def query(self, expression):
+    def get(self, path):
         until(lambda: "Server is ready" in self.log.read_text(),
               self.log.read_text)
-        arguments = urllib.parse.urlencode({"query": expression})
-        with DIRECT.open(f"http://{self.address}/api/v1/query?{arguments}",
+        with DIRECT.open(f"http://{self.address}/api/v1/{path}",
                          timeout=30) as response:
-            return json.load(response)["data"]["result"]
+            return json.load(response)["data"]
+
+    def query(self, expression):
+        arguments = urllib.parse.urlencode({"query": expression})
+        return self.get(f"query?{arguments}")["result"]
 
     def alerts(self, state):
         return {each["metric"]["alertname"]

@@ -3,10 +3,12 @@
 
 #include "common/cli.h"
 #include "common/format.h"
-#include "common/pattern.h"
+#include "common/hosts.h"
 #include "metrics.h"
 #include "o2ib_names.h"
 #include "page.h"
+#include "peers.h"
+#include "system.h"
 
 #define COMMANDS	(O2IB_CMD_DEVICES + 1)
 
@@ -26,16 +28,6 @@ static const struct family sum_families[SUMS] = {
 	[SUM_BYTES] = { "ni_memory_bytes", "An estimate of the connections' memory." },
 };
 
-static struct labels by_nid(const struct driver_row *row)
-{
-	return labels_add((struct labels) {}, "nid", format_nid(row->nid).s);
-}
-
-static struct labels by_peer(const struct driver_row *row)
-{
-	return labels_add(by_nid(row), "peer_nid", format_nid(row->values[O2IB_PEER_NID]).s);
-}
-
 static struct labels by_device(const struct driver_row *row)
 {
 	return labels_add((struct labels) {}, "device", row->device);
@@ -47,11 +39,11 @@ static struct labels by_pool(const struct driver_row *row)
 			  format_text("%llu", row->values[O2IB_POOL_PARTITION]).s);
 }
 
-/* A sample of @row's interface, with one more label if there is a @name. */
+/* A sample of @row's interface, with one more label if there is a @text. */
 static void sample(FILE *to, const struct family *family, const struct driver_row *row,
 		   const char *name, const char *text, __u64 value)
 {
-	struct labels labels = name ? labels_add(by_nid(row), name, text) : by_nid(row);
+	struct labels labels = labels_add(labels_of_nid(row), name, text);
 
 	page_sample(to, family, &labels, value);
 }
@@ -67,6 +59,22 @@ static void write_states(FILE *to, const struct driver_table *ifaces)
 	page_head(to, &info);
 	for (size_t i = 0; i < ifaces->count; i++)
 		sample(to, &info, &ifaces->rows[i], "device", ifaces->rows[i].device, 1);
+}
+
+/* A family of its own, so that a site's files change no other series. */
+static void write_hosts(FILE *to, const struct driver_table *ifaces)
+{
+	static const struct family info = {
+		"ni_host_info", "The interface's host and group, as far as they are known. Always 1."
+	};
+
+	page_head(to, &info);
+	for (const struct driver_row *row = ifaces->rows; row < ifaces->rows + ifaces->count; row++) {
+		struct labels labels = labels_add(labels_of_nid(row), "ni_host", host_name(row->nid));
+
+		labels = labels_add(labels, "ni_group", host_group(row->nid));
+		page_sample(to, &info, &labels, 1);
+	}
 }
 
 static void write_health(FILE *to, const struct driver_table *ifaces)
@@ -139,78 +147,29 @@ static void write_sums(FILE *to, const struct driver_table *ifaces, const struct
 	free(sums);
 }
 
-static int by_nids(const void *left, const void *right)
-{
-	const struct driver_row *a = left, *b = right;
-
-	return COMPARE(a->values[O2IB_PEER_NID], b->values[O2IB_PEER_NID]) ?: COMPARE(a->nid, b->nid);
-}
-
-static bool has_faults(const struct driver_row *peer)
-{
-	return peer->counters[O2IB_COUNT_FAILED] || peer->counters[O2IB_COUNT_TIMEOUTS] ||
-	       peer->counters[O2IB_COUNT_LOST];
-}
-
-/* Counters only rise, so in this order few series come and go between scrapes. */
-static int faults_first(const void *left, const void *right)
-{
-	return COMPARE(has_faults(right), has_faults(left)) ?: by_nids(left, right);
-}
-
-/* Cuts @peers down to those that get series. Returns how many it left out. */
-static size_t choose_peers(struct driver_table *peers, const struct metrics_choice *choice)
-{
-	struct driver_row *rows = peers->rows;
-	size_t matched = 0;
-
-	if (!peers->count)
-		return 0;
-	/* A dump that peers come and go under can name one twice. */
-	qsort(rows, peers->count, sizeof(*rows), by_nids);
-	for (size_t i = 0; i < peers->count; i++)
-		if (pattern_matches(choice->pattern, rows[i].values[O2IB_PEER_NID]) &&
-		    (!matched || by_nids(&rows[matched - 1], &rows[i])))
-			rows[matched++] = rows[i];
-	qsort(rows, matched, sizeof(*rows), faults_first);
-	peers->count = matched < choice->peers ? matched : choice->peers;
-	return matched - peers->count;
-}
-
-static void write_peers(FILE *to, struct driver_table *peers, const struct metrics_choice *choice)
-{
-	static const struct family omitted = {
-		"peers_omitted", "Peers that have no series, because --peers allows no more."
-	};
-
-	page_single(to, &omitted, choose_peers(peers, choice));
-	page_columns(to, peers, PAGE_VALUES, peer_values, by_peer);
-	page_columns(to, peers, PAGE_COUNTERS, peer_counters, by_peer);
-}
-
 static void write_tables(FILE *to, struct driver_table *tables, const struct metrics_choice *choice)
 {
 	const struct driver_table *ifaces = &tables[O2IB_CMD_IFACES];
 
 	write_states(to, ifaces);
-	page_columns(to, ifaces, PAGE_VALUES, iface_values, by_nid);
+	write_hosts(to, ifaces);
+	page_columns(to, ifaces, PAGE_VALUES, iface_values, labels_of_nid);
 	write_sums(to, ifaces, &tables[O2IB_CMD_CONNS]);
-	page_columns(to, ifaces, PAGE_COUNTERS, iface_counters, by_nid);
+	page_columns(to, ifaces, PAGE_COUNTERS, iface_counters, labels_of_nid);
 	write_health(to, ifaces);
 	page_columns(to, &tables[O2IB_CMD_POOLS], PAGE_VALUES, pool_values, by_pool);
 	page_columns(to, &tables[O2IB_CMD_DEVICES], PAGE_VALUES, device_values, by_device);
-	if (choice->peers)
-		write_peers(to, &tables[O2IB_CMD_PEERS], choice);
+	system_write(to, ifaces);
+	peers_write(to, ifaces, &tables[O2IB_CMD_PEERS], choice);
 }
 
 /* A dump pins the module, which can be unloaded once it has no interface. So stop there. */
-static int read_tables(struct driver_table *tables, const struct metrics_choice *choice)
+static int read_tables(struct driver_table *tables)
 {
 	int error = driver_read(O2IB_CMD_IFACES, &tables[O2IB_CMD_IFACES]);
 
 	for (int command = O2IB_CMD_PEERS; command < COMMANDS; command++)
-		if (!error && tables[O2IB_CMD_IFACES].count &&
-		    (command != O2IB_CMD_PEERS || choice->peers))
+		if (!error && tables[O2IB_CMD_IFACES].count)
 			error = driver_read(command, &tables[command]);
 	return error;
 }
@@ -221,8 +180,9 @@ int metrics_write(FILE *to, const struct metrics_choice *choice)
 		"driver_up", "Whether this driver is loaded and could be read."
 	};
 	struct driver_table tables[COMMANDS] = {};
-	int error = read_tables(tables, choice);
+	int error = read_tables(tables);
 
+	hosts_refresh();
 	page_single(to, &up, !error);
 	if (!error && tables[O2IB_CMD_IFACES].count)
 		write_tables(to, tables, choice);

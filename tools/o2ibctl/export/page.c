@@ -3,15 +3,20 @@
 #include <string.h>
 
 #include "common/cli.h"
+#include "common/format.h"
 #include "page.h"
 
-#define PREFIX	"lustre_o2ib_"
+#define PREFIX		"lustre_o2ib_"
+/* For a host's name, or for that of a device or a group with every byte escaped. */
+#define LABEL_BYTES	130
 
 struct labels labels_add(struct labels labels, const char *name, const char *value)
 {
-	char escaped[2 * sizeof(((struct driver_row *)0)->device)], *to = escaped;
+	char escaped[LABEL_BYTES], *to = escaped;
 	size_t used = strlen(labels.s);
 
+	if (!value)
+		return labels;
 	for (; *value && to < escaped + sizeof(escaped) - 2; value++) {
 		if (*value == '"' || *value == '\\')
 			*to++ = '\\';
@@ -21,6 +26,11 @@ struct labels labels_add(struct labels labels, const char *name, const char *val
 	snprintf(labels.s + used, sizeof(labels.s) - used, "%s%s=\"%s\"", used ? "," : "", name,
 		 escaped);
 	return labels;
+}
+
+struct labels labels_of_nid(const struct driver_row *row)
+{
+	return labels_add((struct labels) {}, "nid", format_nid(row->nid).s);
 }
 
 void page_head(FILE *to, const struct family *family)

@@ -8,7 +8,7 @@
 #include "common/driver.h"
 
 struct labels {
-	char s[256];
+	char s[384];
 };
 
 /* Its name gives the rest: _total ends a counter, and _seconds is given in nanoseconds. */
@@ -23,7 +23,9 @@ struct column {
 	struct family family;
 };
 
+/* With no @value it adds nothing. */
 struct labels labels_add(struct labels labels, const char *name, const char *value);
+struct labels labels_of_nid(const struct driver_row *row);
 
 void page_head(FILE *to, const struct family *family);
 /* O2IB_UNKNOWN gives no sample. */

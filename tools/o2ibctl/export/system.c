@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/child.h"
+#include "common/cli.h"
+#include "common/sysfs.h"
+#include "page.h"
+#include "system.h"
+
+/* Finer than a counter's meaning, which lumps a discard with the retry that follows it. */
+static const char *kind_of(const struct port_counter *counter)
+{
+	if (counter->meaning == PORT_LOSS)
+		return strstr(counter->name, "discard") ? "discard" : "retry";
+	if (strstr(counter->name, "_ecn_") || strstr(counter->name, "_cnp_"))
+		return "ecn";
+	return port_meaning_name(counter->meaning);
+}
+
+/* Two nets on one port each have its counters, so that a query can join by nid. */
+static int write_ports(const void *data, FILE *to)
+{
+	static const struct family events = {
+		"port_events_total", "A counter of the interface's RDMA port, for all its users."
+	};
+	const struct driver_table *ifaces = data;
+
+	page_head(to, &events);
+	for (const struct driver_row *row = ifaces->rows; row < ifaces->rows + ifaces->count; row++) {
+		__u64 port = row->values[O2IB_IFACE_PORT];
+		struct port_counters counters;
+		struct labels labels;
+
+		if (!row->device[0] || port == O2IB_UNKNOWN)
+			continue;
+		counters = port_read(row->device, port);
+		labels = labels_add(labels_of_nid(row), "device", row->device);
+		labels = labels_add(labels, "port", format_text("%llu", port).s);
+		for (size_t i = 0; i < counters.count; i++) {
+			struct labels all = labels_add(labels, "kind", kind_of(&counters.list[i]));
+
+			all = labels_add(all, "counter", counters.list[i].name);
+			page_sample(to, &events, &all, counters.list[i].value);
+		}
+	}
+	return 0;
+}
+
+/* The adapter's firmware answers for these. If it hangs, the rest of the page is needed most. */
+static void write_ports_or_give_up(FILE *to, const struct driver_table *ifaces)
+{
+	static const struct family up = {
+		"port_counters_up", "Whether reading the ports' counters came to an end."
+	};
+	static struct child reader = { .work = write_ports };
+	struct memory text;
+	bool whole;
+
+	reader.data = ifaces;
+	memory_open(&text);
+	whole = !child_lingers(&reader) && !child_run(&reader, text.to);
+	memory_close(&text);
+	page_single(to, &up, whole);
+	if (whole)
+		fputs(text.bytes, to);
+	free(text.bytes);
+}
+
+static void write_targets(FILE *to, const struct family *family, const char *kind)
+{
+	struct text path = format_text("/sys/fs/lustre/%s", kind);
+	DIR *folder = opendir(path.s);
+	struct dirent *entry;
+
+	if (!folder)
+		return;
+	while ((entry = readdir(folder))) {
+		struct text count = sysfs_read("%s/%s/eviction_count", path.s, entry->d_name);
+		struct labels labels = labels_add((struct labels) {}, "target", entry->d_name);
+
+		if (isdigit((unsigned char)count.s[0]))
+			page_sample(to, family, &labels, strtoull(count.s, NULL, 10));
+	}
+	closedir(folder);
+}
+
+void system_write(FILE *to, const struct driver_table *ifaces)
+{
+	static const struct family evictions = {
+		"target_evictions_total", "Clients that this Lustre target has evicted, on any net."
+	};
+
+	write_ports_or_give_up(to, ifaces);
+	page_head(to, &evictions);
+	write_targets(to, &evictions, "mdt");
+	write_targets(to, &evictions, "obdfilter");
+	write_targets(to, &evictions, "mgs");
+}
