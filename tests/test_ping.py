@@ -191,6 +191,19 @@ def test_a_live_connection_survives_pings(lab, peer_program, here, there):
         until(lambda: not set(live) & set(driver_qps(node)), "it is open")
 
 
+@pytest.mark.lab(lustre="2.17")
+@pytest.mark.soak
+def test_the_nets_own_depth_is_offered(lab):
+    node, peer = lab
+    lnet.start(peer, [("o2ib", "eth1"), ("o2ib3", "eth1")])
+    lnet.start(node, [], peer_credits=16)
+    node.run("lnetctl net add --net o2ib --if eth1 --peer-credits 32")
+    for arguments, depth in ((nid(peer), 32), (nid(peer, "o2ib3"), 16),
+                             (f"{nid(peer)} --depth 64", 64)):
+        reject, = ping(node, arguments)["rejects"]
+        assert reject["offered"]["depth"] == depth, arguments
+
+
 @mixed
 @either_driver
 @pytest.mark.soak

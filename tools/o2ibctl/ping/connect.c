@@ -3,9 +3,11 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "common/driver.h"
 #include "lnd/proto/credits.h"
 #include "o2ibctl/address.h"
 #include "ping.h"
@@ -200,6 +202,22 @@ static bool finish(struct ping *ping, struct link *link, const struct o2ib_terms
 	return true;
 }
 
+/* lnetctl gives a net its own peer_credits, and the driver offers those. 0 if it has no such net. */
+static u16 depth_of_net(const struct ping *ping)
+{
+	u64 own = o2ib_nid(o2ib_nid_net(ping->target), ntohl(ping->source));
+	struct driver_table ifaces;
+	u16 depth = 0;
+
+	driver_read(O2IB_CMD_IFACES, &ifaces);
+	for (size_t i = 0; i < ifaces.count; i++)
+		if (o2ib_nid_net(ifaces.rows[i].nid) == o2ib_nid_net(own) &&
+		    (!depth || ifaces.rows[i].nid == own))
+			depth = ifaces.rows[i].depth;
+	free(ifaces.rows);
+	return depth;
+}
+
 bool ping_connect(struct ping *ping, struct link *link)
 {
 	struct o2ib_offer offer = {};
@@ -209,6 +227,7 @@ bool ping_connect(struct ping *ping, struct link *link)
 	if (!ping->source && !address_towards(peer_address(ping).sin_addr.s_addr, ping->service,
 					      &ping->source, &problem))
 		return ping_fail(ping, "%s", problem.s);
+	ping->depth = ping->depth ?: depth_of_net(ping) ?: ping->module_depth;
 	ping->self = harmless_identity(ping);
 	take_turn(ping);
 	o2ib_offer_renew(&offer, ping->depth);

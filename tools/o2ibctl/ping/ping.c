@@ -20,8 +20,8 @@ static const char help[] =
 	"  --port N           the peer's port; default: the driver's 'service', or "
 	TEXT_OF(O2IB_DEFAULT_SERVICE) "\n"
 	"  --depth N          the queue depth to offer, " TEXT_OF(O2IB_DEPTH_MIN) " to "
-	TEXT_OF(O2IB_DEPTH_MAX) "; default: the driver's\n"
-	"                     'peer_credits', or " TEXT_OF(O2IB_DEFAULT_PEER_CREDITS) "\n"
+	TEXT_OF(O2IB_DEPTH_MAX) "; default: that of this\n"
+	"                     node's net, or the driver's 'peer_credits', or " TEXT_OF(O2IB_DEFAULT_PEER_CREDITS) "\n"
 	"  --timeout SECONDS  for each step, 1 to 600; default: 5\n"
 	"  --json             print one JSON object\n"
 	"\n"
@@ -93,8 +93,8 @@ int ping_main(int argc, char **argv)
 	struct link link = {};
 
 	ping.service = parameter_or("service", 1, UINT16_MAX, O2IB_DEFAULT_SERVICE);
-	ping.depth = parameter_or("peer_credits", O2IB_PEER_CREDITS_MIN, O2IB_DEPTH_MAX,
-				  O2IB_DEFAULT_PEER_CREDITS);
+	ping.module_depth = parameter_or("peer_credits", O2IB_PEER_CREDITS_MIN, O2IB_DEPTH_MAX,
+					 O2IB_DEFAULT_PEER_CREDITS);
 	ping.timeout = 5;
 	parse_options(argc, argv, &ping);
 

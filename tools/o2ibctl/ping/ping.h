@@ -22,7 +22,8 @@ struct ping {
 	u64 target;
 	__be32 source;			/* 0 until it is chosen */
 	u16 service;
-	u16 depth;
+	u16 depth;			/* 0 until it is chosen */
+	u16 module_depth;		/* for a net that this node does not have */
 	u32 timeout;			/* seconds, for each step */
 	bool json;
 
