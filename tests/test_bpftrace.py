@@ -11,6 +11,7 @@ from helpers import load, strict
 from helpers.wait import until
 
 BPF = Path(__file__).parents[1] / "bpf"
+EVENTS = (BPF.parent / "docs/events.md").read_text()
 PROBE = re.compile(r"tracepoint:o2iblnd:(\w+)")
 PEER = "192.0.2.2"
 
@@ -58,6 +59,11 @@ def joined(chosen):
 
 
 def attach(node, wanted, together=False):
+    return attach_all(node, [each for each in programs() if each[0] in wanted],
+                      together)
+
+
+def attach_all(node, chosen, together=False):
     def holders():
         return int(node.run("cat /sys/module/ko2iblnd_trace/refcnt").stdout)
 
@@ -66,10 +72,10 @@ def attach(node, wanted, together=False):
             assert tracer.poll() is None, tracer.result()
         return holders() >= probes
 
-    chosen = [each for each in programs() if each[0] in wanted]
     probes = holders() + sum(len(PROBE.findall(text)) for *_, text in chosen)
     if together:
-        tracers = dict.fromkeys(wanted, node.spawn(f"exec {joined(chosen)}"))
+        tracers = dict.fromkeys((name for name, *_ in chosen),
+                                node.spawn(f"exec {joined(chosen)}"))
     else:
         tracers = {name: node.spawn(f"exec {command}")
                    for name, command, _ in chosen}
@@ -156,3 +162,45 @@ def test_trouble_is_seen(lab):
     netem("delay 0ms")
     client.run("o2ibctl load --stop")
     check(tracers, OF_TROUBLE)
+
+
+def test_the_manual_gives_each_fields_type():
+    rows = dict(re.findall(r"^\| (.*`(?:[us]\d\d|char\[\])`) \| (.*) \|$",
+                           EVENTS, re.M))
+    kinds = {"NID, a `u64`": "NID", "`u64`": "U64", "`s32`": "S32",
+             "String, a `char[]`": "DEVICE", "Code, a `u32`": "CODE"}
+    fields = re.findall(r"\bF\((\w+), (\w+), (?!member)", (
+        BPF.parent / "trace/o2ib_fields.h").read_text())
+    assert len(fields) > 100
+
+    def documented(name):
+        for title, kind in kinds.items():
+            listed, _, endings = rows[title].partition(" end")
+            if f"`{name}`" in listed or \
+                    name.endswith(tuple(re.findall(r"`(\w+)`", endings))):
+                return kind
+        return "U32"
+
+    assert [(kind, name) for kind, name in fields
+            if documented(name) != kind.replace("X32", "U32")] == []
+
+
+@pytest.mark.soak
+def test_the_manuals_examples_print_what_it_shows(lab):
+    client, server = lab
+    examples = re.findall(r"^# (bpftrace .*)\n(.*)", EVENTS, re.M)
+    assert len(examples) == EVENTS.count("bpftrace -e") >= 5
+    elsewhere = examples[-2][0].replace("0xc0000202", "0xc0000203")
+    load.pair(client, server)
+    tracers = attach_all(client, [
+        (command, command, command)
+        for command in (elsewhere, *dict(examples))])
+    load.run(client, server, "--op put --size 8K --count 64")
+    for command, shown in examples:
+        assert shown in stop(tracers[command]).splitlines(), command
+    assert not re.search("@bytes: [1-9]", stop(tracers[elsewhere]))
+
+    wrong = client.run("bpftrace -e 'tracepoint:o2iblnd:o2ib_conn_error "
+                       "{ print(str(args->status_name)); exit(); }'",
+                       check=False)
+    assert wrong.returncode and "str()" in wrong.stderr
