@@ -638,12 +638,10 @@ def test_real_loss_and_an_eviction_alert_on_the_server(spent_lab, tmp_path):
     client, node = spent_lab
     lnet.start_all(spent_lab, keepalive=5)
     filesystem.serve(node, spent_lab.config.lustre)
-    node.run("lctl set_param timeout=12")
     filesystem.mount(client, node)
-    client.run("lctl set_param -n timeout=12")
     start_unprivileged(node)
     with prometheus.relay(node, 9987) as target, \
-            prometheus.Prometheus(tmp_path, target) as server:
+            prometheus.Prometheus(tmp_path, target, "8s") as server:
         until(lambda: server.query("count_over_time(lustre_o2ib_ni_up[1m]) "
                                    "> 1"), lambda: server.query("up"), 60)
         assert "O2ibPacketLoss" not in summaries(server)
@@ -653,5 +651,7 @@ def test_real_loss_and_an_eviction_alert_on_the_server(spent_lab, tmp_path):
         expect("O2ibPacketLoss", lnet.nid(node))
         client.kill()
         expect("O2ibPeerLost", lnet.nid(client))
+        # By itself, Lustre would wait for 100 s more.
+        node.run("lctl set_param mdt.*.evict_client=nid:" + lnet.nid(client))
         expect("O2ibEviction", lnet.nid(client))
     node.kill()

@@ -58,9 +58,10 @@ def relay(node, port):
 
 
 class Prometheus(contextlib.AbstractContextManager):
-    def __init__(self, folder, target):
+    def __init__(self, folder, target, interval="2s"):
         (folder / "prometheus.yml").write_text(json.dumps({
-            "global": {"scrape_interval": "2s", "evaluation_interval": "1s"},
+            "global": {"scrape_interval": interval,
+                       "evaluation_interval": "1s"},
             "rule_files": [str(RULES)],
             "scrape_configs": [{"job_name": "o2ib",
                                 "static_configs": [{"targets": [target]}]}]}))
