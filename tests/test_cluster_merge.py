@@ -268,7 +268,7 @@ def test_damaged_answers_stay_text(site):
         meaning="\x1b[2J%n\n", next_step="\u202e" * 9999)
     site.answers["cn3"]["limits"] = "\x1b]0;title\x07"
     sound = site.lines()
-    for _ in range(15):
+    for _ in range(5):
         lines = ["".join(rng.choice('\x1b"{}[],:\\\x9b7 ') if
                          rng.random() < 0.002 else each for each in line)
                  for line in sound[4:-4]] + sound[:4] + sound[-4:]

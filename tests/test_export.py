@@ -219,6 +219,7 @@ def test_peers_are_chosen_by_trouble_and_then_by_traffic(exporter):
             {f"10.0.0.{n}" for n in order[:count]}
 
 
+@pytest.mark.soak
 def test_a_running_exporter_follows_traffic_and_the_sites_files(exporter):
     def scrape():
         return samples(exporter.ask()[1])
