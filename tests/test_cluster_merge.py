@@ -104,6 +104,14 @@ def test_a_guess_at_oneself_gives_way_to_the_other_answers(site):
         ["cn1", "cn50", "cn99"]
 
 
+@pytest.mark.parametrize("name, suspect", [
+    ("slow", ("node2", "slow_path")), ("starved", ("node1", "node_starved"))])
+def test_what_why_printed_for_made_up_rows(site, name, suspect):
+    sample = host.CHECKOUT / f"tests/samples/cluster/{name}.answers"
+    report = site.report(lines=[sample.read_text()], nodes=["node[1-3]"])
+    assert suspects(report) == [suspect] and report["answered"] == 3
+
+
 def test_a_third_node_that_is_blamed_stays_the_suspect(site):
     site.says("cn1", "oss0", "router_down", "cn9")
     assert suspects(site.report()) == [("cn9", "router_down")]
