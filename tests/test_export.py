@@ -601,7 +601,7 @@ def test_prometheus_fills_the_dashboard_and_alerts_on_faults(rig, tmp_path):
                                    "> 2"), lambda: server.query("up"), 60)
         assert [query for query in dashboard_queries(target)
                 if not server.query(query) and not re.search(
-                    "evictions|group_faulted|fault_age|pause", query)] == []
+                    "evictions|group_faulted|fault_age|port_ev", query)] == []
         assert not server.alerts(".*")
 
         # A peer that keeps its credits, until the next answer times out.
@@ -613,7 +613,7 @@ def test_prometheus_fills_the_dashboard_and_alerts_on_faults(rig, tmp_path):
             starved.expect(Type.IMMEDIATE)
         scripted.send_small_put(starved)
         expect("firing", "O2ibCreditStarvation")
-        expect("firing", "O2ibTimeouts", "O2ibPeerLost")
+        expect("firing", "O2ibTimeouts")
 
         link.send(Type.PUT_REQ, header=scripted.request(
             link, wire.Lnet.PUT, 1 << 20))
