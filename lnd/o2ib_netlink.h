@@ -73,7 +73,10 @@ enum o2ib_genl_attribute {
 	X(O2IB_COUNT_PEER_DROPPED,		"health_remote_dropped")	\
 	X(O2IB_COUNT_PEER_ERROR,		"health_remote_error")		\
 	X(O2IB_COUNT_PEER_TIMEOUT,		"health_remote_timeout")	\
-	X(O2IB_COUNT_NETWORK_TIMEOUT,		"health_network_timeout")
+	X(O2IB_COUNT_NETWORK_TIMEOUT,		"health_network_timeout")	\
+	X(O2IB_COUNT_ACK_STALLS,		"ack_stalls")			\
+	X(O2IB_COUNT_ANSWER_STALLS,		"answer_stalls")		\
+	X(O2IB_COUNT_LOCAL_STALLS,		"local_stalls")
 
 /* A value that is not known, or does not apply. */
 #define O2IB_UNKNOWN	(~0ULL)
@@ -92,7 +95,8 @@ enum o2ib_genl_attribute {
 	X(O2IB_IFACE_CONCURRENT_SENDS,	"concurrent_sends",	NUMBER)		\
 	X(O2IB_IFACE_TIMEOUT,		"timeout_seconds",	SECONDS)	\
 	X(O2IB_IFACE_PEERS,		"peers",		NUMBER)		\
-	X(O2IB_IFACE_STOPPING,		"stopping_seconds",	SECONDS)
+	X(O2IB_IFACE_STOPPING,		"stopping_seconds",	SECONDS)	\
+	X(O2IB_IFACE_MTU,		"port_mtu",		NUMBER)
 
 #define O2IB_PEER_VALUES(X)							\
 	X(O2IB_PEER_NID,		"peer_nid",		NID)		\
@@ -107,7 +111,15 @@ enum o2ib_genl_attribute {
 	X(O2IB_PEER_RESTART_AGE,	"restart_age_seconds",	SECONDS)	\
 	X(O2IB_PEER_LAST_CAUSE,		"last_close",		CAUSE)		\
 	X(O2IB_PEER_LAST_REJECT,	"last_reject",		REJECT)		\
-	X(O2IB_PEER_CLOSE_AGE,		"last_close_age_seconds", SECONDS)
+	X(O2IB_PEER_CLOSE_AGE,		"last_close_age_seconds", SECONDS)	\
+	X(O2IB_PEER_PACE,		"pace",			PACE)		\
+	X(O2IB_PEER_PACE_AGE,		"pace_age_seconds",	SECONDS)	\
+	X(O2IB_PEER_ACK,		"ack_seconds",		SECONDS)	\
+	X(O2IB_PEER_USUAL_ACK,		"usual_ack_seconds",	SECONDS)	\
+	X(O2IB_PEER_STALLS,		"stalls",		NUMBER)		\
+	X(O2IB_PEER_LONGEST_STALL,	"longest_stall_seconds", SECONDS)	\
+	X(O2IB_PEER_ALONE,		"alone",		FLAG)		\
+	X(O2IB_PEER_SOFTWARE,		"software_adapter",	FLAG)
 
 #define O2IB_CONN_VALUES(X)							\
 	X(O2IB_CONN_PEER,		"peer_nid",		NID)		\

@@ -30,6 +30,7 @@ struct o2ib_params o2ib_params __read_mostly = {
 	.wrq_sge = 2,
 	.tos = -1,
 	.pool_idle = 60,
+	.slow_path_ms = 20,
 	.remote_invalidate = 1,
 	.shared_receives = 1,
 	.writer = O2IB_WRITER_DIRECT,
@@ -171,6 +172,8 @@ PLAIN(use_privileged_port, int, 0644, "Non-zero to connect from a port under 102
 RANGED_PARAM(tos, tos, 0444, -1, 255, REFUSE, "Type of service; -1 for none");
 RANGED_PARAM(pool_idle, int, 0644, 1, DAY, CLAMP,
 	     "Seconds for which a pool keeps unused regions and buffers");
+RANGED_PARAM(slow_path_ms, int, 0644, 0, 60000, CLAMP,
+	     "Milliseconds for an acknowledgement beyond which a path is called slow; 0 to call none");
 RANGED_PARAM(max_send_sge, int, 0444, 0, INT_MAX, REFUSE,
 	     "Use no more gather entries than this; 0 for the device's limit");
 RANGED_PARAM(max_region_pages, int, 0444, 0, INT_MAX, REFUSE,

@@ -40,6 +40,7 @@ struct o2ib_params {
 	unsigned int wrq_sge;
 	int tos;
 	int pool_idle;
+	int slow_path_ms;
 	int remote_invalidate;
 	int shared_receives;
 	int writer;

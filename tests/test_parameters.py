@@ -36,7 +36,8 @@ def test_names_types_modes_and_values_are_those_of_stock(lab, given):
     ours, stock = map(parameters, lab)
     assert len(stock) == 27
     for added in ("pool_idle", "writer", "remote_invalidate", "max_send_sge",
-                  "max_region_pages", "shared_receives", "netlink_family"):
+                  "max_region_pages", "shared_receives", "netlink_family",
+                  "slow_path_ms"):
         assert ours.pop(added)
     assert ours["require_privileged_port"] == ("int", "644", "-1")
     ours["require_privileged_port"] = "int", "644", "0"

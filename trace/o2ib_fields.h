@@ -86,7 +86,9 @@
 	F(DEVICE, device, device)					\
 	F(U32, port, port)						\
 	F(U64, local_stamp, local_stamp)				\
-	F(U64, peer_stamp, peer_stamp)
+	F(U64, peer_stamp, peer_stamp)					\
+	F(U32, port_mtu, port_mtu)					\
+	F(U32, slow_ms, slow_ms)
 
 #define O2IB_FIELDS_step(F)						\
 	O2IB_CONN_FIELDS(F)						\
@@ -105,7 +107,8 @@
 	F(U32, vendor_err, vendor_err)					\
 	F(U32, bytes, bytes)						\
 	F(U32, mtu, mtu)						\
-	F(U64, silent_ns, silent_ns)
+	F(U64, silent_ns, silent_ns)					\
+	F(U32, port_mtu, port_mtu)
 
 #define O2IB_FIELDS_close(F)						\
 	O2IB_CONN_FIELDS(F)						\
@@ -118,7 +121,8 @@
 	F(CODE, first_status, first_status, wc_status)			\
 	F(U32, flushes, flushes)					\
 	F(U32, qp_num, qp_num)						\
-	F(U32, peer_qp_num, peer_qp_num)
+	F(U32, peer_qp_num, peer_qp_num)				\
+	F(U32, retried, retried)
 
 #define O2IB_FIELDS_bad_message(F)					\
 	O2IB_CONN_FIELDS(F)						\
@@ -168,6 +172,16 @@
 	F(U32, reserved_credits, reserved_credits)			\
 	F(U32, owed_credits, owed_credits)
 
+#define O2IB_FIELDS_pace(F)						\
+	O2IB_CONN_FIELDS(F)						\
+	F(CODE, pace, pace, pace)					\
+	F(U64, ack_ns, ack_ns)						\
+	F(U64, usual_ns, usual_ns)					\
+	F(U32, stalls, stalls)						\
+	F(U64, longest_ns, longest_ns)					\
+	F(U32, alone, alone)						\
+	F(U32, software, software)
+
 #define O2IB_FIELDS_link(F)						\
 	F(NID, local, local)						\
 	F(CODE, change, change, link)					\
@@ -212,8 +226,9 @@ enum o2ib_ring { O2IB_RINGS(O2IB_AS_ENUM) O2IB_RING_COUNT, O2IB_RING_NONE = O2IB
 	X(17, o2ib_msg_fail,	   message,	CHANGES)		\
 	X(18, o2ib_timeout,	   timeout,	ERRORS)			\
 	X(19, o2ib_link_change,    link,	ERRORS)			\
-	X(20, o2ib_device_change,  device,	ERRORS)
-#define O2IB_EVENT_COUNT 21
+	X(20, o2ib_device_change,  device,	ERRORS)			\
+	X(21, o2ib_conn_pace,	   pace,	CHANGES)
+#define O2IB_EVENT_COUNT 22
 
 /* No record is larger. */
 #define O2IB_RECORD_MAX 192

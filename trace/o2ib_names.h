@@ -181,6 +181,14 @@
 	X(O2IB_DEVICE_PORT_ACTIVE, 3, "port_active")			\
 	X(O2IB_DEVICE_PORT_ERROR,  4, "port_error")
 
+/* How a connection that works is keeping up. Each can look like those before it. */
+#define O2IB_PACES(X)							\
+	X(O2IB_PACE_STEADY,	  0, "steady")				\
+	X(O2IB_PACE_LATE_ANSWERS, 1, "late_answers")			\
+	X(O2IB_PACE_STALLING,	  2, "stalling")			\
+	X(O2IB_PACE_SLOW,	  3, "slow")				\
+	X(O2IB_PACE_STARVED,	  4, "starved")
+
 /* Room for any name above. */
 #define O2IB_NAME_SIZE 24
 
@@ -201,6 +209,7 @@ enum o2ib_closer { O2IB_CLOSERS(O2IB_AS_ENUM) };
 enum o2ib_blame { O2IB_BLAMES(O2IB_AS_ENUM) };
 enum o2ib_link { O2IB_LINKS(O2IB_AS_ENUM) };
 enum o2ib_device_change { O2IB_DEVICE_CHANGES(O2IB_AS_ENUM) };
+enum o2ib_pace { O2IB_PACES(O2IB_AS_ENUM) };
 
 static inline const char *o2ib_msg_type_name(unsigned int code)
 {
@@ -270,6 +279,11 @@ static inline const char *o2ib_link_name(unsigned int code)
 static inline const char *o2ib_device_change_name(unsigned int code)
 {
 	return O2IB_DEVICE_CHANGES(O2IB_AS_CHOICE) "unknown";
+}
+
+static inline const char *o2ib_pace_name(unsigned int code)
+{
+	return O2IB_PACES(O2IB_AS_CHOICE) "unknown";
 }
 
 /* Whether somebody asked for the close, here or at the peer. */

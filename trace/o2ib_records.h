@@ -122,6 +122,8 @@ struct o2ib_rec_open {
 	__u64 local_stamp;	/* when each interface started, in microseconds */
 	__u64 peer_stamp;
 	char device[O2IB_DEVICE_NAME_SIZE];
+	__u32 port_mtu;		/* that this node's port has; 0 if not known */
+	__u32 slow_ms;		/* the parameter slow_path_ms */
 };
 
 /* o2ib_conn_step: one step of connecting has ended. */
@@ -145,6 +147,8 @@ struct o2ib_rec_error {
 	__u32 vendor_err;
 	__u32 bytes;		/* that the failed request had to carry; 0 if not known */
 	__u32 mtu;
+	__u32 port_mtu;
+	__u32 unused;
 };
 
 /* o2ib_conn_close, for connections and for attempts */
@@ -160,7 +164,7 @@ struct o2ib_rec_close {
 	__u32 flushes;
 	__u32 qp_num;
 	__u32 peer_qp_num;
-	__u32 unused;
+	__u32 retried;		/* 1 if an attempt gives way to another, so nothing has failed */
 };
 
 /* o2ib_peer_restart */
@@ -210,6 +214,18 @@ struct o2ib_rec_timeout {
 	__u8 type;
 	__u8 stage;
 	__u32 unused;
+};
+
+/* o2ib_conn_pace: the pace has changed, or has not been steady for another 30 s. */
+struct o2ib_rec_pace {
+	struct o2ib_rec_conn conn;
+	__u64 ack_ns;		/* the quickest acknowledgement lately; 0 if not known */
+	__u64 usual_ns;		/* the same while all was well; 0 if it never was */
+	__u64 longest_ns;	/* of @stalls */
+	__u32 stalls;
+	__u32 pace;		/* enum o2ib_pace */
+	__u32 alone;		/* 1 if other peers of the interface are well */
+	__u32 software;		/* 1 if CPUs do the adapter's work, as with Soft-RoCE */
 };
 
 /* o2ib_link_change */

@@ -17,6 +17,7 @@
 #define O2IB_LIST_blame			O2IB_BLAMES
 #define O2IB_LIST_link			O2IB_LINKS
 #define O2IB_LIST_device_change		O2IB_DEVICE_CHANGES
+#define O2IB_LIST_pace			O2IB_PACES
 #define O2IB_AS_PAIR(symbol, value, name) { value, name },
 
 #define O2IB_DECLARE(kind, name, ...)	O2IB_DECLARE_##kind(name)

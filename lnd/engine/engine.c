@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The engine's start and end. */
 #include "engine.h"
+#include "lnd/engine/core/pace.h"
 #include "lnd/engine/core/sched.h"
 #include "lnd/engine/mem/device.h"
 #include "lnd/engine/peer/peer.h"
@@ -34,5 +35,6 @@ void o2ib_engine_stop(void)
 	o2ib_netlink_stop();
 	o2ib_listeners_stop();
 	o2ib_devices_stop();
+	o2ib_pulse_stop();
 	o2ib_workqueues_destroy();
 }

@@ -7,11 +7,12 @@
 #include "jsonout.h"
 #include "o2ib_names.h"
 
-enum kind { NUMBER, FLAG, NID, SECONDS, LINK, CAUSE, REJECT, STATE, SHORTAGE, STAGE };
+enum kind { NUMBER, FLAG, NID, SECONDS, LINK, CAUSE, REJECT, STATE, SHORTAGE, STAGE, PACE };
 
 static const char *(*const namers[])(unsigned int code) = {
 	[LINK] = o2ib_link_name, [CAUSE] = o2ib_cause_name, [REJECT] = o2ib_reject_name,
 	[STATE] = o2ib_state_name, [SHORTAGE] = o2ib_shortage_name, [STAGE] = o2ib_stage_name,
+	[PACE] = o2ib_pace_name,
 };
 
 struct value {

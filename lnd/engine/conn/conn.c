@@ -9,6 +9,7 @@
 #include "timer.h"
 #include "lnd/engine/core/upward.h"
 #include "lnd/engine/mem/device.h"
+#include "lnd/params.h"
 
 /* By id, for the operator, until each is freed. */
 static DEFINE_XARRAY(conns);
@@ -80,6 +81,7 @@ static void trace_error(const struct o2ib_conn *conn, const struct o2ib_done *do
 		.vendor_err = done->vendor_err,
 		.bytes = bytes,
 		.mtu = conn->path.mtu,
+		.port_mtu = READ_ONCE(conn->iface->port_mtu),
 	};
 
 	trace_o2ib_conn_error(&rec);
@@ -181,6 +183,8 @@ static void trace_open(const struct o2ib_conn *conn)
 		.port = conn->path.port,
 		.local_stamp = conn->iface->self.stamp,
 		.peer_stamp = conn->remote.stamp,
+		.port_mtu = READ_ONCE(conn->iface->port_mtu),
+		.slow_ms = READ_ONCE(o2ib_params.slow_path_ms),
 	};
 
 	memcpy(rec.device, conn->path.device, sizeof(rec.device));
@@ -199,6 +203,8 @@ static void o2ib_conn_establish(struct o2ib_conn *conn)
 	o2ib_credits_init(&conn->credits, &conn->terms, config->depth, config->credit_mark);
 	conn->sq.last_sent = jiffies;
 	conn->rq.last_heard = jiffies;
+	o2ib_timing_init(&conn->timing, conn->iface, &conn->tally, conn->remote.nid, conn->id,
+			 conn->dev->quirks.software);
 	/* Pairs with o2ib_conn_pin_usable(). */
 	smp_store_release(&conn->open, true);
 	o2ib_timer_now(conn);

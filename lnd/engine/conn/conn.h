@@ -58,6 +58,7 @@ struct o2ib_peer_link {
 	struct list_head closing_node;
 	bool confirmed;			/* it has opened, so its stamp is known */
 	bool alias;			/* it counts in iface->aliases */
+	bool retried;			/* it has ended, and another attempt follows */
 };
 
 /* A part of a connection. It has no lock: each step of teardown starts the next. */
@@ -127,6 +128,7 @@ struct o2ib_conn {
 	struct o2ib_sq sq;			/* send.c */
 	struct o2ib_rq rq;			/* recv.c */
 	struct o2ib_cookies cookies;		/* op.c */
+	struct o2ib_timing timing;		/* core/pace.c */
 };
 
 static inline enum o2ib_cause o2ib_conn_cause(const struct o2ib_conn *conn)

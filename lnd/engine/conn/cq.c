@@ -409,6 +409,8 @@ static void note_wakeup(struct o2ib_conn *conn, u64 woken_ns, u32 batch)
 	wakeups->longest_ns = max(wakeups->longest_ns, delay);
 	wakeups->largest_batch = max(wakeups->largest_batch, batch);
 	wakeups->cpu = raw_smp_processor_id();
+	if (unlikely(delay > NSEC_PER_SEC / 4) && conn->open)
+		o2ib_timing_starved(&conn->timing, delay);
 }
 
 void o2ib_serve_completions(struct o2ib_conn *conn)

@@ -50,6 +50,7 @@ struct o2ib_op {
 	unsigned long born;
 	unsigned long deadline;		/* for its first connection; then of each stage */
 	u64 posted_ns;			/* 0 unless completions are traced */
+	u32 acked;			/* the tick at which its last send completed */
 	u32 order;			/* of arrival at the connection */
 	u8 type;			/* being sent, or last sent */
 	u8 completions;			/* still to come; a failed one stays */

@@ -187,6 +187,38 @@ static void take_answer(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_
 	o2ib_op_settle(conn, op);
 }
 
+/* The peer speaks after a while. Its silence counts from when its adapter had a question. */
+static noinline void end_silence(struct o2ib_conn *conn, u32 bytes)
+{
+	const struct o2ib_op *op = list_first_entry_or_null(&conn->ops, struct o2ib_op, conn_node);
+	u64 called = conn->serve.needed_ns;
+	u32 now = jiffies, since;
+
+	/* The wait for a thread is this node's, and is counted as that. */
+	if ((called && o2ib_conn_clock(conn) > called + NSEC_PER_SEC / 10) || !op)
+		return;
+	if (op->awaiting && !op->completions)
+		since = op->acked;
+	else if (op->progress.stage == O2IB_STAGE_CREDIT && hlist_empty(&conn->sq.posted))
+		since = now - min_t(u32, now - conn->timing.pacer.last_ack, now - op->born);
+	else
+		return;
+	since = now - min_t(u32, now - since, now - conn->rq.last_heard);
+	o2ib_timing_silence(&conn->timing, since, bytes);
+}
+
+static __always_inline void note_heard(struct o2ib_conn *conn, const struct o2ib_op *op)
+{
+	u32 bytes = op && op->sink.region ? op->buf.len : 0;
+
+	if (unlikely(jiffies - conn->rq.last_heard > HZ / 10))
+		end_silence(conn, bytes);
+	else
+		o2ib_pace_brisk(&conn->timing.pacer.stalls[O2IB_STALL_ANSWER], bytes);
+	conn->rq.last_heard = jiffies;
+	o2ib_iface_heard(conn->iface);
+}
+
 /* Act on @rx, under the lock. Returns true if it is for the user. */
 static __always_inline bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
@@ -205,8 +237,7 @@ static __always_inline bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
 		drop(conn, rx);
 		return false;
 	}
-	conn->rq.last_heard = jiffies;
-	o2ib_iface_heard(conn->iface);
+	note_heard(conn, op);
 
 	if (op)
 		take_answer(conn, op, rx);

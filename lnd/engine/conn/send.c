@@ -109,6 +109,7 @@ static void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)
 	o2ib_conn_count(conn, O2IB_COUNT_SENT, o2ib_starts_message(slot->type));
 	o2ib_conn_count(conn, O2IB_COUNT_SENT_BYTES, slot->payload);
 	o2ib_conn_count(conn, large ? O2IB_COUNT_ACKED_LARGE : O2IB_COUNT_ACKED_SMALL, 1);
+	o2ib_timing_done(&conn->timing, &slot->times, slot->payload);
 
 	if (slot->settles_doubt)
 		WRITE_ONCE(conn->doubted, false);
@@ -116,6 +117,7 @@ static void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)
 	o2ib_credits_completed(&conn->credits, slot->type);
 	if (slot->op) {
 		slot->op->completions--;
+		slot->op->acked = slot->times.acked;
 		if (slot->acked_ns)
 			settle_acked(conn, slot->op, slot->acked_ns);
 		else
@@ -132,6 +134,7 @@ static void o2ib_send_completed(struct ib_cq *cq, struct ib_wc *wc)
 	struct o2ib_slot *slot = container_of(wc->wr_cqe, struct o2ib_slot, done.cqe);
 	bool can_wait = slot->can_wait && !wc->status && !READ_ONCE(slot->done.conn->sq.backlog);
 
+	o2ib_timing_stamp(&slot->times);
 	o2ib_pass_up(cq, wc, can_wait ? &slot->acked_ns : NULL);
 }
 
@@ -191,6 +194,8 @@ static __always_inline struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struc
 	slot->payload = op ? op->result.len : 0;
 	slot->posted_ns = o2ib_trace_clock();
 	slot->acked_ns = 0;
+	slot->times.timed_ns = o2ib_timing_post(&conn->timing, &slot->times, slot->payload) ?
+			       o2ib_conn_clock(conn) : 0;
 	return slot;
 }
 

@@ -6,6 +6,7 @@
 #include <rdma/ib_verbs.h>
 
 #include "cq.h"
+#include "lnd/engine/core/pace.h"
 #include "lnd/engine/mem/msgpool.h"
 #include "trace/o2ib_names.h"
 
@@ -31,6 +32,7 @@ struct o2ib_slot {
 	struct o2ib_op *op;		/* NULL for a NOOP */
 	u64 posted_ns;
 	u64 acked_ns;			/* 0 unless its handling may have been put off */
+	struct o2ib_send_times times;
 	u32 entries;			/* of the send queue, in its chain */
 	u32 len;
 	u32 payload;

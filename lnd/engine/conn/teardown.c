@@ -47,6 +47,7 @@ static void trace_close(const struct o2ib_conn *conn, u32 aborted)
 		.flushes = atomic_long_read(&conn->tally.values[O2IB_COUNT_FLUSHES]),
 		.qp_num = conn->path.qp_num,
 		.peer_qp_num = conn->path.peer_qp_num,
+		.retried = conn->peer_link.retried,
 	};
 
 	trace_o2ib_conn_close(&rec);

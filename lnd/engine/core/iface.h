@@ -15,6 +15,7 @@
 #include "sched.h"
 #include "lnd/engine/engine.h"
 #include "lnd/o2ib_netlink.h"
+#include "lnd/proto/pace.h"
 #include "trace/o2ib_records.h"
 
 /* An interface's counters are per CPU; a peer or a connection has a tally. */
@@ -41,10 +42,17 @@ struct o2ib_iface {
 	struct device __rcu *dma_device;
 	bool up;
 	bool iwarp;
+	u32 port_mtu;			/* 0 if not known */
 
 	/* Its owner, and its peers, connections, operations and senders */
 	struct percpu_ref users;
 	struct completion unused;
+
+	/* For core/pace.c. Each connection takes it once a second at most. */
+	spinlock_t census_lock;
+	struct o2ib_census census;
+	u32 ration_began;
+	u32 ration_used[2];
 
 	struct delayed_work leave;	/* polls ->leaving() */
 	bool leaving;

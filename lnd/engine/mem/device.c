@@ -50,6 +50,17 @@ bool o2ib_dev_port_up(struct ib_device *ib, u32 port)
 	return usable && !ib_query_port(ib, port, &attr) && attr.state >= IB_PORT_ACTIVE;
 }
 
+/* Likewise. 0 if it is not known, or as on iWARP limits no packet of a connection. */
+u32 o2ib_dev_port_mtu(struct ib_device *ib, u32 port)
+{
+	struct ib_port_attr attr;
+
+	if (rdma_protocol_iwarp(ib, port) || !o2ib_dev_port_up(ib, port) ||
+	    ib_query_port(ib, port, &attr))
+		return 0;
+	return max(ib_mtu_enum_to_int(attr.active_mtu), 0);
+}
+
 bool o2ib_devices_search(bool (*test)(const struct o2ib_dev *dev, void *data), void *data)
 {
 	struct o2ib_dev *dev;

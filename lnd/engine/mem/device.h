@@ -20,6 +20,7 @@ struct o2ib_quirks {
 	bool oversize_is_op_error;	/* a receive that is too short gets LOC_QP_OP_ERR */
 	bool loses_receives;		/* a shared one that is half filled when its QP fails */
 	bool qp_fatal_is_local;		/* no peer can cause IB_EVENT_QP_FATAL */
+	bool software;			/* CPUs do its work, and likely the peer's adapter's */
 };
 
 struct o2ib_dev {
@@ -55,6 +56,7 @@ void o2ib_devices_stop(void);
 
 u32 o2ib_dev_max_depth(struct ib_device *ib);
 bool o2ib_dev_port_up(struct ib_device *ib, u32 port);
+u32 o2ib_dev_port_mtu(struct ib_device *ib, u32 port);
 
 /* Calls @test for each device, under the lock, until it returns true. */
 bool o2ib_devices_search(bool (*test)(const struct o2ib_dev *dev, void *data), void *data);

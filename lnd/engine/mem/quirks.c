@@ -13,9 +13,11 @@ static const struct o2ib_quirks table[] = {
 	[RDMA_DRIVER_HFI1] = { .write_bytes = SZ_256K, .invalidates_in_post = true },
 	/* Stable kernels of August to December 2024 swap the key's bytes. */
 	[RDMA_DRIVER_BNXT_RE] = { .misreports_keys = true },
-	[RDMA_DRIVER_RXE] = { .oversize_is_op_error = true, .loses_receives = true },
+	[RDMA_DRIVER_RXE] = { .oversize_is_op_error = true, .loses_receives = true,
+			      .software = true },
 	/* It completes a request once TCP has it, and copies only a signalled one. */
-	[RDMA_DRIVER_SIW] = { .lends_unsignalled = true, .close_skips_flush = true },
+	[RDMA_DRIVER_SIW] = { .lends_unsignalled = true, .close_skips_flush = true,
+			      .software = true },
 };
 
 struct o2ib_quirks o2ib_quirks_of(const struct ib_device *ib)

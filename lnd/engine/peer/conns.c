@@ -312,7 +312,8 @@ void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 		peer->setbacks = 0;
 	else if (conn->dialled)
 		pause_dialling(peer);
-	if (!retry(peer, conn) && !call_again(peer, conn))
+	conn->peer_link.retried = retry(peer, conn) || call_again(peer, conn);
+	if (!conn->peer_link.retried)
 		down = failed(peer, conn);
 	last_heard = peer->last_heard;
 	o2ib_peer_wake(peer);

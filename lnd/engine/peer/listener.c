@@ -287,6 +287,7 @@ static void follow(struct o2ib_iface *iface, const struct rdma_cm_id *id)
 
 	if (id)
 		WRITE_ONCE(iface->iwarp, rdma_protocol_iwarp(id->device, id->port_num));
+	WRITE_ONCE(iface->port_mtu, id ? o2ib_dev_port_mtu(id->device, id->port_num) : 0);
 	old = rcu_replace_pointer(iface->dma_device, get_device(device),
 				  lockdep_is_held(&listeners_lock));
 	if (old && old != device)

@@ -47,6 +47,7 @@ static void describe_iface(struct o2ib_iface *iface, struct o2ib_row *row)
 	values[O2IB_IFACE_CREDIT_MARK] = config->credit_mark;
 	values[O2IB_IFACE_CONCURRENT_SENDS] = config->concurrent_sends;
 	values[O2IB_IFACE_TIMEOUT] = (u64)o2ib_timeout() * NSEC_PER_SEC;
+	values[O2IB_IFACE_MTU] = READ_ONCE(iface->port_mtu) ?: O2IB_UNKNOWN;
 	if (config->tos >= 0)
 		values[O2IB_IFACE_TOS] = config->tos;
 
@@ -78,6 +79,30 @@ static bool o2ib_next_iface_row(struct net *net, struct o2ib_place *place, struc
 	return true;
 }
 
+/*
+ * Of a peer's connections, the worst, or else the latest. The connection's lock is not to be
+ * had under the interface's, so the figures may be of two windows in a row.
+ */
+static void describe_pace(const struct o2ib_timing *timing, u64 *values)
+{
+	const struct o2ib_pace_view *view = &timing->pacer.view;
+	u64 pace = READ_ONCE(view->pace), shown = values[O2IB_PEER_PACE];
+	u32 seen = READ_ONCE(view->seen);
+	u64 age = jiffies64_to_nsecs((u32)jiffies - seen);
+
+	if (shown != O2IB_UNKNOWN &&
+	    (pace < shown || (pace == shown && age > values[O2IB_PEER_PACE_AGE])))
+		return;
+	values[O2IB_PEER_PACE] = pace;
+	values[O2IB_PEER_PACE_AGE] = age;
+	values[O2IB_PEER_ACK] = READ_ONCE(view->ack_ns) ?: O2IB_UNKNOWN;
+	values[O2IB_PEER_USUAL_ACK] = READ_ONCE(view->usual_ns) ?: O2IB_UNKNOWN;
+	values[O2IB_PEER_STALLS] = READ_ONCE(view->stalls);
+	values[O2IB_PEER_LONGEST_STALL] = jiffies64_to_nsecs(READ_ONCE(view->longest));
+	values[O2IB_PEER_ALONE] = READ_ONCE(view->alone);
+	values[O2IB_PEER_SOFTWARE] = timing->software;
+}
+
 static void describe_conns(const struct o2ib_peer *peer, struct o2ib_row *row)
 {
 	const struct o2ib_conn *conn;
@@ -88,9 +113,11 @@ static void describe_conns(const struct o2ib_peer *peer, struct o2ib_row *row)
 	list_for_each_entry(conn, &peer->conns, peer_link.node) {
 		o2ib_tally_read(&conn->tally, row->counters);
 		values[conn->peer_link.confirmed ? O2IB_PEER_OPEN : O2IB_PEER_CONNECTING]++;
-		if (conn->peer_link.confirmed)
-			values[O2IB_PEER_SILENT] = min(values[O2IB_PEER_SILENT],
-						       o2ib_ns_since(READ_ONCE(conn->rq.last_heard)));
+		if (!conn->peer_link.confirmed)
+			continue;
+		values[O2IB_PEER_SILENT] = min(values[O2IB_PEER_SILENT],
+					       o2ib_ns_since(READ_ONCE(conn->rq.last_heard)));
+		describe_pace(&conn->timing, values);
 	}
 	list_for_each_entry(conn, &peer->closing, peer_link.closing_node)
 		o2ib_tally_read(&conn->tally, row->counters);

@@ -62,6 +62,12 @@ const struct column iface_counters[] = {
 	{ O2IB_COUNT_COPIED_BYTES, { "sink_copy_bytes_total", "Payload that was so copied." } },
 	{ O2IB_COUNT_WRITTEN_RW, { "sources_rw_total", "Sources written through the RDMA core." } },
 	{ O2IB_COUNT_WRITTEN_DIRECT, { "sources_direct_total", "Sources written directly." } },
+	{ O2IB_COUNT_ACK_STALLS,
+	  { "ack_stalls_total", "Times that acknowledgements stopped for 0.4 s or more." } },
+	{ O2IB_COUNT_ANSWER_STALLS,
+	  { "answer_stalls_total", "Times that a peer's answers stopped for that long." } },
+	{ O2IB_COUNT_LOCAL_STALLS,
+	  { "local_stalls_total", "Times that this node kept a connection waiting that long." } },
 	{}
 };
 
@@ -70,6 +76,9 @@ const struct column peer_values[] = {
 	{ O2IB_PEER_WAITING,
 	  { "peer_waiting_messages", "Messages that wait for a connection to the peer." } },
 	{ O2IB_PEER_SILENT, { "peer_silent_seconds", "Time since the peer was last heard." } },
+	{ O2IB_PEER_PACE,
+	  { "peer_pace", "0 steady, 1 late answers, 2 stalling, 3 slow, 4 this node is starved." } },
+	{ O2IB_PEER_ACK, { "peer_ack_seconds", "The quickest acknowledgement lately." } },
 	{}
 };
 

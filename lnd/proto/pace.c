@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "pace.h"
+
+/* Seconds */
+#define STALLS_WITHIN	60
+#define STALLS_OVER	15
+#define ROUND		2
+
+#define WINDOWS_TO_SLOW	3
+#define WINDOWS_TO_WELL	2
+#define TIMES_USUAL	2
+#define BUSY_SENDS	8
+
+/* With fewer, a peer on the same bad link may have had none by luck. */
+#define STALLS_TO_COMPARE	6
+
+#define NS_PER_MS	1000000U
+
+static u32 ticks_of_ms(const struct o2ib_pacer *pacer, u32 ms)
+{
+	return DIV_ROUND_UP(ms * pacer->hz, 1000);
+}
+
+static u64 ns_of_ticks(const struct o2ib_pacer *pacer, u32 ticks)
+{
+	return (u64)ticks * (1000 * NS_PER_MS / pacer->hz);
+}
+
+/* What load can explain: 1 MB/s is a peer's share of a port that 10,000 keep full. */
+static u32 allowance(const struct o2ib_pacer *pacer, u32 bytes)
+{
+	return bytes / (1000000 / pacer->hz);
+}
+
+static u32 limit_for(const struct o2ib_pacer *pacer, u32 slow_ms)
+{
+	u32 usual_ms = (u32)min_t(u64, pacer->view.usual_ns, ~0U) / NS_PER_MS;
+
+	return slow_ms ? ticks_of_ms(pacer, max_t(u32, slow_ms, TIMES_USUAL * usual_ms)) : ~0U;
+}
+
+void o2ib_pace_init(struct o2ib_pacer *pacer, u32 hz, u32 now, u32 slow_ms)
+{
+	*pacer = (struct o2ib_pacer) {
+		.hz = hz, .began = now, .last_ack = now, .last_prompt = now, .view.seen = now,
+	};
+	pacer->limit = limit_for(pacer, slow_ms);
+}
+
+void o2ib_pace_sample(struct o2ib_pacer *pacer, u64 ack_ns)
+{
+	if (!pacer->fastest_ns || ack_ns < pacer->fastest_ns)
+		pacer->fastest_ns = ack_ns;
+}
+
+static bool stalled_within(const struct o2ib_pacer *pacer, const struct o2ib_stalls *stalls,
+			   u32 nth, u32 now, u32 seconds)
+{
+	return stalls->count > nth && (s32)(now - stalls->at[nth]) <= (s32)(seconds * pacer->hz);
+}
+
+/* Nothing moved between @from and @to, and then @bytes had. */
+enum o2ib_staller o2ib_pace_gap(struct o2ib_pacer *pacer, enum o2ib_staller who, u32 from, u32 to,
+				u32 bytes)
+{
+	struct o2ib_stalls *stalls = &pacer->stalls[who];
+	u32 stall = o2ib_stall_ticks(pacer->hz);
+	u32 gap = max_t(s32, to - from, 0);
+
+	if (gap <= stall / 4)
+		o2ib_pace_brisk(stalls, bytes);
+	/* Under load each transfer is slow. With loss some are quick, and some stand still. */
+	if (bytes > max_t(u32, stalls->brisk[0], stalls->brisk[1]))
+		stall += allowance(pacer, bytes);
+	if (gap < stall)
+		return O2IB_STALLERS;
+
+	if (!stalled_within(pacer, stalls, 0, to, STALLS_WITHIN)) {
+		stalls->count = 0;
+		stalls->longest = 0;
+	} else if ((s32)(to - stalls->at[0]) < (s32)gap / 2) {
+		return O2IB_STALLERS;	/* that one again, seen by another message */
+	}
+	memmove(stalls->at + 1, stalls->at, sizeof(stalls->at) - sizeof(*stalls->at));
+	stalls->at[0] = to;
+	stalls->count++;
+	stalls->longest = max_t(u32, stalls->longest, gap);
+	return who;
+}
+
+enum o2ib_staller o2ib_pace_acked(struct o2ib_pacer *pacer, const struct o2ib_ack *ack)
+{
+	u32 took = ack->acked - ack->posted;
+	u32 from = ack->acked - min(took, ack->acked - pacer->last_ack);
+
+	pacer->last_ack = ack->acked;
+	if (!ack->halted && took > pacer->limit + allowance(pacer, ack->flying)) {
+		pacer->late++;
+		o2ib_pace_sample(pacer, ns_of_ticks(pacer, took));
+	}
+	return o2ib_pace_gap(pacer, ack->halted ? O2IB_STALL_HERE : O2IB_STALL_ACK, from,
+			     ack->acked, ack->bytes);
+}
+
+/* Heavy loss can stall every send of a few windows, but does not for long. */
+static bool tells_of_path(const struct o2ib_pacer *pacer)
+{
+	return pacer->prompt ||
+	       (pacer->late &&
+		(pacer->fastest_ns < ns_of_ticks(pacer, o2ib_stall_ticks(pacer->hz)) ||
+		 pacer->last_ack - pacer->last_prompt > STALLS_OVER * pacer->hz));
+}
+
+/* The few sends that were timed exactly may all have been behind bulk data. */
+static void learn_usual(struct o2ib_pacer *pacer)
+{
+	struct o2ib_pace_view *view = &pacer->view;
+
+	view->ack_ns = view->usual_ns;
+	if (!pacer->fastest_ns || pacer->fastest_ns > ns_of_ticks(pacer, pacer->limit))
+		return;
+	view->ack_ns = pacer->fastest_ns;
+	view->usual_ns = view->usual_ns ? (7 * view->usual_ns + view->ack_ns) >> 3 : view->ack_ns;
+}
+
+/* Load and noise delay some messages. Only a slow path delays the quickest. */
+static void weigh_window(struct o2ib_pacer *pacer)
+{
+	struct o2ib_pace_view *view = &pacer->view;
+	bool slow = !pacer->prompt;
+
+	if (!pacer->slow)
+		view->ack_ns = 0;
+	if (!tells_of_path(pacer))
+		return;
+	if (!slow)
+		pacer->last_prompt = pacer->last_ack;
+	pacer->streak = slow == pacer->slow ? 0 : pacer->streak + 1;
+	if (pacer->streak == (slow ? WINDOWS_TO_SLOW : WINDOWS_TO_WELL)) {
+		pacer->slow = slow;
+		pacer->streak = 0;
+	}
+	if (slow)
+		view->ack_ns = pacer->fastest_ns;
+	else if (!pacer->slow)
+		learn_usual(pacer);
+}
+
+static const u8 pace_of_staller[O2IB_STALLERS] = {
+	[O2IB_STALL_ACK] = O2IB_PACE_STALLING,
+	[O2IB_STALL_ANSWER] = O2IB_PACE_LATE_ANSWERS,
+	[O2IB_STALL_HERE] = O2IB_PACE_STARVED,
+};
+
+static bool recurs(const struct o2ib_pacer *pacer, const struct o2ib_stalls *stalls, u32 now)
+{
+	return stalled_within(pacer, stalls, O2IB_STALLS_RECUR - 1, stalls->at[0], STALLS_WITHIN) &&
+	       stalled_within(pacer, stalls, 0, now, STALLS_OVER);
+}
+
+/* Each pace can look like those with lower codes, so the highest is the one. */
+static void choose_pace(struct o2ib_pacer *pacer, u32 now)
+{
+	struct o2ib_pace_view *view = &pacer->view;
+	int who;
+
+	view->pace = pacer->slow ? O2IB_PACE_SLOW : O2IB_PACE_STEADY;
+	view->stalls = 0;
+	view->longest = 0;
+	if (!pacer->slow || (pacer->late && !pacer->prompt))
+		view->seen = now;
+	for (who = 0; who < O2IB_STALLERS; who++) {
+		const struct o2ib_stalls *stalls = &pacer->stalls[who];
+
+		if (pace_of_staller[who] < view->pace || !recurs(pacer, stalls, now))
+			continue;
+		view->pace = pace_of_staller[who];
+		view->seen = stalls->at[0];
+		view->stalls = stalls->count;
+		view->longest = stalls->longest;
+	}
+}
+
+static void add_voice(struct o2ib_voices *voices, u64 nid)
+{
+	if (!voices->count++)
+		voices->nid = nid;
+	voices->several |= voices->nid != nid;
+}
+
+static void tell_census(const struct o2ib_pacer *pacer, struct o2ib_census *census, u64 nid,
+			u32 now)
+{
+	u32 round = ROUND * pacer->hz, age = now - census->began;
+	bool troubled = pacer->slow || (pacer->late && !pacer->prompt);
+	int who;
+
+	/* Another CPU's window may have ended a moment after this one. */
+	if (age >= round && -age >= round) {
+		census->last = age < 2 * round ? census->now : (struct o2ib_round) {};
+		census->now = (struct o2ib_round) {};
+		census->began = now;
+	}
+	for (who = 0; who < O2IB_STALLERS; who++)
+		troubled |= stalled_within(pacer, &pacer->stalls[who], 0, now, STALLS_OVER);
+	if (troubled)
+		add_voice(&census->now.troubled, nid);
+	else if (pacer->prompt)
+		add_voice(&census->now.clear, nid);
+	if (!troubled && pacer->prompt >= BUSY_SENDS)
+		add_voice(&census->now.busy, nid);
+}
+
+/* It stays so when the others fall idle, and ends when they too are in trouble. */
+static bool is_alone(const struct o2ib_pacer *pacer, const struct o2ib_round *round, u64 nid,
+		     u32 now)
+{
+	const struct o2ib_pace_view *view = &pacer->view;
+	const struct o2ib_voices *well = view->stalls ? &round->busy : &round->clear;
+
+	if (view->pace == O2IB_PACE_STEADY || view->pace == O2IB_PACE_STARVED)
+		return false;
+	if (view->alone)
+		return !round->troubled.several || round->troubled.count <= 4 * well->count;
+	if (view->stalls ? view->stalls < STALLS_TO_COMPARE : now - pacer->since < ROUND * pacer->hz)
+		return false;
+	return well->count && well->count >= round->troubled.count &&
+	       (well->several || well->nid != nid);
+}
+
+void o2ib_pace_judge(struct o2ib_pacer *pacer, struct o2ib_census *census, u64 nid, u32 slow_ms)
+{
+	u32 now = pacer->last_ack;
+	u8 before = pacer->view.pace;
+	int who;
+
+	weigh_window(pacer);
+	if (!slow_ms) {
+		pacer->slow = false;
+		memset(pacer->stalls, 0, sizeof(pacer->stalls));
+	}
+	choose_pace(pacer, now);
+	if (pacer->view.pace != before)
+		pacer->since = now;
+	tell_census(pacer, census, nid, now);
+	pacer->view.alone = is_alone(pacer, &census->last, nid, now);
+
+	pacer->limit = limit_for(pacer, slow_ms);
+	pacer->began = now;
+	pacer->prompt = 0;
+	pacer->late = 0;
+	pacer->fastest_ns = 0;
+	for (who = 0; who < O2IB_STALLERS; who++) {
+		pacer->stalls[who].brisk[1] = pacer->stalls[who].brisk[0];
+		pacer->stalls[who].brisk[0] = 0;
+	}
+}

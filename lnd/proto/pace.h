@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Whether a connection that works is slow, and where. docs/why.md has the rules in words.
+ * Times are in ticks, which wrap, unless their names end in _ns.
+ */
+#ifndef O2IB_PROTO_PACE_H
+#define O2IB_PROTO_PACE_H
+
+#include "base.h"
+
+/* So many stalls within a minute are no accident. */
+#define O2IB_STALLS_RECUR	3
+
+/* Who stood still: the path's acknowledgements, the peer's answers, or this node. */
+enum o2ib_staller { O2IB_STALL_ACK, O2IB_STALL_ANSWER, O2IB_STALL_HERE, O2IB_STALLERS };
+
+struct o2ib_stalls {
+	u32 at[O2IB_STALLS_RECUR];	/* when the latest ended, newest first */
+	u32 count;			/* since there was none for a minute */
+	u32 longest;
+	u32 brisk[2];			/* the most bytes that took no time: this window, the last */
+};
+
+/* What the last window showed. */
+struct o2ib_pace_view {
+	u64 ack_ns;			/* its quickest acknowledgement; 0 if bulk hid the path */
+	u64 usual_ns;			/* the same while all was well; 0 if it never was */
+	u32 seen;			/* when there was last a sign of @pace */
+	u32 stalls;
+	u32 longest;
+	u8 pace;			/* enum o2ib_pace */
+	bool alone;			/* other peers are well meanwhile */
+};
+
+struct o2ib_pacer {
+	u32 hz;
+	u32 limit;			/* an acknowledgement that takes longer is late */
+	u32 last_ack;
+	u32 last_prompt;		/* the end of the last window that had such a one */
+
+	/* The present window, of a second or more */
+	u32 began;
+	u32 prompt;
+	u32 late;
+	u64 fastest_ns;
+
+	u8 streak;			/* windows in a row that speak against @slow */
+	bool slow;
+	u32 since;			/* when @view.pace began */
+	struct o2ib_stalls stalls[O2IB_STALLERS];
+	struct o2ib_pace_view view;
+};
+
+/* Windows of some kind that an interface's connections have ended. */
+struct o2ib_voices {
+	u64 nid;			/* of the first */
+	u32 count;
+	bool several;			/* of more than one peer */
+};
+
+struct o2ib_round {
+	struct o2ib_voices clear;
+	struct o2ib_voices busy;	/* clear, with enough sends to have met a loss */
+	struct o2ib_voices troubled;
+};
+
+/* How an interface's peers fare, in this round of two seconds and the last. */
+struct o2ib_census {
+	u32 began;
+	struct o2ib_round now, last;
+};
+
+static inline u32 o2ib_stall_ticks(u32 hz)
+{
+	return hz * 2 / 5;
+}
+
+static inline void o2ib_pace_brisk(struct o2ib_stalls *stalls, u32 bytes)
+{
+	if (bytes > stalls->brisk[0])
+		stalls->brisk[0] = bytes;
+}
+
+/* The common case. If it returns false, call o2ib_pace_acked(). */
+static inline bool o2ib_pace_prompt(struct o2ib_pacer *pacer, u32 posted, u32 acked, u32 bytes)
+{
+	if (acked - posted > pacer->limit)
+		return false;
+	pacer->prompt++;
+	pacer->last_ack = acked;
+	o2ib_pace_brisk(&pacer->stalls[O2IB_STALL_ACK], bytes);
+	return true;
+}
+
+static inline bool o2ib_pace_due(const struct o2ib_pacer *pacer)
+{
+	return pacer->last_ack - pacer->began >= pacer->hz;
+}
+
+struct o2ib_ack {
+	u32 posted;
+	u32 acked;
+	u32 bytes;
+	u32 flying;			/* at its post, with its own */
+	bool halted;			/* this node stood still meanwhile */
+};
+
+void o2ib_pace_init(struct o2ib_pacer *pacer, u32 hz, u32 now, u32 slow_ms);
+void o2ib_pace_sample(struct o2ib_pacer *pacer, u64 ack_ns);
+
+/* These return who had a new stall, or O2IB_STALLERS. */
+enum o2ib_staller o2ib_pace_acked(struct o2ib_pacer *pacer, const struct o2ib_ack *ack);
+enum o2ib_staller o2ib_pace_gap(struct o2ib_pacer *pacer, enum o2ib_staller who, u32 from, u32 to,
+				u32 bytes);
+
+/* Ends the window. With a @slow_ms of 0 nothing is ever found wrong. */
+void o2ib_pace_judge(struct o2ib_pacer *pacer, struct o2ib_census *census, u64 nid, u32 slow_ms);
+
+#endif

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Runs lnd/proto/pace.c as the driver does, with a tick of a millisecond. A line of input is
+ *
+ *	PEER POSTED ACKED BYTES FLYING HALTED
+ *
+ * and each window that ends gives: PEER TIME PACE ALONE ACK_NS USUAL_NS
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lnd/proto/pace.h"
+
+#define HZ	1000
+#define PEERS	16
+
+static u32 next_number(char **at)
+{
+	return (u32)strtoul(*at, at, 10);
+}
+
+int main(int argc, char **argv)
+{
+	static struct o2ib_pacer pacers[PEERS];
+	u32 slow_ms = argc > 1 ? next_number(&argv[1]) : 0;
+	struct o2ib_census census = {};
+	char line[128];
+
+	while (fgets(line, sizeof(line), stdin)) {
+		char *at = line;
+		u32 peer = next_number(&at) % PEERS;
+		struct o2ib_pacer *pacer = &pacers[peer];
+		struct o2ib_ack ack;
+
+		ack.posted = next_number(&at);
+		ack.acked = next_number(&at);
+		ack.bytes = next_number(&at);
+		ack.flying = next_number(&at);
+		ack.halted = next_number(&at);
+		if (!pacer->hz)
+			o2ib_pace_init(pacer, HZ, ack.posted, slow_ms);
+		o2ib_pace_sample(pacer, (ack.acked - ack.posted) * 1000000ULL + 1);
+		if (!o2ib_pace_prompt(pacer, ack.posted, ack.acked, ack.bytes))
+			o2ib_pace_acked(pacer, &ack);
+		if (!o2ib_pace_due(pacer))
+			continue;
+		o2ib_pace_judge(pacer, &census, peer, slow_ms);
+		printf("%u %u %s %d %llu %llu\n", peer, ack.acked, o2ib_pace_name(pacer->view.pace),
+		       pacer->view.alone, pacer->view.ack_ns, pacer->view.usual_ns);
+	}
+	return 0;
+}
