@@ -89,6 +89,41 @@ def test_a_healthy_peer_and_then_its_close(scene):
     ask_peer(scene).shows("conn_close", closer="this_node", cause="shutdown")
 
 
+def test_an_eviction_is_mentioned(scene):
+    """In a server's words, and in a client's, which name only the target."""
+    def log(*lines):
+        for line in lines:
+            scene.a.run("cat > /dev/kmsg", input=f"<7>{line}\n")
+        return json.loads(scene.a.run(
+            f"o2ibctl why {peer} --json").stdout)["eviction"]
+
+    peer = "192.0.2.20@o2ib9"
+    scene.start(scene.a)
+    server = "LustreError: lock callback timer expired: evicting client at "
+    client = "LustreError: 167-0: fs-osc: This client was evicted by fs-OST000"
+    assert log(f"{server}{peer}9 ns: x", f"{client}1; in progress") is None
+    assert log(f"{server}{peer} ns: x")["age_seconds"] < 60
+    last = log(f"Lustre: fs-osc: Connection to fs-OST0001 (at {peer}) was "
+               "lost", f"{client}1; in progress", f"{client}2; in progress")
+    assert (last["count"], last["text"]) == (2, f"{client}1; in progress")
+
+
+@soak
+def test_a_wait_for_credits_gets_advice(scene):
+    scene.start(scene.a, peer_credits=32)
+    scene.start(scene.b, peer_credits=8)
+    assert scene.send() and ask(scene)["credits"] is None
+    with incidents.netem(scene.a, "delay 20ms"):
+        run = scene.a.spawn(f"o2ibctl load {scene.b.address} --op get "
+                            "--size 4K --concurrency 64 --seconds 600")
+        until(lambda: ask(scene)["credits"], "no wait is noticed")
+        answer = ask(scene)
+        run.kill()
+    assert answer["credits"]["more_would_help"]
+    answer.says("the peer has 8 and this node 32, so raise it there",
+                "A connection now takes")
+
+
 def test_no_listener_and_then_a_depth_mismatch(scene):
     """Why is this peer rejected?"""
     peer = scene.nid(scene.b)

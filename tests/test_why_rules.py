@@ -43,6 +43,16 @@ def close(cause, aborted=0):
                    first_status="SUCCESS", flushes=18)
 
 
+def pace(name, **fields):
+    return of_peer("conn_pace", pace=name, ack_ns=150 * 10**6, usual_ns=9000,
+                   **fields)
+
+
+def opened(mtu, port_mtu, dialled=0):
+    return of_peer("conn_open", mtu=mtu, port_mtu=port_mtu, dialled=dialled,
+                   slow_ms=20)
+
+
 def reject(reason, **fields):
     return of_peer("conn_reject", reason=reason, fault="none", **fields)
 
@@ -50,6 +60,17 @@ def reject(reason, **fields):
 # Each word of a story is one of these, or a pause in seconds.
 WORDS = {
     "open": of_peer("conn_open"),
+    "open_4k": opened(4096, 4096),
+    "lowered_here": opened(1024, 1024, dialled=1),
+    "lowered_there": opened(1024, 4096),
+    "lowered_between": opened(1024, 4096, dialled=1),
+    "accepted_too_large": opened(4096, 1024),
+    "delayed": pace("slow"),
+    "delayed_alone": pace("slow", alone=1),
+    "stalling": pace("stalling"),
+    "late": pace("late_answers"),
+    "starved": pace("starved"),
+    "steady": pace("steady"),
     "small": done(8),
     "large": done(65536, "PUT_REQ"),
     "fetched": done(65536, "GET_REQ"),
@@ -124,6 +145,15 @@ STORIES = [
      ["large_frames_dropped"]),
     ("open large_lost broke 1 open 40 large_lost", LOST[1:3]),
     ("open slow slow slow", ["packet_loss", "congestion"]),
+    ("open_4k slow slow slow", []),
+    ("open delayed small", ["slow_path"]),
+    ("open stalling", ["packet_loss", "congestion"]),
+    ("open late", ["packet_loss", "peer_slow"]),
+    ("open stalling 5 small starved", ["node_starved"]),
+    ("open starved 20 unanswered", ["node_starved"]),
+    ("open delayed 30 small_lost broke 8 no_address", ["peer_unreachable"]),
+    ("open delayed 9 steady 3600", []),
+    ("open_4k large_lost broke 1 open_4k large 900 lowered_here", []),
 
     ("open 50 unanswered", ["peer_stalled", "peer_unreachable"]),
     ("open 50 ignored", ["peer_stalled"]),
@@ -177,8 +207,9 @@ def why(o2ibctl, tmp_path):
         head = {"format": "o2ib-recording", "version": 1,
                 "taken_unix_ns": taken}
         path = tmp_path / "recording"
-        path.write_text("".join(json.dumps(line) + "\n" for line in
-                                (head, *events, {"end": len(events)})))
+        path.write_text("".join(
+            json.dumps(line, separators=",:") + "\n"
+            for line in (head, *events, {"end": len(events)})))
         result = o2ibctl("why", PEER, "--recording", path, *flags)
         assert (result.returncode, result.stderr) == (0, "")
         return json.loads(result.stdout) if "--json" in flags \
@@ -202,6 +233,11 @@ def test_a_story(why, story, expected):
 @pytest.mark.parametrize("story, recovered", [
     ("no_listener unsent", False),
     ("no_listener unsent 5 open", True),
+    ("open delayed 9 small large", False),
+    ("open delayed 9 steady", True),
+    ("open delayed 1 open 100 small", True),
+    ("open_4k broke 1 lowered_here small", False),
+    ("open_4k broke 1 lowered_here large", True),
     ("open 50 unanswered 1 open small", False),
     ("open 50 unanswered 1 open fetched", True),
     ("open large_lost 1 open 4 large_lost 1 open small", False),
@@ -234,6 +270,30 @@ def test_a_stale_reject_points_to_the_end_that_is_new(why):
         answer = why(*events_of(story), "--json")
         assert (causes(answer), answer["suspect"]) == \
             (["peer_restarted"], suspect)
+
+
+@pytest.mark.parametrize("story, cause, suspect", [
+    ("open_4k broke 1 lowered_here", "mtu_mismatch", SELF),
+    ("open_4k large_lost broke 1 accepted_too_large", "mtu_mismatch", SELF),
+    ("open_4k cut_short 1 lowered_there", "mtu_mismatch", PEER),
+    ("open_4k large_lost broke 1 lowered_between", "mtu_mismatch", None),
+    ("open delayed", "slow_path", None),
+    ("open delayed 3 delayed_alone", "slow_path", PEER),
+    ("open delayed_alone 3 delayed", "slow_path", None),
+    ("open starved", "node_starved", SELF)])
+def test_postmortem_has_the_same_cause_and_suspect(why, o2ibctl, tmp_path,
+                                                   story, cause, suspect):
+    answer = why(*events_of(story), "--json")
+    assert (causes(answer), answer["suspect"]) == ([cause], suspect)
+    incident, = json.loads(o2ibctl(
+        "postmortem", "--json", tmp_path / "recording").stdout)["incidents"]
+    assert (causes(incident), incident["suspect"]) == ([cause], suspect)
+
+
+def test_a_new_mtu_is_not_folded_into_the_old(why):
+    story = events_of("open_4k broke 1 lowered_here")
+    text = " ".join(why(*story).split())
+    assert "from 4096 to 1024" in text and "path MTU 1024" in text
 
 
 def test_since_leaves_out_what_is_older(why):
@@ -277,8 +337,8 @@ def test_damaged_fields_stay_text(why):
 
 
 @pytest.mark.parametrize("words, status, named", [
-    ([], 2, "NID"),
-    (["192.0.2.2"], 2, "'192.0.2.2'"),
+    ([""], 2, "NID"),
+    (["192.0.2"], 2, "'192.0.2'"),
     (["192.0.2.2@tcp"], 2, "'192.0.2.2@tcp'"),
     ([PEER, SELF], 2, SELF),
     ([PEER, "--since", "0"], 2, "--since"),

@@ -7,7 +7,7 @@ _o2ib_words() {
 
 	case $command:$previous in
 	trace:--kind) "$program" trace --list ;;
-	peers:--view) echo traffic connects restarts sizes ;;
+	peers:--view) echo traffic connects restarts sizes pace ;;
 	conns:--view) echo terms credits messages cq fabric ;;
 	cluster:cluster)
 		echo why bundle

@@ -133,6 +133,11 @@ const struct cause all_causes[CAUSE_COUNT] = {
 		"The layers above the driver on this node are not taking the peer's messages.",
 		"Look here for hung tasks, exhausted router buffers ('lnetctl routing show') and LNet delay rules.",
 		false },
+	[CAUSE_STARVED] = {
+		"node_starved",
+		"The node's CPUs are taken, so the driver and its interrupts run late.",
+		"Look on that node for real-time tasks and busy CPUs, with 'top' and 'ps -eo cls,pcpu,comm'; in a guest, for steal time.",
+		false },
 	[CAUSE_NOT_READY] = {
 		"receiver_not_ready",
 		"The peer's adapter answers, but had no receive buffer. No packets were lost.",
@@ -159,6 +164,13 @@ const struct cause all_causes[CAUSE_COUNT] = {
 		"congestion", "Packets arrive, but are held up on the way.",
 		"Read the pause and wait counters of the ports on the path, and the CPU load of both ends.",
 		false },
+	[CAUSE_SLOW_PATH] = {
+		"slow_path", "Every message is acknowledged late, even the smallest.",
+		"Read the rate and the pause and wait counters of the ports on the path. If the path is a long one, raise slow_path_ms.",
+		false },
+	[CAUSE_PEER_SLOW] = {
+		"peer_slow", "The peer answers, but stands still again and again.",
+		"Run 'o2ibctl why' on the peer: it knows whether its CPUs are taken.", false },
 	[CAUSE_RESTARTED] = {
 		"peer_restarted",
 		"One end restarted, or its net did, so the connections of its earlier life are void.",

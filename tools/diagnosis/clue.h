@@ -79,10 +79,17 @@ struct json_object;
 	X(CLUE_CLOSED_BY_PEER,	"closed_by_peer")				\
 	X(CLUE_CLOSED,		"closed_by_error")				\
 	X(CLUE_MESSAGES_FAILED,	"messages_failed")				\
+	/* The pace of a connection that works */				\
+	X(CLUE_STARVED,		"node_starved")					\
+	X(CLUE_SLOW_PATH,	"slow_path")					\
+	X(CLUE_STALLS,		"sends_stalled")				\
+	X(CLUE_LATE_ANSWERS,	"answers_stalled")				\
+	X(CLUE_STEADY,		"steady")					\
 	/* Seen only on a live node */						\
 	X(CLUE_HELD,		"receives_held")				\
 	X(CLUE_SLOW_WIRE,	"slow_wire")					\
 	X(CLUE_PORT_LOSS,	"port_losing_packets")				\
+	X(CLUE_PORT_MTU,	"port_mtu_too_low")				\
 	/* Traffic that got through */						\
 	X(CLUE_DELIVERED,	"delivered")					\
 	/* From the layers above */						\
@@ -128,6 +135,7 @@ struct clue {
 	__u32 allowed;
 	__u32 bytes;		/* that a delivery, error or timeout had on the wire */
 	__u32 mtu;		/* of the path, where a connection opens or fails */
+	__u32 port_mtu;		/* and of @local's port then */
 	float seconds;		/* how long a delivery was on the wire, or a timeout waited */
 	float silent;		/* at a timeout, how long since the peer's last message */
 	__u64 stamp;		/* the peer's; of CLUE_STARTED, the interface's own */
@@ -135,6 +143,9 @@ struct clue {
 	__u32 qp, peer_qp;
 	bool sent;		/* a reject or a refusal that @local sent */
 	bool stock;		/* stock logs no connection that opens, and no traffic */
+	bool dialled;		/* @local began the connection that opened */
+	bool alone;		/* the pace of @local's other peers was good */
+	__u64 fits;		/* the causes that a pace leaves open */
 	__u64 cookie;
 	char *text;		/* what was seen, printable; the clue's owner frees it */
 };
@@ -162,6 +173,12 @@ extern const enum clue_weight clue_weights[];
 static inline enum clue_weight clue_weight(const struct clue *clue)
 {
 	return clue_weights[clue->kind];
+}
+
+/* Whether it is a pace other than steady. */
+static inline bool clue_is_pace(const struct clue *clue)
+{
+	return clue->kind >= CLUE_STARVED && clue->kind < CLUE_STEADY;
 }
 
 /* Whether it shows no more than that an answer did not come. These take turns in one fault. */

@@ -6,6 +6,7 @@
 #include "common/cli.h"
 #include "common/format.h"
 #include "common/recorder/event.h"
+#include "slow.h"
 
 /* A table ends with a NULL name, and the kind for all other names. */
 struct meaning {
@@ -127,7 +128,9 @@ static void read_open(struct json_object *event, struct clue *clue)
 {
 	clue->kind = CLUE_OPENED;
 	clue->stamp = event_number(event, "peer_stamp");
+	clue->dialled = event_number(event, "dialled");
 	clue->mtu = event_number(event, "mtu");
+	clue->port_mtu = event_number(event, "port_mtu");
 }
 
 static void read_restart(struct json_object *event, struct clue *clue)
@@ -143,6 +146,7 @@ static void read_error(struct json_object *event, struct clue *clue)
 		clue->kind = CLUE_REGISTRATION;
 	clue->bytes = event_number(event, "bytes");
 	clue->mtu = event_number(event, "mtu");
+	clue->port_mtu = event_number(event, "port_mtu");
 	clue->silent = seconds(event, "silent_ns");
 }
 
@@ -186,6 +190,13 @@ static void read_close(struct json_object *event, struct clue *clue)
 		clue->kind = CLUE_CLOSED;
 }
 
+static void read_pace(struct json_object *event, struct clue *clue)
+{
+	struct pace pace = pace_of_event(event);
+
+	clue_set_pace(clue, &pace);
+}
+
 static const struct reader {
 	const char *event;
 	void (*read)(struct json_object *event, struct clue *clue);
@@ -201,6 +212,7 @@ static const struct reader {
 	{ "o2ib_conn_close", read_close, CLUE_NOTE },
 	{ "o2ib_peer_restart", read_restart, CLUE_NOTE },
 	{ "o2ib_timeout", read_timeout, CLUE_NOTE },
+	{ "o2ib_conn_pace", read_pace, CLUE_NOTE },
 	{ "o2ib_mr_pool_fail", NULL, CLUE_POOL_FAILED },
 	{ "o2ib_fastreg_fail", NULL, CLUE_REGISTRATION },
 	{ "o2ib_bad_message", NULL, CLUE_BAD_MESSAGE },

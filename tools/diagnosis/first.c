@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "first.h"
+#include "slow.h"
 
 static size_t find_weight(const struct story *story, enum clue_weight least)
 {
@@ -60,6 +61,9 @@ static size_t blame_watchdog(const struct story *story, size_t at)
 
 	if (late == NOT_FOUND)
 		late = find_kind(story, CLUE_LOCKUP, clue->time, clue->time + WATCHDOG);
+	/* A node that stands still times out, and is timed out. */
+	if (late == NOT_FOUND && clue_weight(clue) == WEIGHT_TIMEOUT)
+		late = find_kind(story, CLUE_STARVED, clue->time - WATCHDOG, clue->time + WATCHDOG);
 	return late != NOT_FOUND && clue_is_silence(clue) ? late : at;
 }
 
@@ -185,7 +189,7 @@ size_t story_first(const struct story *story)
 		at = blame_pool(story, weightiest_near(story, at));
 		return blame_silent_end(story, blame_watchdog(story, at));
 	}
-	at = story_anywhere(story, CLUE_PORT_LOSS);
+	at = slow_first(story);
 	if (at == NOT_FOUND)
 		at = find_hint(story, false);
 	if (at != NOT_FOUND)

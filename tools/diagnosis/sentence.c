@@ -2,12 +2,14 @@
 /* Events in plain words. */
 #include <json-c/json.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "clue.h"
 #include "common/cli.h"
 #include "common/format.h"
 #include "common/recorder/event.h"
+#include "slow.h"
 
 /*
  * An event gets the first form that fits it. {field} stands for that field's
@@ -124,11 +126,35 @@ static char *fill(const char *words, struct json_object *event)
 	return make_printable(memory_close(&text));
 }
 
+static char *pace_sentence(struct json_object *event)
+{
+	struct pace pace = pace_of_event(event);
+
+	return cli_need(strdup(format_text("%s%s%s", pace.pace ? "" : "steady again: ",
+					   pace_figures(&pace).s,
+					   pace.alone ? ", while other peers are well" : "").s));
+}
+
+/* The port's MTU is worth a word only where it is not the path's. */
+static char *with_port_mtu(char *text, struct json_object *event)
+{
+	__u64 port = event_number(event, "port_mtu");
+	struct memory longer;
+
+	if (!port || port == event_number(event, "mtu"))
+		return text;
+	fprintf(memory_open(&longer), "%s; this node's port has MTU %llu", text, port);
+	free(text);
+	return memory_close(&longer);
+}
+
 char *event_sentence(struct json_object *event)
 {
+	if (!strcmp(event_string(event, "event"), "o2ib_conn_pace"))
+		return pace_sentence(event);
 	for (const struct form *form = forms; form < forms + ARRAY_SIZE(forms); form++)
 		if (!strcmp(form->event, event_string(event, "event")) &&
 		    (!form->key || !strcmp(plain_value(event, form->key), form->value)))
-			return fill(form->words, event);
+			return with_port_mtu(fill(form->words, event), event);
 	return event_text(event);
 }

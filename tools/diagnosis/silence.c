@@ -165,7 +165,7 @@ static bool was_slow_before(const struct story *story)
 	const struct clue *first = story->clues[story->first];
 
 	for (size_t i = story->first; i-- && story->clues[i]->time > first->time - SHORT_LIFE;)
-		if (clue_is_slow(story->clues[i]))
+		if (clue_is_slow(story->clues[i]) || story->clues[i]->kind == CLUE_STALLS)
 			return true;
 	return false;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the causes that fit the first clue, and whom they point to. */
 #include "first.h"
+#include "slow.h"
 
 const __u64 plain_causes[CLUE_KIND_COUNT] = {
 	[CLUE_CRASH]		= FITS(CRASH),
@@ -17,6 +18,7 @@ const __u64 plain_causes[CLUE_KIND_COUNT] = {
 	[CLUE_BAD_MESSAGE]	= FITS(PROTOCOL),
 	[CLUE_HELD]		= FITS(LOCAL_STALL),
 	[CLUE_PORT_LOSS]	= FITS(PACKET_LOSS),
+	[CLUE_PORT_MTU]		= FITS(MTU),
 	[CLUE_SLOW_WIRE]	= FITS(PACKET_LOSS) | FITS(CONGESTION),
 	[CLUE_NO_LISTENER]	= FITS(NO_LISTENER),
 	[CLUE_REJECT_EARLY]	= FITS(PEER_STARTING),
@@ -76,10 +78,11 @@ const __u64 plain_causes[CLUE_KIND_COUNT] = {
 			 FITS(ADAPTER) | FITS(MODULE_MISMATCH) | FITS(NOT_LOADED) |	\
 			 FITS(NO_INTERFACE) | FITS(BAD_SETTING) | FITS(START_FAILED) |	\
 			 FITS(LOCKUP) | FITS(NO_MEMORY) | FITS(KERNEL_WARNING) | FITS(PCI) | \
-			 FITS(NO_SUBNET) | FITS(UNHEALTHY) | FITS(SLOW_SERVER) | FITS(HUNG_TASK))
+			 FITS(NO_SUBNET) | FITS(UNHEALTHY) | FITS(SLOW_SERVER) | FITS(HUNG_TASK) | \
+			 FITS(STARVED) | FITS(MTU))
 #define NOBODYS_FAULTS	(FITS(PACKET_LOSS) | FITS(LARGE_FRAMES) | FITS(CONGESTION) |	\
 			 FITS(UNRECORDED) | FITS(CHECKSUM) | FITS(NO_PATH) |		\
-			 FITS(NOT_SENT) | FITS(TRANSFER) | FITS(UNEXPLAINED))
+			 FITS(NOT_SENT) | FITS(TRANSFER) | FITS(UNEXPLAINED) | FITS(PEER_ERROR))
 
 /* Both drivers check the port and the NID first, and give their depth only after that. */
 static __u64 judge_fatal(const struct clue *reject)
@@ -133,6 +136,8 @@ static __u64 find_causes(const struct story *story)
 	bool failed = story_near(story, CLUE_MESSAGES_FAILED, first) != NOT_FOUND ||
 		      (first->stock && story_near(story, CLUE_ATTEMPT_FAILED, first) != NOT_FOUND);
 
+	if (clue_is_pace(first))
+		return first->fits;
 	if (first->kind == CLUE_REJECT_FATAL)
 		return judge_fatal(first);
 	if (first->kind == CLUE_CLOSED_BY_PEER && failed)
@@ -170,6 +175,8 @@ static __u64 find_suspect(const struct story *story, __u64 causes, __u64 local, 
 	__u64 self = first->local ?: local;
 	__u64 other = first->peer ?: (self == peer ? local : peer);
 
+	if (causes & (FITS(PACKET_LOSS) | FITS(SLOW_PATH)))
+		return slow_suspect(story);
 	if (causes & NOBODYS_FAULTS || (causes & FITS(UNREACHABLE) && silence_is_mutual(story)))
 		return 0;
 	if (causes == FITS(RESTARTED))
@@ -187,6 +194,8 @@ static bool shows_recovery(const struct clue *clue, __u64 causes)
 	if (clue->kind == CLUE_TARGET_RESTORED || clue->kind == CLUE_ROUTE_UP ||
 	    (clue->kind == CLUE_TARGET_READY && !clue->peer))
 		return true;
+	if (causes == FITS(MTU))
+		return clue->kind == CLUE_DELIVERED && (clue_is_large(clue) || clue->cookie);
 	if (causes & FITS(LARGE_FRAMES))
 		return clue->kind == CLUE_DELIVERED && clue_is_large(clue);
 	if (causes & (FITS(PEER_STALLED) | FITS(POOL_EXHAUSTED) | FITS(REGISTRATION)))
@@ -198,13 +207,16 @@ static bool shows_recovery(const struct clue *clue, __u64 causes)
 /* Consequences may trail behind the new connection, so they do not undo a recovery. */
 static bool has_recovered(const struct story *story, __u64 causes)
 {
-	for (size_t i = story->count; --i > story->first;) {
-		if (shows_recovery(story->clues[i], causes))
+	size_t last = story->count - 1;
+
+	while (last > story->first && (clue_weight(story->clues[last]) < WEIGHT_HINT ||
+				       story->clues[last]->kind == CLUE_RESTARTED))
+		last--;
+	for (size_t i = last + 1; i < story->count; i++)
+		if (clue_is_pace(story->clues[last]) ?
+			    slow_is_over(story->clues[last], story->clues[i]) :
+			    shows_recovery(story->clues[i], causes))
 			return true;
-		if (clue_weight(story->clues[i]) >= WEIGHT_HINT &&
-		    story->clues[i]->kind != CLUE_RESTARTED)
-			break;
-	}
 	return false;
 }
 
@@ -224,7 +236,8 @@ struct verdict verdict_judge(const struct clue *const *clues, size_t count, __u6
 	verdict_set_causes(&verdict, causes | doubts);
 	verdict.first = clues[story.first];
 	verdict.suspect = doubts ? 0 : find_suspect(&story, causes, local, peer);
-	verdict.recovered = has_recovered(&story, causes);
+	slow_weigh_mtu(&story, &verdict);
+	verdict.recovered = has_recovered(&story, verdict.mtu_before ? FITS(MTU) : causes);
 	return verdict;
 }
 
@@ -259,6 +272,8 @@ const char *verdict_how_to_decide(const struct verdict *verdict)
 		return "Send the peer a small message and a large one, twice, and ask again.";
 	if (verdict_names(verdict, CAUSE_UNREACHABLE))
 		return "Send the peer something, as with 'lnetctl ping', and ask again.";
+	if (verdict_names(verdict, CAUSE_PEER_SLOW))
+		return "Run 'o2ibctl why' on the peer.";
 	if (verdict_names(verdict, CAUSE_CONGESTION))
 		return "Ask again while traffic to the peer is flowing.";
 	return "See what the other end has recorded.";

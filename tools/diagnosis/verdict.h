@@ -37,12 +37,15 @@ enum cause_id {
 	CAUSE_INCOMPATIBLE,
 	CAUSE_PROTOCOL,
 	CAUSE_LOCAL_STALL,
+	CAUSE_STARVED,
 	CAUSE_NOT_READY,
 	CAUSE_PEER_STALLED,
 	CAUSE_UNREACHABLE,
 	CAUSE_PACKET_LOSS,
 	CAUSE_LARGE_FRAMES,
 	CAUSE_CONGESTION,
+	CAUSE_SLOW_PATH,
+	CAUSE_PEER_SLOW,
 	CAUSE_RESTARTED,
 	CAUSE_PEER_ERROR,
 	CAUSE_DEPTH,
@@ -90,6 +93,7 @@ struct verdict {
 	const struct clue *first;	/* the first cause, as against its consequences */
 	__u64 suspect;			/* the NID to look at; 0 for the fabric, or not known */
 	bool recovered;			/* the clues show the two talking again */
+	__u32 mtu_before, mtu_after;	/* with CAUSE_MTU, if they are known */
 };
 
 /*

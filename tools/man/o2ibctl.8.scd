@@ -27,7 +27,7 @@ using the modules. For root also link changes, and the causes of failed messages
 ## peers [PATTERN] [--view VIEW] [--json]
 
 Each peer, with counters that last across reconnects. The views are traffic,
-connects, restarts and sizes.
+connects, restarts, sizes and pace.
 
 ## conns [PATTERN] [--view VIEW] [--json]
 
@@ -40,11 +40,12 @@ Pools of regions and of shared message buffers, with their size, use and
 shortages; what is used of each device's limits; and the memory of the present
 connections and of _N_ like them, with the most that their buffers can grow to.
 
-## why NID [--since SECONDS] [--recording FILE] [--json]
+## why [PEER] [--since SECONDS] [--recording FILE] [--json]
 
 A verdict on the latest trouble with a peer, its evidence, and the next step.
 It sends nothing. When the evidence does not decide, it says so. It can judge a
-saved recording in place of this node.
+saved recording in place of this node. _PEER_ is a NID, an address or a host's
+name. With none, it lists the peers that are sick, the worst first.
 
 ## trace [OPTIONS]
 

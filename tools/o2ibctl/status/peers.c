@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* o2ibctl peers: what each local interface has counted of each peer. */
+#include "common/hosts.h"
 #include "common/jsonout.h"
 #include "listing.h"
 #include "o2ibctl/commands.h"
@@ -11,7 +12,8 @@ static const char help[] =
 	"\n"
 	"  PATTERN       only these peers, as 192.0.2.7@o2ib or 192.0.[2-5].*\n"
 	"  --view VIEW   traffic (the default); connects, for attempts, rejects and\n"
-	"                backoff; restarts; or sizes, for small and large sends\n"
+	"                backoff; restarts; sizes, for small and large sends; or pace,\n"
+	"                for who is slow\n"
 	"  --json        print one JSON object, with every field\n"
 	"\n"
 	"Examples:\n"
@@ -65,16 +67,36 @@ static const struct column sizes[] = {
 	{}
 };
 
+static const struct column pace[] = {
+	{ "PEER", "peer_nid", SHOW_TEXT },
+	{ "HOST", "host", SHOW_TEXT },
+	{ "PACE", "pace", SHOW_TEXT },
+	{ "ACK", "ack_seconds", SHOW_SECONDS },
+	{ "USUAL", "usual_ack_seconds", SHOW_SECONDS },
+	{ "STALLS", "stalls", SHOW_NUMBER },
+	{ "LONGEST", "longest_stall_seconds", SHOW_SECONDS },
+	{ "AGE", "pace_age_seconds", SHOW_SECONDS },
+	{}
+};
+
 static const struct view views[] = {
 	{ "traffic", traffic }, { "connects", connects }, { "restarts", restarts },
-	{ "sizes", sizes }, {}
+	{ "sizes", sizes }, { "pace", pace }, {}
 };
+
+static void add_names(struct json_object *object, const struct driver_row *row, const void *unused)
+{
+	(void)unused;
+	jsonout_string(object, "host", host_name(row->values[O2IB_PEER_NID]));
+	jsonout_string(object, "group", host_group(row->values[O2IB_PEER_NID]));
+}
 
 int peers_main(int argc, char **argv)
 {
 	struct listing listing = listing_options(argc, argv, views, help);
 
 	listing.command = O2IB_CMD_PEERS;
+	listing.extend = add_names;
 	listing.table = listing_read(listing.command);
 	return listing_print(&listing, jsonout_new(), "peers");
 }

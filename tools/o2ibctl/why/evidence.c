@@ -59,6 +59,7 @@ static bool same_words(const char *a, const char *b)
 static bool is_repeat(const struct clue *a, const struct clue *b)
 {
 	return a->kind == b->kind && a->offered == b->offered && a->allowed == b->allowed &&
+	       a->mtu == b->mtu && a->port_mtu == b->port_mtu &&
 	       clue_is_large(a) == clue_is_large(b) && same_words(a->text, b->text);
 }
 
@@ -136,4 +137,9 @@ const char *why_limits(const struct inquiry *inquiry)
 	if (lost[O2IB_RING_ERRORS] || lost[O2IB_RING_REPEATS])
 		return "The flight recorder has overwritten older errors, so there may have been more.";
 	return NULL;
+}
+
+bool why_is_blind(const struct inquiry *inquiry)
+{
+	return inquiry->driver_error || inquiry->from_file;
 }

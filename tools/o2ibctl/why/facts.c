@@ -44,7 +44,7 @@ static double event_seconds(struct json_object *event, const char *key)
 }
 
 /* Sets the present. Returns what turns a monotonic time into a time of day, which may step. */
-static double set_clock(struct inquiry *inquiry, size_t events)
+static double find_boot(struct inquiry *inquiry, size_t events)
 {
 	struct json_object *last;
 
@@ -61,7 +61,22 @@ static double set_clock(struct inquiry *inquiry, size_t events)
 	return event_seconds(last, "unix_ns") - event_seconds(last, "monotonic_ns");
 }
 
-static void add_event(struct inquiry *inquiry, struct json_object *event, double boot)
+void why_set_clock(struct inquiry *inquiry)
+{
+	struct json_object *events = inquiry->recording.events;
+	size_t count = events ? json_object_array_length(events) : 0;
+
+	inquiry->boot = find_boot(inquiry, count);
+	for (size_t i = 0; i < count && !inquiry->paced; i++) {
+		struct json_object *event = json_object_array_get_idx(events, i);
+
+		inquiry->paced = event_number(event, "slow_ms") || *event_string(event, "pace");
+	}
+	for (size_t i = 0; i < inquiry->after.peers.count && !inquiry->paced; i++)
+		inquiry->paced = inquiry->after.peers.rows[i].values[O2IB_PEER_PACE] != O2IB_UNKNOWN;
+}
+
+void why_add_event(struct inquiry *inquiry, struct json_object *event)
 {
 	struct clue clues[CLUES_PER_EVENT];
 	size_t count;
@@ -72,14 +87,14 @@ static void add_event(struct inquiry *inquiry, struct json_object *event, double
 	for (size_t i = 0; i < count; i++) {
 		struct fact *fact = append(inquiry, clues[i]);
 
-		fact->clue.time = boot + event_seconds(event, "monotonic_ns");
+		fact->clue.time = inquiry->boot + event_seconds(event, "monotonic_ns");
 		fact->event = event;
 		fact->implied = i > 0;
 	}
 }
 
-/* Loss that the adapters' retries make good fails nothing, and shows only as delay. */
-static void add_slow_wire(struct inquiry *inquiry)
+/* For a driver that has no pace. Loss that retries make good shows only as delay. */
+void why_add_slow_wire(struct inquiry *inquiry)
 {
 	struct clue slow = { .kind = CLUE_SLOW_WIRE, .peer = inquiry->peer };
 	unsigned int count = 0;
@@ -108,11 +123,9 @@ void why_read_recording(struct inquiry *inquiry)
 {
 	struct json_object *events = inquiry->recording.events;
 	size_t count = events ? json_object_array_length(events) : 0;
-	double boot = set_clock(inquiry, count);
 
 	for (size_t i = 0; i < count; i++)
-		add_event(inquiry, json_object_array_get_idx(events, i), boot);
-	add_slow_wire(inquiry);
+		why_add_event(inquiry, json_object_array_get_idx(events, i));
 }
 
 static int earlier_first(const void *left, const void *right)

@@ -3,7 +3,9 @@
 #include <json-c/json.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "common/hosts.h"
 #include "common/jsonout.h"
 #include "why.h"
 
@@ -75,17 +77,44 @@ static const char *outcome(const struct answer *answer)
 	return answer->known ? "healthy" : "unknown_peer";
 }
 
+static void add_lustre(struct json_object *root, const struct inquiry *inquiry,
+		       const struct answer *answer)
+{
+	struct credit_advice credits = why_credits(inquiry, answer);
+	struct eviction eviction = why_eviction(inquiry);
+	struct json_object *object;
+
+	jsonout_string(root, "credits", NULL);
+	jsonout_string(root, "eviction", NULL);
+	if (credits.text) {
+		object = jsonout_object(root, "credits");
+		jsonout_real(object, "waiting_share", credits.share, 3);
+		jsonout_bool(object, "more_would_help", credits.would_help);
+		jsonout_string(object, "text", credits.text);
+	}
+	if (eviction.line) {
+		object = jsonout_object(root, "eviction");
+		jsonout_real(object, "age_seconds", inquiry->now - eviction.time, 3);
+		jsonout_uint(object, "count", eviction.count);
+		jsonout_string(object, "text", eviction.line);
+	}
+	free(credits.text);
+	free(eviction.line);
+}
+
 void why_print_json(const struct inquiry *inquiry, const struct answer *answer)
 {
 	struct json_object *root = jsonout_new();
 	struct json_object *array;
 
 	jsonout_nid(root, "peer_nid", inquiry->peer);
+	jsonout_string(root, "host", host_name(inquiry->peer));
 	jsonout_nid(root, "nid", answer->local);
 	jsonout_string(root, "outcome", outcome(answer));
 	add_finding(root, inquiry, &answer->latest);
 	jsonout_string(root, "remark", answer->remark);
 	jsonout_string(root, "limits", why_limits(inquiry));
+	add_lustre(root, inquiry, answer);
 	add_evidence(jsonout_array(root, "evidence"), inquiry, answer);
 	array = jsonout_array(root, "earlier");
 	for (size_t i = 0; i < answer->earlier_count; i++)
@@ -96,5 +125,64 @@ void why_print_json(const struct inquiry *inquiry, const struct answer *answer)
 	array = jsonout_array(root, "port_counters");
 	for (size_t i = 0; i < inquiry->port_count; i++)
 		add_port(array, &inquiry->ports[i]);
+	jsonout_print(root);
+}
+
+struct whole_node {
+	const struct inquiry *node;
+	const struct survey *survey;
+};
+
+static void fill_sick(struct json_object *array, const void *context)
+{
+	const struct whole_node *whole = context;
+
+	for (size_t i = 0; i < whole->survey->sick; i++) {
+		const struct patient *patient = &whole->survey->patients[i];
+		struct json_object *item = jsonout_append(array);
+
+		jsonout_nid(item, "peer_nid", patient->peer);
+		jsonout_string(item, "host", host_name(patient->peer));
+		jsonout_string(item, "group", host_group(patient->peer));
+		jsonout_nid(item, "nid", patient->local);
+		jsonout_string(item, "outcome", outcome(&(struct answer) { .latest = patient->finding }));
+		add_finding(item, whole->node, &patient->finding);
+		jsonout_string(item, "remark", patient->remark);
+		jsonout_string(item, "gist", patient->gist);
+		jsonout_drain(array);
+	}
+}
+
+static void add_once(struct json_object *array, __u64 nid)
+{
+	struct text text = format_nid(nid);
+
+	for (size_t i = 0; i < json_object_array_length(array); i++)
+		if (!strcmp(json_object_get_string(json_object_array_get_idx(array, i)), text.s))
+			return;
+	jsonout_push_string(array, text.s);
+}
+
+void why_print_summary_json(const struct inquiry *node, const struct survey *survey)
+{
+	struct whole_node whole = { node, survey };
+	struct json_object *root = jsonout_new(), *nids, *harmless;
+
+	jsonout_string(root, "node", why_node_name(node).s);
+	nids = jsonout_array(root, "nids");
+	for (size_t i = 0; i < node->after.ifaces.count; i++)
+		add_once(nids, node->after.ifaces.rows[i].nid);
+	for (size_t i = 0; !node->after.ifaces.count && i < survey->count; i++)
+		if (survey->patients[i].local)
+			add_once(nids, survey->patients[i].local);
+	jsonout_uint(root, "peers_total", survey->peers);
+	jsonout_string(root, "outcome", survey->sick ? "sick" :
+					why_is_blind(node) ? "unknown" : "healthy");
+	jsonout_string(root, "limits", why_limits(node));
+	harmless = jsonout_object(root, "harmless");
+	for (int id = 0; id < CAUSE_COUNT; id++)
+		if (why_harmless(survey, id))
+			jsonout_uint(harmless, all_causes[id].name, why_harmless(survey, id));
+	jsonout_long_array(root, "sick", fill_sick, &whole, sizeof(whole));
 	jsonout_print(root);
 }

@@ -17,11 +17,12 @@
 #define NONE		((size_t)-1)
 
 /* Kinds of trouble that are judged together, or not. */
-enum family { OTHER, LOSS, ABSENCE, STALL, RESTART, LINK, POOL };
+enum family { OTHER, LOSS, ABSENCE, STALL, RESTART, LINK, POOL, DELAY };
 
 static const enum family families[CLUE_KIND_COUNT] = {
 	[CLUE_RETRIES] = LOSS, [CLUE_WAIT_WIRE] = LOSS, [CLUE_NO_HANDSHAKE] = LOSS,
-	[CLUE_SLOW_WIRE] = LOSS, [CLUE_PORT_LOSS] = LOSS,
+	[CLUE_SLOW_WIRE] = LOSS, [CLUE_PORT_LOSS] = LOSS, [CLUE_STALLS] = LOSS,
+	[CLUE_LATE_ANSWERS] = LOSS, [CLUE_SLOW_PATH] = DELAY,
 	[CLUE_NO_ADDRESS] = ABSENCE, [CLUE_NO_ROUTE] = ABSENCE,
 	[CLUE_WAIT_PEER] = STALL, [CLUE_WAIT_CREDIT] = STALL, [CLUE_WAIT_UNKNOWN] = STALL,
 	[CLUE_RESTARTED] = RESTART, [CLUE_REJECT_STALE] = RESTART,
@@ -54,7 +55,7 @@ static bool leads_to(const struct clue *clue, const struct clue *later)
 		return true;
 	if (is_silence(later) || families[later->kind] == RESTART ||
 	    clue_weight(later) == WEIGHT_NEGOTIATION)
-		return unanswered && later->kind != CLUE_PORT_LOSS;
+		return unanswered && later->kind != CLUE_PORT_LOSS && !clue_is_pace(later);
 	return families[clue->kind] == POOL && later->kind == CLUE_NO_RESOURCES;
 }
 
@@ -67,6 +68,8 @@ static bool belongs_with(const struct clue *clue, const struct clue *later,
 
 	if (family == LINK)
 		return !between->link_up && !between->worked;
+	if (clue->kind == CLUE_STARVED && families[later->kind] == STALL)
+		return gap < PACE_CURRENT;
 	if (gap < AT_ONCE && !between->worked)
 		return true;
 	/* Some faults show what they are only by coming back on each new connection. */
@@ -249,6 +252,8 @@ static void keep_relevant(struct inquiry *inquiry, const struct answer *answer)
 		    (clue->local ? clue->local == answer->local :
 				   clue->kind == CLUE_POOL_FAILED && pool_matters))
 			inquiry->facts[kept++] = inquiry->facts[i];
+		else
+			free(clue->text);
 	}
 	inquiry->count = kept;
 }
@@ -301,7 +306,7 @@ static void judge_earlier(const struct inquiry *inquiry, size_t end, struct answ
 	}
 }
 
-struct answer why_judge(struct inquiry *inquiry)
+static struct answer judge(struct inquiry *inquiry)
 {
 	struct answer answer = { .known = why_has_peer_facts(inquiry) || inquiry->from_counters };
 	size_t last, end;
@@ -320,6 +325,17 @@ struct answer why_judge(struct inquiry *inquiry)
 	}
 	weigh_port(inquiry, &answer);
 	weigh_sizes(inquiry, &answer);
+	why_weigh_crowd(inquiry, &answer);
 	judge_earlier(inquiry, end, &answer);
 	return answer;
+}
+
+struct answer why_answer(struct inquiry *inquiry)
+{
+	if (!inquiry->paced)
+		why_add_slow_wire(inquiry);
+	if (!why_has_peer_facts(inquiry))
+		why_read_counters(inquiry);
+	why_read_samples(inquiry);
+	return judge(inquiry);
 }

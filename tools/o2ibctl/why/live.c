@@ -10,6 +10,7 @@
 #define PAUSE	1
 /* A healthy message is over long before this many seconds. */
 #define STUCK	3.0
+#define BREAKS	3
 
 _Static_assert((int)O2IB_PEER_NID == (int)O2IB_CONN_PEER, "why_next_row() reads both");
 
@@ -19,6 +20,14 @@ const struct driver_row *why_next_row(const struct driver_table *table, __u64 pe
 	for (size_t i = row ? row - table->rows + 1 : 0; i < table->count; i++)
 		if (table->rows[i].values[O2IB_PEER_NID] == peer)
 			return &table->rows[i];
+	return NULL;
+}
+
+const struct driver_row *why_iface(const struct driver_table *ifaces, __u64 nid)
+{
+	for (size_t i = 0; i < ifaces->count; i++)
+		if (ifaces->rows[i].nid == nid)
+			return &ifaces->rows[i];
 	return NULL;
 }
 
@@ -51,7 +60,8 @@ static void watch_ports(struct inquiry *inquiry)
 
 	inquiry->ports = cli_need(calloc(ifaces->count + 1, sizeof(*inquiry->ports)));
 	for (size_t i = 0; i < ifaces->count; i++)
-		if (ifaces->rows[i].device[0] && ifaces->rows[i].nid >> 32 == inquiry->peer >> 32)
+		if (ifaces->rows[i].device[0] &&
+		    (!inquiry->peer || ifaces->rows[i].nid >> 32 == inquiry->peer >> 32))
 			inquiry->ports[inquiry->port_count++] = (struct port_watch) {
 				.iface = ifaces->rows[i], .before = read_port(&ifaces->rows[i]),
 			};
@@ -74,6 +84,16 @@ static void index_sample(struct sample *sample)
 		qsort(sample->conns.rows, sample->conns.count, sizeof(struct driver_row), by_id);
 }
 
+static bool is_shared(const struct driver_table *ifaces, const char *device)
+{
+	__u64 peers = 0;
+
+	for (size_t i = 0; i < ifaces->count; i++)
+		if (!strcmp(ifaces->rows[i].device, device))
+			peers += min(ifaces->rows[i].values[O2IB_IFACE_PEERS], 2ULL);
+	return peers > 1;
+}
+
 /* With no connection and no attempt at one, there is nothing to wait for. */
 void why_sample(struct inquiry *inquiry)
 {
@@ -82,11 +102,18 @@ void why_sample(struct inquiry *inquiry)
 		return;
 	index_sample(&inquiry->before);
 	watch_ports(inquiry);
-	if (why_next_row(&inquiry->before.conns, inquiry->peer, NULL))
+	if (inquiry->peer ? !!why_next_row(&inquiry->before.conns, inquiry->peer, NULL) :
+			    !!inquiry->before.conns.count)
 		sleep(PAUSE);
 	for (size_t i = 0; i < inquiry->port_count; i++)
 		inquiry->ports[i].after = read_port(&inquiry->ports[i].iface);
 	inquiry->driver_error = take(&inquiry->after);
+	for (size_t i = 0; i < inquiry->port_count; i++) {
+		struct port_watch *port = &inquiry->ports[i];
+
+		port->shared = is_shared(&inquiry->after.ifaces, port->iface.device);
+		port->crowd = why_crowd(&inquiry->after.peers, port->iface.nid);
+	}
 }
 
 static double seconds(const struct driver_row *row, int value)
@@ -95,18 +122,18 @@ static double seconds(const struct driver_row *row, int value)
 }
 
 /* The same connection in the first sample. */
-static const struct driver_row *conn_before(const struct inquiry *inquiry,
-					    const struct driver_row *conn)
+const struct driver_row *why_conn_before(const struct inquiry *inquiry,
+					 const struct driver_row *conn)
 {
 	const struct driver_table *conns = &inquiry->before.conns;
 
 	return conns->count ? bsearch(conn, conns->rows, conns->count, sizeof(*conn), by_id) : NULL;
 }
 
-static __u64 rise(const struct inquiry *inquiry, const struct driver_row *conn,
-		  enum o2ib_counter counter)
+__u64 why_rise(const struct inquiry *inquiry, const struct driver_row *conn,
+	       enum o2ib_counter counter)
 {
-	const struct driver_row *before = conn_before(inquiry, conn);
+	const struct driver_row *before = why_conn_before(inquiry, conn);
 
 	return conn->counters[counter] - (before ? before->counters[counter] : 0);
 }
@@ -126,12 +153,15 @@ static void check_oldest(struct inquiry *inquiry, const struct driver_row *conn)
 	const __u64 *values = conn->values;
 	__u64 stage = values[O2IB_CONN_OLDEST_STAGE];
 	struct clue clue = clue_of(conn, clue_kind_of_stage(o2ib_stage_name(stage)));
+	struct pace pace = why_pace(inquiry, conn->nid);
 
 	clue.seconds = seconds(conn, O2IB_CONN_OLDEST_AGE);
 	clue.silent = seconds(conn, O2IB_CONN_SILENT);
+	if (pace_is_trouble(&pace) && clue.silent < PACE_SILENT)
+		return;
 	/* A queue that moves is only busy. */
 	if (clue.seconds < STUCK ||
-	    (stage != O2IB_STAGE_PEER && rise(inquiry, conn, O2IB_COUNT_SENT)))
+	    (stage != O2IB_STAGE_PEER && why_rise(inquiry, conn, O2IB_COUNT_SENT)))
 		return;
 	why_add(inquiry, clue,
 		"a message of %llu bytes is in stage %s, %s after it began; messages under way: %llu; credits: %llu send, %llu reserved, %llu owed; peer last heard %s ago",
@@ -145,7 +175,7 @@ static void check_held(struct inquiry *inquiry, const struct driver_row *conn)
 {
 	double age = seconds(conn, O2IB_CONN_HELD_AGE);
 
-	if (age >= STUCK && !rise(inquiry, conn, O2IB_COUNT_RECEIVED))
+	if (age >= STUCK && !why_rise(inquiry, conn, O2IB_COUNT_RECEIVED))
 		why_add(inquiry, clue_of(conn, CLUE_HELD),
 			"the layer above has held the peer's messages for %s; held now: %llu",
 			format_duration(age).s, conn->values[O2IB_CONN_HELD]);
@@ -167,10 +197,21 @@ static void check_pool(struct inquiry *inquiry, const struct driver_row *conn)
 			 growth_failures(&inquiry->before.pools, conn->device);
 
 	if (failures && (conn->values[O2IB_CONN_SHORTAGE] == O2IB_SHORT_REGION ||
-			 rise(inquiry, conn, O2IB_COUNT_REGION_WAITS)))
+			 why_rise(inquiry, conn, O2IB_COUNT_REGION_WAITS)))
 		why_add(inquiry, clue_of(conn, CLUE_POOL_FAILED),
 			"messages wait for a region, and the pool of %s failed to grow %llu times in a second",
 			conn->device, failures);
+}
+
+static void check_mtu(struct inquiry *inquiry, const struct driver_row *conn)
+{
+	const struct driver_row *iface = why_iface(&inquiry->after.ifaces, conn->nid);
+	__u64 mtu = conn->values[O2IB_CONN_MTU];
+
+	if (iface && mtu != O2IB_UNKNOWN && iface->values[O2IB_IFACE_MTU] < mtu)
+		why_add(inquiry, clue_of(conn, CLUE_PORT_MTU),
+			"this node's port has MTU %llu, and connection %llu has path MTU %llu",
+			iface->values[O2IB_IFACE_MTU], conn->values[O2IB_CONN_ID], mtu);
 }
 
 static void check_conn(struct inquiry *inquiry, const struct driver_row *conn)
@@ -182,6 +223,7 @@ static void check_conn(struct inquiry *inquiry, const struct driver_row *conn)
 		check_pool(inquiry, conn);
 		check_oldest(inquiry, conn);
 		check_held(inquiry, conn);
+		check_mtu(inquiry, conn);
 	} else if (state < O2IB_STATE_OPEN && age >= STUCK) {
 		why_add(inquiry, clue_of(conn, CLUE_WAIT_CONNECTION),
 			"attempt %llu is in the %s step, %s after it began",
@@ -206,8 +248,8 @@ static void check_link(struct inquiry *inquiry, const struct driver_row *iface)
 
 static __u64 acknowledged(const struct inquiry *inquiry, const struct driver_row *conn)
 {
-	return rise(inquiry, conn, O2IB_COUNT_ACKED_SMALL) +
-	       rise(inquiry, conn, O2IB_COUNT_ACKED_LARGE);
+	return why_rise(inquiry, conn, O2IB_COUNT_ACKED_SMALL) +
+	       why_rise(inquiry, conn, O2IB_COUNT_ACKED_LARGE);
 }
 
 /* Whether sends to the peer got through on @device, and not only the small ones. */
@@ -217,32 +259,35 @@ static bool peer_answers(const struct inquiry *inquiry, const char *device)
 
 	while ((conn = why_next_row(&inquiry->after.conns, inquiry->peer, conn)))
 		if (!strcmp(conn->device, device) && acknowledged(inquiry, conn) &&
-		    (rise(inquiry, conn, O2IB_COUNT_ACKED_LARGE) ||
+		    (why_rise(inquiry, conn, O2IB_COUNT_ACKED_LARGE) ||
 		     conn->values[O2IB_CONN_OLDEST_STAGE] != O2IB_STAGE_WIRE ||
 		     conn->values[O2IB_CONN_OLDEST_BYTES] <= O2IB_SMALL_FRAME))
 			return true;
 	return false;
 }
 
-static bool others_use(const struct inquiry *inquiry, const char *device)
+/* A software adapter also repeats packets when the peer is short of a CPU. */
+static __u64 count_losses(const struct port_watch *port, bool software)
 {
-	for (size_t i = 0; i < inquiry->after.conns.count; i++) {
-		const struct driver_row *conn = &inquiry->after.conns.rows[i];
+	__u64 lost = 0;
 
-		if (conn->values[O2IB_CONN_PEER] != inquiry->peer &&
-		    !strcmp(conn->device, device) &&
-		    (conn->values[O2IB_CONN_MESSAGES] || acknowledged(inquiry, conn) ||
-		     rise(inquiry, conn, O2IB_COUNT_RECEIVED)))
-			return true;
+	for (size_t i = 0; i < port->after.count && port->after.count == port->before.count; i++) {
+		const struct port_counter *counter = &port->after.list[i];
+
+		if (counter->meaning == PORT_LOSS && counter->value > port->before.list[i].value &&
+		    (!software || strstr(counter->name, "seq")))
+			lost += counter->value - port->before.list[i].value;
 	}
-	return false;
+	return lost;
 }
 
-static bool was_slow_just_now(const struct inquiry *inquiry)
+static bool keeps_breaking(const struct inquiry *inquiry, __u64 local)
 {
-	for (size_t i = 0; i < inquiry->count; i++)
-		if (clue_is_slow(&inquiry->facts[i].clue) &&
-		    inquiry->facts[i].clue.time > inquiry->now - STUCK)
+	const struct driver_row *peer = NULL;
+
+	while ((peer = why_next_row(&inquiry->after.peers, inquiry->peer, peer)))
+		if (peer->nid == local && why_broke_lately(peer) &&
+		    peer->counters[O2IB_COUNT_LOST] >= BREAKS)
 			return true;
 	return false;
 }
@@ -253,15 +298,14 @@ static void check_port(struct inquiry *inquiry, const struct port_watch *port)
 	struct clue clue = {
 		.kind = CLUE_PORT_LOSS, .local = port->iface.nid, .peer = inquiry->peer,
 	};
+	struct pace pace = why_pace(inquiry, port->iface.nid);
+	bool feels = pace_is_trouble(&pace) ? pace_causes(&pace) & FITS(PACKET_LOSS) :
+					      keeps_breaking(inquiry, port->iface.nid);
 	const char *device = port->iface.device;
-	__u64 lost = 0;
+	__u64 lost = count_losses(port, port->crowd.software);
 
-	for (size_t i = 0; i < port->after.count && port->after.count == port->before.count; i++)
-		if (port->after.list[i].meaning == PORT_LOSS &&
-		    port->after.list[i].value > port->before.list[i].value)
-			lost += port->after.list[i].value - port->before.list[i].value;
-	if (lost && peer_answers(inquiry, device) &&
-	    (was_slow_just_now(inquiry) || !others_use(inquiry, device)))
+	if (lost && (feels || (!port->shared && !pace_is_trouble(&pace) &&
+			       peer_answers(inquiry, device))))
 		why_add(inquiry, clue,
 			"the loss counters of %s rose by %llu in a second of traffic with this peer",
 			device, lost);
@@ -273,6 +317,7 @@ void why_read_samples(struct inquiry *inquiry)
 
 	if (inquiry->driver_error)
 		return;
+	why_read_paces(inquiry);
 	for (size_t i = 0; i < inquiry->after.ifaces.count; i++)
 		check_link(inquiry, &inquiry->after.ifaces.rows[i]);
 	while ((conn = why_next_row(&inquiry->after.conns, inquiry->peer, conn)))

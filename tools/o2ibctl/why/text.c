@@ -3,8 +3,10 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/cli.h"
+#include "common/hosts.h"
 #include "why.h"
 
 #define WIDTH	79
@@ -23,12 +25,30 @@ static PRINTF_LIKE(2, 3) void say(const char *label, const char *format, ...)
 	free(text);
 }
 
-static struct text time_since(const struct inquiry *inquiry, double time)
+struct text why_name(__u64 nid)
+{
+	const char *host = host_name(nid);
+
+	return host ? format_text("%s (%.40s)", format_nid(nid).s, host) : format_nid(nid);
+}
+
+struct text why_node_name(const struct inquiry *inquiry)
+{
+	struct text name = {};
+
+	if (inquiry->from_file)
+		return format_text("%s", inquiry->recording.host);
+	gethostname(name.s, sizeof(name.s) - 1);
+	make_printable(name.s);
+	return name;
+}
+
+struct text why_time_since(const struct inquiry *inquiry, double time)
 {
 	return format_text("%s ago", format_age(time < inquiry->now ? inquiry->now - time : 0).s);
 }
 
-static struct text cause_names(const struct verdict *verdict)
+struct text why_cause_names(const struct verdict *verdict)
 {
 	struct text names = {};
 
@@ -42,7 +62,7 @@ static void print_status(const struct inquiry *inquiry, const struct finding *fi
 	if (finding->live)
 		say("Status:", "It is going on now.");
 	else
-		say("Status:", "Last seen %s. %s", time_since(inquiry, finding->last).s,
+		say("Status:", "Last seen %s. %s", why_time_since(inquiry, finding->last).s,
 		    finding->verdict.recovered ? "The peer has recovered: it has answered since." :
 		    finding->verdict.causes[0]->harmless ? "Nothing has gone wrong since." :
 		    "Nothing since shows that it is over.");
@@ -63,6 +83,8 @@ static void print_verdict(const struct inquiry *inquiry, const struct answer *an
 	}
 	if (answer->remark)
 		say("", "%s", answer->remark);
+	if (verdict->mtu_before)
+		say("", "It went from %u to %u.", verdict->mtu_before, verdict->mtu_after);
 	if (verdict->suspect && !cause->harmless)
 		say("Look at:", "%s (%s)", format_nid(verdict->suspect).s,
 		    verdict->suspect == inquiry->peer ? "the peer" : "this node");
@@ -107,11 +129,11 @@ static void print_evidence(const struct inquiry *inquiry, const struct answer *a
 		puts("\nEvidence (* is the first cause):");
 	for (size_t i = 0; i < count; i++) {
 		const struct fact *fact = list[i].fact;
-		struct text label = format_text("%c %8s", &fact->clue == answer->latest.verdict.first ?
-						'*' : ' ',
-						fact->live ? "now" : time_since(inquiry, fact->clue.time).s);
+		bool first = &fact->clue == answer->latest.verdict.first;
+		struct text label = format_text("%c %8s", first ? '*' : ' ', fact->live ? "now" :
+						why_time_since(inquiry, fact->clue.time).s);
 		struct text repeats = format_text(" [%llu like this, the last %s]", list[i].count,
-						  time_since(inquiry, list[i].last).s);
+						  why_time_since(inquiry, list[i].last).s);
 
 		say(label.s, "%s%s", fact->clue.text, list[i].count > 1 ? repeats.s : "");
 	}
@@ -162,26 +184,63 @@ static void print_port(const struct port_watch *port)
 	}
 }
 
+static void print_timing(const struct inquiry *inquiry, __u64 local)
+{
+	const struct crowd *crowd = why_crowd_of(inquiry, local);
+	struct pace pace = why_pace(inquiry, local);
+
+	if (!pace.pace && !pace.ack) {
+		if (inquiry->paced && why_next_row(&inquiry->after.conns, inquiry->peer, NULL))
+			say("Timing:", "none: too little is sent, or all of it is behind bulk data. A slow path would show on the peer.");
+		return;
+	}
+	say("Timing:", "%s%s", pace_figures(&pace).s, pace.age <= PACE_CURRENT ? "" :
+	    format_text(", as of %s ago", format_age(pace.age).s).s);
+	if (crowd->well + crowd->slow > 1)
+		say("", "this interface's peers: %zu slow, %zu well%s", crowd->slow, crowd->well,
+		    crowd->well ? format_text(" (median %s)",
+					      format_duration(crowd->median_ack).s).s : "");
+}
+
+static void print_lustre(const struct inquiry *inquiry, const struct answer *answer)
+{
+	struct credit_advice credits = why_credits(inquiry, answer);
+	struct eviction eviction = why_eviction(inquiry);
+
+	if (credits.text)
+		say("Credits:", "%s", credits.text);
+	if (eviction.line)
+		say("Eviction:", "%s%s: %s", why_time_since(inquiry, eviction.time).s,
+		    eviction.count > 1 ? format_text(", the last of %u", eviction.count).s : "",
+		    eviction.line);
+	free(credits.text);
+	free(eviction.line);
+}
+
 static void print_background(const struct inquiry *inquiry, const struct answer *answer)
 {
 	bool counted = why_next_row(&inquiry->after.peers, inquiry->peer, NULL);
 
 	if (counted || answer->earlier_count || why_limits(inquiry))
 		putchar('\n');
-	if (counted)
+	if (counted) {
 		print_counters(inquiry);
+		print_timing(inquiry, answer->local);
+	}
+	print_lustre(inquiry, answer);
 	for (size_t i = 0; counted && i < inquiry->port_count; i++)
 		print_port(&inquiry->ports[i]);
 	for (size_t i = 0; i < answer->earlier_count; i++)
-		say(i ? "" : "Earlier:", "%s, until %s", cause_names(&answer->earlier[i].verdict).s,
-		    time_since(inquiry, answer->earlier[i].last).s);
+		say(i ? "" : "Earlier:", "%s, until %s",
+		    why_cause_names(&answer->earlier[i].verdict).s,
+		    why_time_since(inquiry, answer->earlier[i].last).s);
 	if (why_limits(inquiry))
 		say("Note:", "%s", why_limits(inquiry));
 }
 
 void why_print_text(const struct inquiry *inquiry, const struct answer *answer)
 {
-	printf("%s, as seen from %s\n\n", format_nid(inquiry->peer).s,
+	printf("%s, as seen from %s\n\n", why_name(inquiry->peer).s,
 	       answer->local ? format_nid(answer->local).s : "this node");
 	if (answer->latest.verdict.count) {
 		print_verdict(inquiry, answer);

@@ -1,23 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/* o2ibctl why: what is wrong between this node and one peer. */
+/* o2ibctl why: what is wrong between this node and one peer, or any. */
+#include <arpa/inet.h>
+#include <ctype.h>
 #include <errno.h>
 #include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/cli.h"
+#include "common/hosts.h"
 #include "o2ibctl/commands.h"
 #include "why.h"
 
 #define SINCE_MAX (366ULL * 86400)
 
 static const char help[] =
-	"Usage: o2ibctl why NID [--since SECONDS] [--recording FILE] [--json]\n"
+	"Usage: o2ibctl why [PEER] [--since SECONDS] [--recording FILE] [--json]\n"
 	"\n"
 	"Says what is wrong between this node and a peer: a verdict, its evidence and the\n"
-	"next step. It sends nothing, and watches the counters for a second. Without root\n"
-	"it cannot read the flight recorder, and can tell less.\n"
+	"next step. With no PEER, it lists the peers that are sick, the worst first. It\n"
+	"sends nothing, and watches the counters for a second. Without root it cannot\n"
+	"read the flight recorder, and can tell less.\n"
 	"\n"
+	"  PEER               a NID, an IPv4 address, or a name from /etc/o2ib/hosts or\n"
+	"                     /etc/hosts\n"
 	"  --since SECONDS    leave out what happened more than this long ago\n"
 	"  --recording FILE   judge a file from 'o2ibctl dump', as of when it was made\n"
 	"  --json             print one JSON object\n"
@@ -25,15 +31,28 @@ static const char help[] =
 	"Exit status: 0 for any answer, 2 for wrong usage, 1 if there is nothing to read.\n"
 	"\n"
 	"Examples:\n"
+	"  o2ibctl why\n"
 	"  o2ibctl why 192.0.2.2@o2ib\n"
 	"  o2ibctl why 192.0.2.2@o2ib1 --since 300 --json | jq -r '.causes[].name'\n";
 
 struct request {
+	const char *host;	/* NULL for a NID, and for the whole node */
 	__u64 peer;
 	__u64 since;
 	const char *file;
 	bool json;
 };
+
+static bool is_host(const char *text)
+{
+	struct in_addr address;
+
+	if (!text[strspn(text, "0123456789.")])
+		return inet_pton(AF_INET, text, &address) == 1;
+	while (isalnum((unsigned char)*text) || (*text && strchr("-_.", *text)))
+		text++;
+	return !*text;
+}
 
 static struct request read_arguments(int argc, char **argv)
 {
@@ -56,10 +75,12 @@ static struct request read_arguments(int argc, char **argv)
 			request.json = true;
 	}
 	if (optind == argc)
-		cli_usage_error("give the peer's NID, as in 192.0.2.2@o2ib");
+		return request;
 	request.peer = parse_nid(argv[optind]);
-	if (!request.peer)
-		cli_usage_error("'%s' is not a NID such as 192.0.2.2@o2ib", argv[optind]);
+	request.host = request.peer ? NULL : argv[optind];
+	if (request.host && !is_host(request.host))
+		cli_usage_error("'%s' is not a NID such as 192.0.2.2@o2ib, an address or a host's name",
+				request.host);
 	cli_no_more(argv + optind + 1);
 	return request;
 }
@@ -92,6 +113,48 @@ static int read_node(struct inquiry *inquiry)
 	return recording_complain(inquiry->recorder_error);
 }
 
+/* Either name may have a domain that the other lacks. */
+static bool is_called(__u64 peer, const char *text)
+{
+	const char *name = host_name(peer);
+	struct in_addr address;
+	size_t length;
+
+	if (inet_pton(AF_INET, text, &address) == 1)
+		return o2ib_nid_addr(peer) == ntohl(address.s_addr);
+	if (!name)
+		return false;
+	length = min(strlen(name), strlen(text));
+	return !strncasecmp(name, text, length) && strchr(".", name[length]) &&
+	       strchr(".", text[length]);
+}
+
+/* Of a host's NIDs, the one that is worst off. */
+static int find_host(struct inquiry *inquiry, const char *host)
+{
+	struct survey survey = why_survey(inquiry, is_called, host);
+
+	inquiry->peer = survey.count ? survey.patients->peer : 0;
+	for (size_t i = 0; i < survey.count; i++)
+		free(survey.patients[i].gist);
+	free(survey.patients);
+	if (inquiry->peer)
+		return 0;
+	return cli_fail("no peer is known as '%s'; see 'o2ibctl peers', or give its NID", host);
+}
+
+static int tell_of_node(const struct inquiry *inquiry, bool json)
+{
+	static struct survey survey;
+
+	survey = why_survey(inquiry, NULL, NULL);
+	if (json)
+		why_print_summary_json(inquiry, &survey);
+	else
+		why_print_summary(inquiry, &survey);
+	return cli_flush();
+}
+
 int why_main(int argc, char **argv)
 {
 	static struct inquiry inquiry;
@@ -103,15 +166,16 @@ int why_main(int argc, char **argv)
 	status = request.file ? read_file(&inquiry, request.file) : read_node(&inquiry);
 	if (status)
 		return status;
-
-	why_read_recording(&inquiry);
-	if (!why_has_peer_facts(&inquiry))
-		why_read_counters(&inquiry);
-	why_read_samples(&inquiry);
+	why_set_clock(&inquiry);
 	if (request.since)
 		inquiry.since = inquiry.now - (double)request.since;
-	answer = why_judge(&inquiry);
+	if (request.host && find_host(&inquiry, request.host))
+		return EXIT_FAILURE;
+	if (!inquiry.peer)
+		return tell_of_node(&inquiry, request.json);
 
+	why_read_recording(&inquiry);
+	answer = why_answer(&inquiry);
 	if (request.json)
 		why_print_json(&inquiry, &answer);
 	else

@@ -2,7 +2,7 @@
 /* What bears on a verdict from outside its clues: a peer's log that goes on, and bundles. */
 #include <math.h>
 
-#include "diagnosis/silence.h"
+#include "diagnosis/slow.h"
 #include "episodes.h"
 #include "timeline.h"
 
@@ -10,11 +10,6 @@
 #define ENTRIES_SOUGHT	32
 /* A line of the peer's says something of the trouble for so long after its last sign. */
 #define AFTER_SECONDS	60
-
-/* What large packets that are dropped look like, from one end or the other. */
-#define LIKE_MTU	(FITS(LARGE_FRAMES) | FITS(PACKET_LOSS) | FITS(PEER_ERROR) |	\
-			 FITS(UNRECORDED) | FITS(LOCAL_ERROR) | FITS(REMOTE_ERROR) |	\
-			 FITS(PEER_STALLED) | FITS(TRANSFER))
 
 /* The first line of @stream after the first error, if its node was in the same life then. */
 static const struct entry *sign_of_life(const struct episode *episode, const struct stream *stream)
@@ -91,7 +86,8 @@ static void weigh_mtus(struct episode *episode)
 			   bundle_at(episode, end)->mtu < episode->mtu_before;
 	/* Otherwise the MTU may have been lowered long after the trouble. */
 	if (!(fell || ((low[0] || low[1]) && !episode->verdict.recovered)) ||
-	    !(verdict_causes(&episode->verdict) & LIKE_MTU))
+	    !(verdict_causes(&episode->verdict) & (LIKE_MTU | FITS(MTU))) ||
+	    (episode->verdict.mtu_before && episode->verdict.suspect))
 		return;
 	verdict_set_causes(&episode->verdict, FITS(MTU));
 	episode->verdict.suspect = low[0] != low[1] ? end_key(&episode->ends[low[1]]) : 0;
@@ -145,11 +141,22 @@ static void weigh_losses(struct episode *episode, const struct list *story)
 	episode->verdict.suspect = 0;
 }
 
+/* Had the other end stood still, its recorder would say so, and that would be the verdict. */
+static void hear_slow_end(struct episode *episode)
+{
+	const struct node *other = other_node(episode);
+
+	if (other && clue_is_pace(&episode->first->clue) &&
+	    episode->first->clue.kind != CLUE_LATE_ANSWERS && was_recording(other, episode->first))
+		verdict_rule_out(&episode->verdict, CAUSE_PEER_SLOW);
+}
+
 void witnesses_hear(struct episode *episode, const struct list *story)
 {
 	if (!episode_is_pair(episode))
 		return;
 	hear_silent_end(episode);
+	hear_slow_end(episode);
 	find_path_mtus(episode, story);
 	weigh_mtus(episode);
 	weigh_losses(episode, story);
