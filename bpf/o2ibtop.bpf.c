@@ -223,7 +223,7 @@ int on_close(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct o2ib_rec_close rec;
 
-	if (read_record(ctx, &rec, sizeof(rec)) && !o2ib_cause_is_orderly(rec.cause))
+	if (read_record(ctx, &rec, sizeof(rec)) && !o2ib_cause_is_orderly(rec.cause) && !rec.retried)
 		count(&rec.conn, TOP_ABNORMAL_CLOSES);
 	return 0;
 }

@@ -127,6 +127,23 @@ def test_failed_connection_is_an_error_and_a_stop_is_not(lab):
     assert [each["reason"] for each in last["rejects"]] == ["NO_LISTENER"]
 
 
+def test_unequal_credits_are_no_error_and_repeats_are_one_row(lab):
+    server, client = lab[1], lab[2]
+    client.run("modprobe ko2iblnd peer_credits=32")
+    client.run("for each in 1 2 3 4 5; do ! o2ibctl load "
+               f"{server.address} --op put --size 8; done")
+    tops = [Top(client, flags) for flags in ("", "--no-bpf")]
+    listen(server)
+    load(client, server, "--op put --size 8 --count 1")
+    for top in tops:
+        assert top.stop()[-1]["overall"]["totals"] == totals((1, 1), (8, 0))
+    rows = [line.split(None, 2)[2] for line in frame(
+        client, "--view errors --no-bpf").splitlines() if " conn_" in line]
+    assert [" ".join(each.split()[:3]) for each in rows] == [
+        "conn_reject received MSG_QUEUE_SIZE,", "conn_close 5x rejected,",
+        "conn_reject 5x received"]
+
+
 def test_flushes_are_not_failed_completions(lab):
     listen(lab[1])
     lab[2].run("modprobe ko2iblnd shared_receives=0")

@@ -3,6 +3,7 @@
 #include <json-c/json.h>
 #include <math.h>
 
+#include "common/hosts.h"
 #include "common/jsonout.h"
 #include "o2ibtop/views/view.h"
 #include "top.h"
@@ -49,6 +50,7 @@ static void add_state(struct json_object *object, const struct peer_state *state
 	jsonout_real(object, "silent_seconds", state->silent, 6);
 	jsonout_string(object, "last_close",
 		       isnan(state->close_age) ? NULL : o2ib_cause_name(state->last_close));
+	jsonout_string(object, "pace", state->connections ? o2ib_pace_name(state->pace.pace) : NULL);
 }
 
 static void add_peer(struct json_object *array, const struct report *report, const void *row)
@@ -57,6 +59,7 @@ static void add_peer(struct json_object *array, const struct report *report, con
 	const struct traffic *peer = row;
 
 	jsonout_string(object, "peer_nid", format_nid(peer->nid).s);
+	jsonout_string(object, "host", host_name(peer->nid));
 	add_traffic(object, peer);
 	if (report->live.parts & LIVE_PEERS)
 		add_state(jsonout_object(object, "state"), &peer->state);

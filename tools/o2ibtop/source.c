@@ -61,6 +61,12 @@ static size_t room_for_bpf(void)
 	return min_t(__u64, room, MOST_PEERS);
 }
 
+static bool runs_stock(void)
+{
+	return !access("/sys/module/ko2iblnd/parameters", F_OK) &&
+	       access("/sys/module/ko2iblnd/parameters/" DRIVER_MARK, F_OK);
+}
+
 static int connect_to_driver(struct source *source, const struct options *options, size_t *room)
 {
 	struct text *why = &source->report.without_bpf;
@@ -73,6 +79,8 @@ static int connect_to_driver(struct source *source, const struct options *option
 		error = probe_start(&source->probe, *room, why);
 		if (!error)
 			return EXIT_SUCCESS;
+		if (error == -ENOENT && runs_stock())
+			return driver_complain(error);
 		if (error == -ENOENT)
 			return cli_fail("the driver's tracepoints are missing; try 'modprobe ko2iblnd_trace'");
 	}
@@ -87,6 +95,7 @@ int source_start(struct source *source, const struct options *options)
 
 	if (connect_to_driver(source, options, &room))
 		return EXIT_FAILURE;
+	source->report.live.folds = !options->json;
 	source->start_ns = clock_ns(CLOCK_MONOTONIC);
 	for (size_t i = 0; i < ARRAY_SIZE(source->snapshots); i++) {
 		snapshot_init(&source->snapshots[i], room, source->probe);

@@ -98,12 +98,40 @@ static struct text explain_silence(const struct report *report, const struct pee
 			   format_duration(report->detail.window).s);
 }
 
+static struct text judge_pace(struct detail *detail, const struct pace *pace)
+{
+	static const char *const advice[PLACES + 1] = {
+		[PLACE_HERE] = "This node's CPUs are taken. See 'o2ibctl why'.",
+		[PLACE_FABRIC] = "The path is slow, or loses packets. See 'o2ibctl why'.",
+		[PLACE_MIXED] = "Packets are lost, or the peer stands still. Run 'o2ibctl why' there.",
+	};
+
+	split_heed(&detail->split, pace);
+	detail->place = detail->split.most;
+	detail->advice = advice[detail->place];
+	if (detail->place == PLACE_MIXED)
+		return format_text("Fabric or peer: %s.", pace_figures(pace).s);
+	return format_text("The wait is %s: %s.", wording[detail->place].where, pace_figures(pace).s);
+}
+
+static bool receives_bulk(const struct traffic *peer)
+{
+	double counts[TOP_COUNTERS];
+
+	for (int i = 0; i < TOP_COUNTERS; i++)
+		counts[i] = (double)peer->totals[i];
+	return traffic_is_inbound_bulk(counts);
+}
+
 static struct text judge(struct report *report)
 {
 	struct detail *detail = &report->detail;
-	struct peer_state state = report_peer(report, detail->nid).state;
+	struct traffic peer = report_peer(report, detail->nid);
+	struct peer_state state = peer.state;
 	struct text mean = format_duration(detail->times[TOP_WHOLE].mean);
 
+	if (state.pace.pace && !(is_stuck(detail) && state.silent >= PACE_SILENT))
+		return judge_pace(detail, &state.pace);
 	if (is_stuck(detail)) {
 		detail->place = place_of_stage(detail->oldest_stage);
 		return format_text("The wait is %s: a message %s old is still in stage '%s'.",
@@ -121,6 +149,12 @@ static struct text judge(struct report *report)
 		return explain_silence(report, &state);
 	if (detail->place == PLACE_MIXED)
 		return format_text("The wait is spread: no place has half of the mean %s.", mean.s);
+	if (detail->place == PLACE_PEER && receives_bulk(&peer)) {
+		detail->place = PLACE_MIXED;
+		detail->advice = "Run this at its end: if the time is in 'wire' there, it is the fabric.";
+		return format_text("Fabric or peer: %.0f%% of the mean %s goes to the peer's bulk data.",
+				   100 * detail->split.shares[PLACE_PEER], mean.s);
+	}
 	return format_text("The wait is %s: %.0f%% of the mean %s for a message.",
 			   wording[detail->place].where, 100 * detail->split.shares[detail->place],
 			   mean.s);
@@ -132,6 +166,8 @@ void detail_update(struct report *report, const struct top_stages *stages)
 
 	measure(detail, stages);
 	find_oldest(detail, &report->live.conn_rows);
+	detail->advice = NULL;
 	detail->verdict = judge(report);
-	detail->advice = detail->place < PLACES ? wording[detail->place].advice : NULL;
+	if (!detail->advice && detail->place < PLACES)
+		detail->advice = wording[detail->place].advice;
 }

@@ -107,6 +107,7 @@ static bool is_routine(struct json_object *event)
 		{ "o2ib_mr_pool_grow", NULL, NULL },
 		{ "o2ib_mr_pool_shrink", NULL, NULL },
 		{ "o2ib_conn_step", "cause", "none" },
+		{ "o2ib_conn_step", "cause", "rejected" },	/* the reject says more */
 		{ "o2ib_link_change", "change", "started" },
 		{ "o2ib_link_change", "change", "stopped" },
 		{ "o2ib_device_change", "change", "added" },
@@ -120,6 +121,8 @@ static bool is_routine(struct json_object *event)
 			return true;
 	if (strcmp(name, "o2ib_conn_close") || event_number(event, "aborted"))
 		return false;
+	if (event_number(event, "retried"))
+		return true;
 	for (int cause = O2IB_CAUSE_SHUTDOWN; o2ib_cause_is_orderly(cause); cause++)
 		if (!strcmp(event_string(event, "cause"), o2ib_cause_name(cause)))
 			return true;
@@ -151,6 +154,52 @@ static void drop_errors(struct live *live)
 	live->recorder_error = 0;
 }
 
+struct likeness {
+	char *words;
+	struct error_entry *error;
+};
+
+/* Events are alike if their names, NIDs, devices and codes are. */
+static char *words_of(struct json_object *event)
+{
+	struct memory words;
+	FILE *to = memory_open(&words);
+
+	json_object_object_foreach(event, key, value)
+		if (json_object_is_type(value, json_type_string))
+			fprintf(to, "%s=%s ", key, json_object_get_string(value));
+	return memory_close(&words);
+}
+
+static int by_words(const void *left, const void *right)
+{
+	const struct likeness *a = left, *b = right;
+
+	return strcmp(a->words, b->words) ?: COMPARE(a->error, b->error);
+}
+
+static void fold_errors(struct live *live)
+{
+	struct likeness *list = cli_need(calloc(live->error_count + 1, sizeof(*list)));
+	size_t count = live->error_count;
+
+	for (size_t i = 0; i < count; i++)
+		list[i] = (struct likeness) { words_of(live->errors[i].event), &live->errors[i] };
+	qsort(list, count, sizeof(*list), by_words);
+	for (size_t i = 0; i < count; i++) {
+		if (i + 1 < count && !strcmp(list[i].words, list[i + 1].words)) {
+			list[i + 1].error->repeats = list[i].error->repeats + 1;
+			list[i].error->event = NULL;
+		}
+		free(list[i].words);
+	}
+	free(list);
+	live->error_count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (live->errors[i].event)
+			live->errors[live->error_count++] = live->errors[i];
+}
+
 static void read_errors(struct live *live)
 {
 	size_t count;
@@ -166,9 +215,11 @@ static void read_errors(struct live *live)
 
 		if (!is_routine(event) && !is_first_up(live, event))
 			live->errors[live->error_count++] = (struct error_entry) {
-				event, event_number(event, "unix_ns"), event_nid(event, "peer"),
+				event, event_number(event, "unix_ns"), event_nid(event, "peer"), 0,
 			};
 	}
+	if (live->folds)
+		fold_errors(live);
 }
 
 void live_read(struct live *live, unsigned int parts, bool afresh)

@@ -28,10 +28,12 @@ struct error_entry {
 	struct json_object *event;
 	__u64 unix_ns;
 	__u64 peer;		/* 0 if it concerns none */
+	__u64 repeats;		/* earlier ones like it, that it stands for */
 };
 
 struct live {
 	unsigned int parts;	/* those that have been read */
+	bool folds;		/* of like errors, only the latest is listed */
 	int driver_error;	/* of driver_read() */
 	int recorder_error;	/* of recording_take() */
 	struct driver_table peers;

@@ -6,6 +6,9 @@
 #include "common/cli.h"
 #include "report.h"
 
+/* For each message, on average. Less takes a fabric no time to speak of. */
+#define BULK_BYTES	8192
+
 double traffic_messages(const struct traffic *traffic)
 {
 	return traffic->rates[TOP_SENT_MESSAGES] + traffic->rates[TOP_RECEIVED_MESSAGES];
@@ -31,6 +34,13 @@ static void measure_times(struct traffic *traffic, const struct top_peer *now,
 	traffic->wait = split_time(stage_ns);
 }
 
+bool traffic_is_inbound_bulk(const double counts[TOP_COUNTERS])
+{
+	return counts[TOP_RECEIVED_BYTES] > counts[TOP_SENT_BYTES] &&
+	       counts[TOP_RECEIVED_BYTES] >
+		       BULK_BYTES * (counts[TOP_SENT_MESSAGES] + counts[TOP_RECEIVED_MESSAGES]);
+}
+
 static struct traffic measure(__u64 nid, const struct top_peer *now, const struct top_peer *before,
 			      double interval)
 {
@@ -48,6 +58,8 @@ static struct traffic measure(__u64 nid, const struct top_peer *now, const struc
 		traffic.new_errors |= added != 0;
 	}
 	measure_times(&traffic, now, before);
+	if (traffic.wait.most == PLACE_PEER && traffic_is_inbound_bulk(traffic.rates))
+		traffic.wait.most = PLACE_MIXED;
 	return traffic;
 }
 
@@ -133,7 +145,10 @@ void report_build(struct report *report, struct snapshot *now,
 static void add_state(struct peer_state *state, const struct driver_row *row)
 {
 	double close_age = live_seconds(row, O2IB_PEER_CLOSE_AGE);
+	struct pace pace = pace_of_row(row);
 
+	if (!pace.pace || pace_is_trouble(&pace))
+		state->pace = pace.pace >= state->pace.pace ? pace : state->pace;
 	state->known = true;
 	state->connections += row->values[O2IB_PEER_OPEN];
 	state->waiting += row->values[O2IB_PEER_WAITING];
@@ -173,8 +188,12 @@ void report_join(struct report *report)
 		return;
 	make_room(report, report->peer_count + table->count);
 	qsort(table->rows, table->count, sizeof(*table->rows), by_peer);
-	for (const struct driver_row *row = table->rows; row < table->rows + table->count; row++)
-		add_state(&find_or_add(report, row->values[O2IB_PEER_NID])->state, row);
+	for (const struct driver_row *row = table->rows; row < table->rows + table->count; row++) {
+		struct traffic *peer = find_or_add(report, row->values[O2IB_PEER_NID]);
+
+		add_state(&peer->state, row);
+		split_heed(&peer->wait, &peer->state.pace);
+	}
 }
 
 struct traffic report_peer(const struct report *report, __u64 nid)

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "detail.h"
+#include "diagnosis/pace.h"
 #include "live.h"
 
 #define TREND_LENGTH 60
@@ -25,6 +26,7 @@ struct peer_state {
 	double silent;			/* seconds; NAN if it has never been heard */
 	double close_age;		/* NAN if nothing has closed */
 	enum o2ib_cause last_close;
+	struct pace pace;		/* the worst that is current */
 };
 
 struct traffic {
@@ -67,6 +69,8 @@ void report_join(struct report *report);
 struct traffic report_peer(const struct report *report, __u64 nid);
 double traffic_messages(const struct traffic *traffic);
 double traffic_bytes(const struct traffic *traffic);
+/* Whether it is mostly bulk data coming in, whose way here counts as the peer's time. */
+bool traffic_is_inbound_bulk(const double counts[TOP_COUNTERS]);
 
 /* The device's name, safe to print. */
 struct text report_device(const struct pool_entry *pool);

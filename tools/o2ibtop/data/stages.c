@@ -71,6 +71,17 @@ struct split split_time(const __u64 stage_ns[O2IB_STAGE_COUNT])
 	return split;
 }
 
+void split_heed(struct split *split, const struct pace *pace)
+{
+	__u64 causes = pace_causes(pace);
+
+	/* A node that stands still charges that to whatever stage its messages are in. */
+	if (causes & FITS(STARVED))
+		*split = (struct split) { PLACE_HERE, { NAN, NAN, NAN, NAN } };
+	else if (causes)
+		split->most = causes & FITS(PEER_SLOW) ? PLACE_MIXED : PLACE_FABRIC;
+}
+
 double bucket_start(int bucket)
 {
 	return bucket ? seconds(TOP_FIRST_BUCKET_NS << (bucket - 1)) : 0;

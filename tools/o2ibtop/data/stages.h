@@ -3,6 +3,7 @@
 #ifndef O2IBTOP_DATA_STAGES_H
 #define O2IBTOP_DATA_STAGES_H
 
+#include "diagnosis/pace.h"
 #include "snapshot.h"
 
 enum place {
@@ -32,6 +33,8 @@ struct histogram {
 const char *place_name(enum place place);
 enum place place_of_stage(enum o2ib_stage stage);
 struct split split_time(const __u64 stage_ns[O2IB_STAGE_COUNT]);
+/* A bad pace decides, as it does for o2ibctl why. */
+void split_heed(struct split *split, const struct pace *pace);
 
 /* Of what @now has gained over @before; both have TOP_BUCKETS. */
 struct histogram histogram_between(const __u64 *now, const __u64 *before, __u64 sum_ns);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "common/hosts.h"
 #include "view.h"
 
 /* A stage with less of the time than this gets only its line in the table. */
@@ -14,6 +15,8 @@ static void draw_heading(struct canvas *canvas, const struct traffic *peer)
 	const struct peer_state *state = &peer->state;
 
 	canvas_text(canvas, STYLE_STRONG, format_nid(peer->nid).s);
+	if (host_name(peer->nid))
+		canvas_text(canvas, STYLE_STRONG, format_text(" (%.24s)", host_name(peer->nid)).s);
 	canvas_text(canvas, STYLE_PLAIN, format_text(": %llu connection%s", state->connections,
 						     state->connections == 1 ? "" : "s").s);
 	if (!isnan(state->silent))
@@ -34,7 +37,7 @@ static void draw_verdict(struct canvas *canvas, const struct detail *detail)
 	canvas_line(canvas, detail->advice ? STYLE_TITLE : STYLE_STRONG, detail->verdict.s);
 	if (detail->advice)
 		canvas_line(canvas, STYLE_PLAIN, detail->advice);
-	if (detail->split.most == PLACE_UNKNOWN)
+	if (isnan(detail->split.shares[PLACE_HERE]))
 		return;
 	canvas_text(canvas, STYLE_QUIET, format_text("Over %s, %s failed: ",
 						     format_duration(detail->window).s,

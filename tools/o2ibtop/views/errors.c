@@ -34,6 +34,7 @@ static const struct {
 	{ "o2ib_bad_message",	"$fault in $msg_type of $length bytes" },
 	{ "o2ib_msg_fail",	"$msg_type in $stage: $health" },
 	{ "o2ib_timeout",	"$msg_type in $stage for $age_ns" },
+	{ "o2ib_conn_pace",	"$pace: ack in $ack_ns, $stalls stalls" },
 	{ "o2ib_link_change",	"$local: $change" },
 	{ "o2ib_device_change",	"$device port $port: $change" },
 };
@@ -139,7 +140,10 @@ static struct cell error_cell(const struct report *report, const void *row, int 
 		return cell_name(event_string(error->event, "event") + strlen("o2ib_"),
 				 STYLE_WARNING);
 	default:
-		return cell_name(gist_of(error->event).s, STYLE_PLAIN);
+		if (!error->repeats)
+			return cell_name(gist_of(error->event).s, STYLE_PLAIN);
+		return cell_name(format_text("%sx %s", format_count(error->repeats + 1).s,
+					     gist_of(error->event).s).s, STYLE_PLAIN);
 	}
 }
 

@@ -2,6 +2,7 @@
 /* The two tables of peers: traffic in each direction, and health. */
 #include <math.h>
 
+#include "common/hosts.h"
 #include "view.h"
 
 static struct rows peer_rows(const struct report *report)
@@ -24,6 +25,7 @@ static int by_interest(const void *left, const void *right)
 	const struct traffic *a = left, *b = right;
 
 	return COMPARE(b->new_errors, a->new_errors) ?:
+	       COMPARE(b->state.pace.pace, a->state.pace.pace) ?:
 	       COMPARE((__u64)traffic_bytes(b), (__u64)traffic_bytes(a)) ?:
 	       COMPARE((__u64)traffic_messages(b), (__u64)traffic_messages(a)) ?:
 	       COMPARE(b->errors, a->errors) ?:
@@ -34,7 +36,8 @@ static struct cell name(const struct report *report, const struct traffic *peer)
 {
 	if (peer == &report->overall)
 		return cell_name("all peers", STYLE_STRONG);
-	return cell_nid(peer->nid, peer->new_errors ? STYLE_ERROR : STYLE_PLAIN);
+	return cell_nid(peer->nid, peer->new_errors ? STYLE_ERROR :
+				   peer->state.pace.pace ? STYLE_WARNING : STYLE_PLAIN);
 }
 
 enum {
@@ -102,7 +105,7 @@ const struct table traffic_table = {
 
 enum {
 	P_PEER, P_CONNS, P_MESSAGES, P_BYTES, P_P99, P_WAIT, P_ERRORS, P_HEARD, P_MEAN, P_QUEUED,
-	P_CLOSE, P_TREND,
+	P_PACE, P_HOST, P_CLOSE, P_TREND,
 };
 
 static const struct column peer_columns[] = {
@@ -116,6 +119,8 @@ static const struct column peer_columns[] = {
 	[P_HEARD]    = { .title = "HEARD", .key = "heard", .width = 5 },
 	[P_MEAN]     = { .title = "MEAN", .key = "mean", .width = 7 },
 	[P_QUEUED]   = { .title = "QUEUED", .key = "queued", .width = 6 },
+	[P_PACE]     = { .title = "PACE", .key = "pace", .width = -12 },
+	[P_HOST]     = { .title = "HOST", .key = "host", .width = -12 },
 	[P_CLOSE]    = { .title = "LAST CLOSE", .key = "close", .width = -20 },
 	[P_TREND]    = { .title = "TREND", .width = -6, .fills = true },
 	{}
@@ -160,6 +165,11 @@ static struct cell peer_cell(const struct report *report, const void *row, int c
 		return traffic_cell(report, row, T_MEAN);
 	case P_QUEUED:
 		return cell_count((double)state->waiting, STYLE_WARNING);
+	case P_PACE:
+		return cell_name(state->connections ? o2ib_pace_name(state->pace.pace) : NULL,
+				 state->pace.pace ? STYLE_WARNING : STYLE_QUIET);
+	case P_HOST:
+		return cell_name(host_name(peer->nid), STYLE_PLAIN);
 	case P_CLOSE:
 		return close_cell(state);
 	default:
