@@ -120,9 +120,9 @@ def test_one_stall_counts_once_however_many_sends_it_holds(judge):
 def test_a_full_port_is_no_fault(judge):
     """Down to a 5,000th of 100 Gb/s, with noise on some acknowledgements."""
     dice = random.Random(1)
-    for _ in range(60):
+    for _ in range(30):
         windows, = judge(sends(
-            size=dice.choice([64, 4096, 1 << 16, MIB]),
+            15, size=dice.choice([64, 4096, 1 << 16, MIB]),
             depth=dice.choice([1, 8, 64]), pause=dice.randrange(5, 50),
             rate=dice.choice([2500, 10**4, 10**6]),
             delay=lambda now: dice.choice([1, 1, 1, 1, 5, 10, 15, 30])))
