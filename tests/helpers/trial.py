@@ -34,8 +34,9 @@ SHAPES = [f"--op {op} --size {size} --concurrency {concurrency}"
                                     ("128K", 2), ("128K", 8))]
 LINKS = (2, 1), (3, 1), (2, 3)
 WARM_UP, EXPOSURE = 3, 18
-# Where o2ibtop may put the wait, by the first cause that why names.
-PLACES = {"node_starved": {"here"}, "slow_path": {"fabric", "mixed"}}
+# Where o2ibtop may put the wait, by the first cause that why names. It has
+# no verdict on a peer whose connections do not last.
+PLACES = {"node_starved": {"here", None}, "slow_path": {"fabric", "mixed"}}
 
 
 @dataclass
