@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from labkit import host
 
 from .top import nid
+from .wait import until
 
 # What may be named first. A node that is dead or cut off has no say.
 CAUSES = {
@@ -120,10 +121,10 @@ def reset(node):
     if not node.running:
         node.start()
         return
-    node.run("o2ibctl load --stop; "
-             "for i in $(seq 50); do "
-             "rmmod ko2iblnd_load && break; sleep 0.2; done; "
-             "rmmod ko2iblnd ko2iblnd_trace")
+    # A run that is killed lasts until its messages to a dead peer time out.
+    until(lambda: not node.run("o2ibctl load --stop", check=False).returncode,
+          "the load goes on", timeout=120, pause=0.5)
+    node.run("rmmod ko2iblnd_load ko2iblnd ko2iblnd_trace")
     if not node.adapters:
         node.run("tc qdisc del dev eth1 root && rdma link delete rxe0 && "
                  "rdma link add rxe0 type rxe netdev eth1")
