@@ -257,6 +257,20 @@ def test_a_peer_is_named_only_for_a_fresh_fault(exporter):
         f'{{{NID},peer_nid="10.0.0.2@o2ib",cause="rejected"}}': 9}
 
 
+def test_a_slow_peer_is_named_and_comes_first(exporter):
+    def paced(number, pace, seconds, **more):
+        return row(PEERS, peer_nid=wire.nid(f"10.0.0.{number}", 0), pace=pace,
+                   pace_age_seconds=seconds * 10**9, connections=1, **more)
+
+    exporter.has(row(IFACES), paced(1, 0, 0, counters={"sent_bytes": 1 << 30}),
+                 paced(2, 3, 31), paced(3, 2, 1), paced(4, 4, 1))
+    page = exporter.page("--peers", "2")
+    assert chosen(page) == {"10.0.0.3", "10.0.0.4"}
+    assert family(page, "peer_slow") == \
+        {f'{{{NID},peer_nid="10.0.0.3@o2ib",pace="stalling"}}': 1}
+    assert list(family(page, "ni_slow_peers").values()) == [0, 1, 0, 1]
+
+
 def test_thousands_of_faults_are_counted_and_few_are_named(exporter):
     exporter.site("", "".join(f"10.0.{n}.[0-{n}] r{n}\n" for n in range(19)))
     exporter.has(row(IFACES), closed("10.0.0.0", 9, times=5000),
@@ -440,6 +454,9 @@ ALERTS = [
     ({"ni_faulted_peers": "0x12 1x7", FAULT + '"link_down"': "_x13 1+60x6"},
      None),
     ({'target_evictions_total,target="a"': "4x12 5x7"}, "O2ibEviction"),
+    ({'peer_slow,peer_nid="a",pace="slow"': "_x14 1"}, "O2ibPeerSlow"),
+    ({'peer_slow,peer_nid="a",pace="slow"': "_x14 1",
+      'ni_slow_peers,pace="starved"': "0x13 1 0"}, "O2ibNodeStarved"),
     ({'target_evictions_total,target="a"': "4x20"}, None),
     ({RETRY: "0+300x20", "sent_messages_total": "0+9000x20"},
      "O2ibPacketLoss"),

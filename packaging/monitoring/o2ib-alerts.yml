@@ -73,6 +73,28 @@ groups:
           summary: "Packets are lost to or from the port of {{ $labels.nid }}"
           description: "Run 'o2ibctl why' on {{ $labels.instance }}. Other users of the port count too."
 
+      # A sign lasts for 30 s, so these look back over two scrapes.
+      - alert: O2ibPeerSlow
+        expr: |
+          max without (pace) (max_over_time(lustre_o2ib_peer_slow[2m]))
+            unless ignoring (peer_nid, peer_host, peer_group, pace)
+              max_over_time(lustre_o2ib_ni_slow_peers{pace="starved"}[2m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            The path between {{ $labels.nid }} and {{ $labels.peer_nid }}
+            {{- with $labels.peer_host }} ({{ . }}){{ end }}{{ with $labels.peer_group }} in {{ . }}{{ end }} is slow, or stalls
+          description: "Run 'o2ibctl why {{ $labels.peer_nid }}' on {{ $labels.instance }}."
+
+      - alert: O2ibNodeStarved
+        expr: max_over_time(lustre_o2ib_ni_slow_peers{pace="starved"}[2m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "The driver runs late on {{ $labels.instance }}, for want of a CPU"
+          description: "Run 'o2ibctl why' there."
+
       # Races, restarts and agreeing on a depth each cost a reject, once.
       - alert: O2ibRejects
         expr: |

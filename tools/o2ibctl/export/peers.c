@@ -7,6 +7,7 @@
 #include "common/format.h"
 #include "common/hosts.h"
 #include "common/pattern.h"
+#include "diagnosis/pace.h"
 #include "o2ib_names.h"
 #include "page.h"
 #include "peers.h"
@@ -63,10 +64,18 @@ static bool has_faulted(const struct driver_row *peer)
 	return peer->counters[O2IB_COUNT_LOST] || peer->counters[O2IB_COUNT_FAILED_ATTEMPTS];
 }
 
+/* Steady, unless it is in trouble now. */
+static enum o2ib_pace current_pace(const struct driver_row *peer)
+{
+	struct pace pace = pace_of_row(peer);
+
+	return pace_is_trouble(&pace) ? pace.pace : O2IB_PACE_STEADY;
+}
+
 /* A message can also fail with no close to give its time. */
 static bool is_troubled(const struct driver_row *peer)
 {
-	return has_faulted(peer) ||
+	return has_faulted(peer) || current_pace(peer) ||
 	       (peer->values[O2IB_PEER_CLOSE_AGE] == O2IB_UNKNOWN &&
 		(peer->counters[O2IB_COUNT_FAILED] || peer->counters[O2IB_COUNT_TIMEOUTS]));
 }
@@ -188,6 +197,50 @@ static void write_faults(FILE *to, const struct driver_table *ifaces, const stru
 	free(faults);
 }
 
+static void write_pace_counts(FILE *to, const struct family *family, const struct driver_row *iface,
+			      const struct driver_table *peers)
+{
+	size_t counts[O2IB_PACE_STARVED + 1] = {};
+
+	for (size_t i = 0; i < peers->count; i++)
+		counts[current_pace(&peers->rows[i])] += peers->rows[i].nid == iface->nid;
+	for (size_t pace = O2IB_PACE_STEADY + 1; pace < ARRAY_SIZE(counts); pace++) {
+		struct labels labels = labels_add(labels_of_nid(iface), "pace", o2ib_pace_name(pace));
+
+		page_sample(to, family, &labels, counts[pace]);
+	}
+}
+
+/* That this node is starved is no peer's doing. */
+static void write_slow(FILE *to, const struct family *family, const struct driver_row *iface,
+		       const struct driver_table *peers)
+{
+	for (size_t i = 0, named = 0; i < peers->count && named < NAMED_MAX; i++) {
+		const struct driver_row *peer = &peers->rows[i];
+		enum o2ib_pace pace = current_pace(peer);
+		struct labels labels;
+
+		if (peer->nid != iface->nid || !pace || pace == O2IB_PACE_STARVED)
+			continue;
+		labels = labels_add(by_named_peer(peer), "pace", o2ib_pace_name(pace));
+		page_sample(to, family, &labels, 1);
+		named++;
+	}
+}
+
+static void write_paces(FILE *to, const struct driver_table *ifaces, const struct driver_table *peers)
+{
+	static const struct family counts = { "ni_slow_peers", "Peers that now have this pace." };
+	static const struct family slow = { "peer_slow", "Up to 10 of those peers. Always 1." };
+
+	page_head(to, &counts);
+	for (size_t i = 0; i < ifaces->count; i++)
+		write_pace_counts(to, &counts, &ifaces->rows[i], peers);
+	page_head(to, &slow);
+	for (size_t i = 0; i < ifaces->count; i++)
+		write_slow(to, &slow, &ifaces->rows[i], peers);
+}
+
 static int by_ranks_nids(const void *left, const void *right)
 {
 	const struct rank *a = left, *b = right;
@@ -294,6 +347,7 @@ void peers_write(FILE *to, const struct driver_table *ifaces, struct driver_tabl
 {
 	drop_repeats(peers);
 	write_faults(to, ifaces, peers);
+	write_paces(to, ifaces, peers);
 	if (choice->peers)
 		write_chosen(to, peers, choice);
 }
