@@ -35,4 +35,4 @@ def test_the_sick_node_is_found(spent_lab, tmp_path, device):
                 faults.append((draw, tool, score))
     print(f"right of {DRAWS} on {device}: {right}")
     assert not faults
-    assert min(right.values()) >= DRAWS / 2
+    assert min(right.values()) >= 0.8 * DRAWS
