@@ -157,8 +157,8 @@ def test_another_builds_files_are_passed_over(node, name, old, new):
     pytest.param("lnet/include/lnet/lib-lnet.h", "struct lnet_inetdev {",
                  r"\g<0> int added;", "lnet_inet_enumerate", id="interface",
                  marks=soak),
-    # It compiles, and moves the fields of every structure with a lock.
-    pytest.param("config.h", "^", "#define CONFIG_DEBUG_SPINLOCK 1\n",
+    # It compiles, and moves the fields of every structure with a mutex.
+    pytest.param("config.h", "^", "#define CONFIG_DEBUG_MUTEXES 1\n",
                  "lnet_finalize", id="config", marks=soak)])
 def test_other_structures_are_never_chosen(node, name, old, new, symbol):
     source, built = dkms_rpm(node)
