@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/cli.h"
 #include "o2ibtop/views/view.h"
@@ -63,7 +64,7 @@ static size_t room_for_bpf(void)
 
 static bool runs_stock(void)
 {
-	return !access("/sys/module/ko2iblnd/parameters", F_OK) &&
+	return driver_or_stock_is_loaded() &&
 	       access("/sys/module/ko2iblnd/parameters/" DRIVER_MARK, F_OK);
 }
 
