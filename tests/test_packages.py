@@ -76,6 +76,7 @@ def test_prebuilt_packages_on_a_node_with_no_compiler(debs, shelf, bare,
 def test_lustres_hook_and_a_change_that_no_package_made(debs, shelf, bare,
                                                         spent_lab):
     node, peer = spent_lab
+    peer.run("modprobe ko2iblnd")
     for name, folder in (("conf/ko2iblnd.conf", "etc/modprobe.d"),
                          ("scripts/ko2iblnd-probe", "usr/sbin")):
         (bare.root / folder).mkdir(exist_ok=True)
@@ -104,9 +105,10 @@ def test_lustres_hook_and_a_change_that_no_package_made(debs, shelf, bare,
     change_version(stale, "lnet_finalize", "--dump-modversions",
                    copy=spent_lab.shared / "stale.ko")
     system.run(f"cp /tmp/shared/stale.ko /{stale.relative_to(bare.root)}")
-    system.run("mount --bind -o ro /lib/modules /lib/modules")
+    modules = f"{system.root}/usr/lib/modules"
+    node.run(f"mount --bind -o ro {modules} {modules}")
     assert load() == ("stock", False)
-    system.run("rmmod ko2iblnd && umount /lib/modules")
+    node.run(f"rmmod ko2iblnd && umount {modules}")
     assert load() == ("stock", True)
     assert "no longer fits" in node.console()
     ping_over_lnet(system, peer)

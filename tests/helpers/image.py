@@ -160,6 +160,7 @@ class Booted:
         self.node = node
         self._lower = f"/host{image.root}"
         self._work = work = f"/mnt/{image.root.name}"
+        self.root = f"{work}/root"
         mounts = {"/dev": "/dev", "/proc": "/proc", "/sys": "/sys",
                   "/shared": "/tmp/shared", **mounts}
         node.run(f"mkdir -p {work}/{{upper,work,root}} && cd {work} && "
@@ -170,7 +171,7 @@ class Booted:
                      for source, target in mounts.items()))
 
     def _inside(self, command):
-        return ["chroot", f"{self._work}/root", "/usr/bin/env", "-i",
+        return ["chroot", self.root, "/usr/bin/env", "-i",
                 f"PATH={PATH}", "HOME=/root", "bash", "-ec", command]
 
     def run(self, command, **options):
