@@ -87,9 +87,8 @@ def test_lustres_hook_and_a_change_that_no_package_made(debs, shelf, bare,
     def load():
         """Which driver that gives, and whether with Omni-Path's options."""
         said = system.run(
-            "modprobe ko2iblnd && o2ib-switch && cat /sys/module/ko2iblnd/"
-            "parameters/{peer_credits,conns_per_peer}", timeout=300,
-            check=False).stdout
+            "modprobe ko2iblnd; o2ib-switch || true; cat /sys/module/ko2iblnd/"
+            "parameters/{peer_credits,conns_per_peer}", timeout=300).stdout
         return drivers(said)[0], said.split()[-2:] == ["32", "4"]
 
     assert load() == ("o2ib", False)
