@@ -19,7 +19,7 @@ from labkit.host import call
 from labkit.kernel import get_kernel
 from labkit.leaks import entries
 from labkit.pool import Pool, Unavailable, resolve
-from labkit.qemu import kvm_works
+from labkit.qemu import kvm_works, tsc_khz
 
 TESTS = Path(__file__).resolve().parent
 
@@ -97,6 +97,18 @@ def test_emulated_cpu_avoids_qemus_faults(lab: Lab) -> None:
         pytest.skip("under KVM the guests have the host's CPU")
     cpu = lab[1].run("cat /proc/cpuinfo").stdout
     assert {"cx16", "rdrand"} & set(cpu.split()) == {"rdrand"}
+
+
+def test_guests_are_told_the_rate_of_their_clock(lab: Lab) -> None:
+    if kvm_works(X86, get_kernel(lab.config.kernel)):
+        pytest.skip("KVM tells them itself")
+    for node in lab:
+        told = re.search(r"tsc_early_khz=(\d+)",
+                         node.run("cat /proc/cmdline").stdout)
+        used = re.search(r"BogoMIPS\s*: (\S+)", node.run("cat /proc/cpuinfo")
+                         .stdout, re.I)
+        assert float(used[1]) * 500 == pytest.approx(int(told[1]), abs=10)
+        assert int(told[1]) == pytest.approx(tsc_khz(), rel=1e-3)
 
 
 def test_the_idle_clock_counts_only_waiting(lab: Lab) -> None:

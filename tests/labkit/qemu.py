@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """QEMU's command line, its monitor, and the choice of accelerator."""
+import functools
 import json
 import os
 import subprocess
@@ -9,8 +10,8 @@ from typing import Any
 from . import initramfs
 from .arch import Arch
 from .config import Config
-from .host import (CHECKOUT, LabError, boot_id, cached, connect, helper,
-                   program)
+from .host import (CHECKOUT, LabError, boot_id, cached, call, connect,
+                   helper, program)
 from .kernel import Kernel
 
 PORTS = 16
@@ -61,6 +62,17 @@ def kvm_works(arch: Arch, kernel: Kernel) -> bool:
     return (answer / "works").exists()
 
 
+@functools.cache
+def tsc_khz() -> int:
+    return int(call(helper("tsc")))
+
+
+def _clock(arch: Arch) -> str:
+    """On a busy host a guest measures its counter's rate wrongly, and its
+    clock then runs several times too fast."""
+    return "" if arch.foreign else f"tsc_early_khz={tsc_khz()}"
+
+
 def _share(tag: str, path: Path, options: str) -> list[str]:
     escaped = str(path).replace(",", ",,")
     return ["-virtfs", f"local,mount_tag={tag},path={escaped},"
@@ -93,7 +105,8 @@ def command_line(config: Config, number: int, kernel: Kernel, shared: Path,
     name = f"node{number}"
     arch = config.target(number).arch
     kvm = not config.counted and kvm_works(arch, kernel)
-    argv = _machine(arch, kernel.image, kvm, config.arguments) + [
+    clock = "" if kvm or config.counted else _clock(arch)
+    argv = _machine(arch, kernel.image, kvm, f"{clock} {config.arguments}") + [
         *(("-icount", "shift=2") if config.counted else ()),
         *(() if kvm or config.counted else arch.cpu),
         *(_profiler(name) if config.profiled else ()),
