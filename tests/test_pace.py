@@ -104,6 +104,14 @@ def test_loss_is_told_from_a_node_that_stands_still(judge):
         assert any(window.alone for window in windows) != halted
 
 
+def test_one_halt_is_one_stall_however_many_sends_were_out(judge):
+    queued = sends(depth=8, stall=between(10, 60, lambda: 540))
+    windows, = judge([
+        (posted, acked, *sizes, (acked - 12000) * (posted < 12000 < acked))
+        for posted, acked, *sizes, _ in queued])
+    assert "stalling" in paces(windows) and "starved" not in paces(windows)
+
+
 def test_heavy_loss_is_no_slow_path_and_a_very_slow_path_is(judge):
     dice = random.Random(1)
     heavy = between(5, 60, lambda: 1080 * (dice.random() < 0.5))

@@ -102,6 +102,8 @@ struct o2ib_stall o2ib_pace_acked(struct o2ib_pacer *pacer, const struct o2ib_ac
 {
 	u32 took = ack->acked - ack->posted;
 	u32 own = min(took, ack->acked - pacer->last_ack);
+	/* A halt makes all the sends that are out late, but is only one of the gaps between them. */
+	bool here = ack->halted && (s32)(ack->acked - ack->halted_at) < (s32)own;
 
 	pacer->last_ack = ack->acked;
 	if (took <= pacer->limit) {
@@ -114,8 +116,8 @@ struct o2ib_stall o2ib_pace_acked(struct o2ib_pacer *pacer, const struct o2ib_ac
 		o2ib_pace_sample(pacer, ns_of_ticks(pacer, own));
 	}
 	pacer->bunched |= own <= pacer->limit;
-	return o2ib_pace_gap(pacer, ack->halted ? O2IB_STALL_HERE : O2IB_STALL_ACK,
-			     ack->acked - own, ack->acked, ack->bytes);
+	return o2ib_pace_gap(pacer, here ? O2IB_STALL_HERE : O2IB_STALL_ACK, ack->acked - own,
+			     ack->acked, ack->bytes);
 }
 
 /* Heavy loss can stall every send of a few windows, but does not for long. */

@@ -117,6 +117,7 @@ struct o2ib_ack {
 	u32 bytes;
 	u32 flying;			/* at its post, with its own */
 	bool halted;			/* this node stood still meanwhile */
+	u32 halted_at;			/* and last did so then */
 };
 
 void o2ib_pace_init(struct o2ib_pacer *pacer, u32 hz, u32 now, u32 slow_ms);

@@ -6,6 +6,7 @@
  *
  * and each window that ends gives: PEER TIME PACE ALONE ACK_NS USUAL_NS
  *
+ * HALTED is 0, or how long before ACKED the node last stood still.
  * What is sent in no time is taken to come back as briskly.
  */
 #include <stdio.h>
@@ -35,12 +36,15 @@ int main(int argc, char **argv)
 		struct o2ib_pacer *pacer = &pacers[peer];
 		struct o2ib_stall stall = { O2IB_STALLERS };
 		struct o2ib_ack ack;
+		u32 ago;
 
 		ack.posted = next_number(&at);
 		ack.acked = next_number(&at);
 		ack.bytes = next_number(&at);
 		ack.flying = next_number(&at);
-		ack.halted = next_number(&at);
+		ago = next_number(&at);
+		ack.halted = ago;
+		ack.halted_at = ack.acked - ago;
 		if (!pacer->hz)
 			o2ib_pace_init(pacer, HZ, ack.posted, slow_ms);
 		o2ib_pace_sample(pacer, (ack.acked - ack.posted) * 1000000ULL + 1);

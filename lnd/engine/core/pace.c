@@ -74,12 +74,15 @@ void o2ib_pulse_stop(void)
 }
 
 /* Without the lock: a race misplaces one stall, and it takes three to matter. */
-static bool halted_since(u32 then)
+static bool halted_since(u32 then, u32 *until)
 {
 	u32 now = jiffies;
 
-	return (READ_ONCE(pulse.beating) && (s32)(now - READ_ONCE(pulse.due)) >= PULSE_LATE) ||
-	       (READ_ONCE(pulse.missed) && now - READ_ONCE(pulse.missed_at) < now - then);
+	*until = now;
+	if (READ_ONCE(pulse.beating) && (s32)(now - READ_ONCE(pulse.due)) >= PULSE_LATE)
+		return true;
+	*until = READ_ONCE(pulse.missed_at);
+	return READ_ONCE(pulse.missed) && now - *until < now - then;
 }
 
 /* A software adapter's acknowledgements queue behind the data that it is receiving. */
@@ -122,16 +125,17 @@ void o2ib_timing_late(struct o2ib_timing *timing, const struct o2ib_send_times *
 		.acked = times->acked,
 		.bytes = bytes,
 		.flying = times->flying,
-		.halted = halted_since(times->posted),
 	};
 
+	ack.halted = halted_since(times->posted, &ack.halted_at);
 	count_stall(timing, o2ib_pace_acked(&timing->pacer, &ack));
 }
 
 /* The peer has spoken, for the first time @since it owed an answer of @bytes. */
 void o2ib_timing_silence(struct o2ib_timing *timing, u32 since, u32 bytes)
 {
-	enum o2ib_staller who = halted_since(since) ? O2IB_STALL_HERE : O2IB_STALL_ANSWER;
+	u32 until;
+	enum o2ib_staller who = halted_since(since, &until) ? O2IB_STALL_HERE : O2IB_STALL_ANSWER;
 
 	count_stall(timing, o2ib_pace_gap(&timing->pacer, who, since, jiffies, bytes));
 }
