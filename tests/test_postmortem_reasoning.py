@@ -76,6 +76,16 @@ def test_a_log_does_not_show_that_all_peers_were_lost():
     assert "a rack, a switch or a job" in found["text"]["next_step"]
 
 
+def test_trouble_between_two_that_lost_a_third_leaves_it_the_suspect():
+    """Stock's next use of a flushed region breaks a healthy connection."""
+    stale = [(T0 + 12, stock(f"Tx -> {B} cookie 0x4 sending 1 waiting 0: "
+                             "failed 5")),
+             (T0 + 12, stock(f"Closing conn to {B}: error -5(waiting)"))]
+    assert blamed(a=[(T0 - 999, added(A)), *loses(C, T0), *stale],
+                  b=[(T0 - 999, added(B)), *loses(C, T0 + 1)]) == [
+        (C, "peer_unreachable")]
+
+
 def test_a_server_that_loses_clients_is_no_suspect_among_quiet_nodes():
     quiet = {f"c{n}": [(T0 - 99, added(f"10.0.0.{n}@o2ib"))] for n in range(9)}
     lines = loses(B, T0) + loses(C, T0 + 1)

@@ -87,21 +87,34 @@ static int most_peers_first(const void *left, const void *right)
 	       COMPARE(end_party(&a->end), end_party(&b->end));
 }
 
-/* Each episode is put down to whichever of its ends has more peers in trouble. */
+/*
+ * Each pair's trouble is put down to whichever of its ends has more peers in trouble. It takes
+ * two pairs to make a centre: those that lost one node may have trouble with each other too.
+ */
 static void find_centres(struct cast *cast, struct table *centres)
 {
 	const struct episode *episode;
+	struct table first_peers = {};
 
 	for_each(episode, &cast->incident->episodes) {
 		struct party *party = party_at(cast, episode->ends), *other;
+		void **first;
 
 		if (!end_party(&episode->ends[1]) || is_bystander(cast->incident, episode))
 			continue;
 		other = party_at(cast, &episode->ends[1]);
-		party = most_peers_first(party, other) < 0 ? party : other;
-		if (party->peers > 1 && table_add(centres, (size_t)party))
+		if (most_peers_first(party, other) >= 0) {
+			other = party;
+			party = party_at(cast, &episode->ends[1]);
+		}
+		if (other == party)
+			continue;
+		first = table_slot(&first_peers, (size_t)party);
+		*first = *first ?: other;
+		if (*first != other && table_add(centres, (size_t)party))
 			list_add(&cast->incident->centres, party);
 	}
+	table_clear(&first_peers);
 	list_sort(&cast->incident->centres, most_peers_first);
 }
 

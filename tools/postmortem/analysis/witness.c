@@ -132,7 +132,7 @@ static void weigh_losses(struct episode *episode, const struct list *story)
 	for (int end = 0; end < 2; end++)
 		lossy += bundle_at(episode, end) && bundle_at(episode, end)->port_losses;
 	if (causes & FITS(PEER_ERROR) && other && was_recording(other, episode->first))
-		causes = was_slow(episode, story) || lossy == 2 ? FITS(PACKET_LOSS) : FITS(BROKE);
+		causes = was_slow(episode, story) ? FITS(PACKET_LOSS) : FITS(BROKE);
 	if (lossy && causes & (FITS(LARGE_FRAMES) | FITS(PEER_ERROR) | FITS(BROKE)))
 		causes |= FITS(PACKET_LOSS);
 	if (causes == before)
