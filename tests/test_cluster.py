@@ -35,8 +35,7 @@ class Nodes:
         (self.folder / name).write_text(script + "\n")
 
     def answers(self, name, before="", after=""):
-        self.does(name, f"{before}\necho '"
-                  f"{json.dumps(self.site.answers[name])}'\n{after}")
+        self.does(name, f"{before}\necho '{self.site.printed(name)}'\n{after}")
 
     def start(self, *words, prefix=()):
         process = self.stack.enter_context(subprocess.Popen(
@@ -90,6 +89,13 @@ def test_each_node_is_asked_once_and_the_answers_are_merged(nodes):
     assert suspects(report) == [("oss1", "peer_unreachable")]
     assert (nodes.folder / "asked").read_text() == \
         "why --json --since 60\n" * 8
+
+
+def test_an_answer_of_several_lines_is_joined(nodes):
+    for client in range(120):
+        nodes.site.says("oss0", f"cn{client}", "link_down", "oss0")
+    nodes.answers("oss0", "echo Welcome,", "echo Bye")
+    assert suspects(nodes.report("why", "oss0")) == [("oss0", "link_down")]
 
 
 def test_the_way_to_the_nodes_can_be_chosen(nodes):

@@ -298,6 +298,38 @@ def test_what_clush_and_pdsh_print_is_read(tmp_path):
     assert done.returncode == 1 and "line 1" in done.stderr
 
 
+def test_the_lines_of_long_answers_may_come_mixed(tmp_path):
+    site = Site(tmp_path, 200, 2)
+    site.cut_off("oss0")
+    site.lossy("oss1")
+    whole = site.report()
+    for seed in range(5):
+        waiting = {name: site.printed(name).splitlines(True) + ["Bye\n"]
+                   for name in site.nodes}
+        turns = [name for name, lines in waiting.items() for _ in lines]
+        random.Random(seed).shuffle(turns)
+        mixed = site.report(lines=[f"{name}: {waiting[name].pop(0)}"
+                                   for name in turns])
+        assert (mixed["answered"], suspects(mixed)) == (202, suspects(whole))
+    assert site.report(lines=map(site.printed, site.nodes)) == whole
+    first = site.printed("oss0").partition("\n")[0]
+    assert by_node(site.report(lines=[f"oss0: {first}"], nodes=["oss0"])
+                   ["no_answer"]) == {"oss0": "its answer is cut short"}
+
+
+def test_a_domain_left_out_and_a_banner_mislead_nobody(tmp_path):
+    site = Site(tmp_path, 4, 1)
+    report = site.report(nodes=["cn[0-3].site"], lines=[
+        site.lines()[0], site.printed("cn1"),
+        "cn2: Authorized use only\n", "cn3: Authorized use only\n",
+        "cn2: o2ibctl: command not found\n",
+        "pdsh@admin: cn2: ssh exited with exit code 127\n",
+        "pdsh@admin: cn3: command timeout\n", "cn3: Killed by signal 15.\n"])
+    assert report["answered"] == 2 and by_node(report["no_answer"]) == {
+        "cn2.site": "o2ibctl: command not found",
+        "cn3.site": "command timeout"}
+
+
 def test_damaged_answers_stay_text(site):
     rng = random.Random(1)
     site.cut_off("oss0")

@@ -85,6 +85,17 @@ def test_five_thousand_peers_fit_a_screen_with_the_worst_first(why):
     assert answer["sick"][1]["group"] == "rack12"
 
 
+def test_a_long_answer_has_lines_that_pdsh_keeps_whole(why, program, tmp_path):
+    assert len(why([dead("10.3.0.1", 5000)], "--json")["sick"]) == 5000
+    printed = subprocess.run([program, "why", "--json"], capture_output=True,
+                             env={"ROWS": tmp_path / "ROWS"}).stdout
+    assert max(map(len, printed.splitlines())) < 100_000
+    merged = json.loads(subprocess.run(
+        [program, "cluster", "why", "--answers", "-", "--json"],
+        input=printed, capture_output=True).stdout)
+    assert merged["answered"] == 1 and not merged["unclear"]
+
+
 def test_a_healthy_node(why):
     rows = [peers("10.1.0.1", 5000)]
     assert "nothing is wrong with 5000 peers" in why(rows)

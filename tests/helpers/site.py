@@ -84,6 +84,13 @@ class Site:
             self.says(name, peer, "link_down", name)
             self.says(peer, name, SILENCE)
 
+    def printed(self, name):
+        """As by why, which breaks a long answer after a comma."""
+        pieces = json.dumps(self.answers[name]).split(', {"peer_nid"')
+        return ',\n{"peer_nid"'.join(
+            ', {"peer_nid"'.join(pieces[at:at + 50])
+            for at in range(0, len(pieces), 50)) + "\n"
+
     def lines(self):
         return [f"{name}: {json.dumps(answer)}\n"
                 for name, answer in self.answers.items()]

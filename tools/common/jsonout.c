@@ -9,6 +9,12 @@
 #include "format.h"
 #include "jsonout.h"
 
+/* pdsh keeps only the last 128 KiB of a line. */
+#define WRAP_BYTES	65536
+
+static bool wrapping;
+static size_t column;
+
 struct json_object *jsonout_new(void)
 {
 	return cli_need(json_object_new_object());
@@ -23,6 +29,14 @@ void jsonout_print(struct json_object *root)
 {
 	puts(as_text(root));
 	json_object_put(root);
+}
+
+void jsonout_print_wrapped(struct json_object *root)
+{
+	wrapping = true;
+	column = 0;
+	jsonout_print(root);
+	wrapping = false;
 }
 
 static struct json_object *add(struct json_object *parent, const char *key,
@@ -109,6 +123,7 @@ static int print_long_array(struct json_object *array, struct printbuf *text, in
 	(void)level;
 	(void)flags;
 	printf("%s[", text->buf);
+	column += text->bpos;
 	printbuf_reset(text);
 	about->fill(array, about->context);
 	jsonout_drain(array);
@@ -132,10 +147,14 @@ void jsonout_drain(struct json_object *array)
 	struct long_array *about = json_object_get_userdata(array);
 
 	while (json_object_array_length(array)) {
+		const char *text = as_text(json_object_array_get_idx(array, 0));
+		bool wrap = wrapping && about->begun && column > WRAP_BYTES;
+
 		if (about->begun)
-			putchar(',');
+			fputs(wrap ? ",\n" : ",", stdout);
 		about->begun = true;
-		fputs(as_text(json_object_array_get_idx(array, 0)), stdout);
+		fputs(text, stdout);
+		column = (wrap ? 0 : column + 1) + strlen(text);
 		json_object_array_del_idx(array, 0, 1);
 	}
 }

@@ -10,6 +10,8 @@ struct json_object;
 struct json_object *jsonout_new(void);
 /* Prints @root as one line, and frees it. */
 void jsonout_print(struct json_object *root);
+/* The same, but that a line of over 64 KiB ends after the next comma of a long array. */
+void jsonout_print_wrapped(struct json_object *root);
 
 /* These return the new member, which its parent owns. */
 struct json_object *jsonout_object(struct json_object *parent, const char *key);

@@ -225,7 +225,7 @@ void answer_take(struct survey *survey, struct party *node, const char *text)
 	}
 }
 
-struct party *answer_sender(struct survey *survey, const char *text)
+struct party *answer_sender(struct survey *survey, const char *text, const char *domain)
 {
 	struct json_object *root = jsonsize_exceeds(text, CONTAINERS_MAX, VALUES_MAX) ? NULL :
 				   parse(text);
@@ -233,8 +233,11 @@ struct party *answer_sender(struct survey *survey, const char *text)
 	struct party *node = NULL;
 
 	if (name && nodeset_is_name(name)) {
-		node = survey_find(survey, name) ?:
+		char *whole = string_of("%s%s", name, domain ?: "");
+
+		node = survey_find(survey, name) ?: survey_find(survey, whole) ?:
 		       survey_find(survey, format_text("%.*s", (int)strcspn(name, "."), name).s);
+		free(whole);
 		if (!node && survey->party_count < NODES_MAX)
 			node = survey_party(survey, name);
 	}

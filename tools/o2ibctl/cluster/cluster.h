@@ -4,6 +4,7 @@
 #define O2IBCTL_CLUSTER_H
 
 #include "nodeset.h"
+#include "output.h"
 #include "remote.h"
 
 struct json_object;
@@ -50,6 +51,11 @@ struct party {
 	const char *limits;
 	bool is_alias;			/* of another that answered */
 	struct tally tally;
+
+	/* While saved answers are read */
+	struct output begun;		/* the lines so far of its answer */
+	char *said;			/* the last other text from it, or about it */
+	bool given_up;			/* for a timeout or a limit, so that @problem stands */
 };
 
 /* The causes that one verdict names. There is one of each, so pointers compare. */
@@ -133,7 +139,7 @@ const char *survey_outcome(const struct survey *survey);
 /* answer.c. @text is the JSON of "o2ibctl why". What is wrong with it is @node's problem. */
 void answer_take(struct survey *survey, struct party *node, const char *text);
 /* For an answer that came with no name: returns the node that it says it is from, or NULL. */
-struct party *answer_sender(struct survey *survey, const char *text);
+struct party *answer_sender(struct survey *survey, const char *text, const char *domain);
 
 /* collect.c */
 void collect_live(struct survey *survey, struct request *request);

@@ -1,20 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gets the nodes' answers: by asking them, or from what clush or pdsh printed. */
+/* Gets the nodes' answers by asking them. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "cluster.h"
 #include "common/cli.h"
-#include "lines.h"
-
-#define PENDING_MIB_MAX	512
-
-static const char too_long[] = "its answer is longer than " TEXT_OF(LINE_MIB_MAX) " MiB";
-
-struct output {
-	char *bytes;
-	size_t size;
-};
 
 struct asking {
 	struct survey *survey;
@@ -26,28 +16,24 @@ struct asking {
 static const char *take_output(size_t node, const char *bytes, size_t size, void *data)
 {
 	struct asking *asking = data;
-	struct output *output = &asking->outputs[node];
 
-	if (output->size + size > LINE_MIB_MAX << 20)
-		return too_long;
-	if (asking->pending + size > PENDING_MIB_MAX << 20)
-		return "unfinished answers fill " TEXT_OF(PENDING_MIB_MAX) " MiB; lower --fanout";
-	output->bytes = cli_need(realloc(output->bytes, output->size + size + 1));
-	memcpy(output->bytes + output->size, bytes, size);
-	output->size += size;
-	output->bytes[output->size] = '\0';
-	asking->pending += size;
-	return NULL;
+	return output_add(&asking->outputs[node], bytes, size, &asking->pending);
 }
 
 /* A node's shell may print things of its own, before and after. */
 static const char *find_answer(char *output)
 {
-	char *rest, *answer = NULL;
+	char *rest, *answer = NULL, *end = NULL;
 
-	for (char *line = strtok_r(output, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest))
-		if (*line == '{')
+	for (char *line = strtok_r(output, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
+		if (answer && end[-1] == ',') {
+			memmove(end, line, strlen(line) + 1);
+			end += strlen(end);
+		} else if (*line == '{') {
 			answer = line;
+			end = line + strlen(line);
+		}
+	}
 	return answer;
 }
 
@@ -62,8 +48,7 @@ static void end_output(size_t index, const char *problem, void *data)
 		node->problem = string_of("%s", problem);
 	else
 		answer_take(asking->survey, node, answer ?: "");
-	asking->pending -= output->size;
-	free(output->bytes);
+	output_clear(output, &asking->pending);
 }
 
 void collect_live(struct survey *survey, struct request *request)
@@ -83,85 +68,4 @@ void collect_live(struct survey *survey, struct request *request)
 	remote_run(&remote, &request->nodes);
 	free(command.bytes);
 	free(asking.outputs);
-}
-
-/* Splits "LABEL: REST" in place. Returns the rest, or NULL. */
-static char *unlabel(char *line)
-{
-	char *space = line + strcspn(line, " \t");
-
-	if (space == line || space[-1] != ':')
-		return NULL;
-	space[-1] = '\0';
-	return space + strspn(space, " \t");
-}
-
-/* The first thing said is the cause, and the exit status comes after it. */
-static void note_failure(struct survey *survey, const char *name, const char *text)
-{
-	struct party *node = survey_find(survey, name);
-
-	if (!node && !survey->has_list && survey->party_count < NODES_MAX)
-		node = survey_party(survey, name);
-	if (!node)
-		return;
-	node->listed = true;
-	if (!node->answered && !node->problem && *text)
-		node->problem = remote_reason(text, name);
-}
-
-/* clush: cn[3-4]: exited with exit code 255 */
-static void take_tools_line(struct survey *survey, char *line)
-{
-	const char *text = unlabel(line);
-	struct nodeset set = {};
-	bool sound = text && !nodeset_expand(&set, line);
-
-	for (size_t i = 0; i < set.count; i++) {
-		if (sound)
-			note_failure(survey, set.names[i], text);
-		free((char *)set.names[i]);
-	}
-	free(set.names);
-}
-
-static void take_answer(struct survey *survey, struct party *node, const char *text, bool whole)
-{
-	survey->unread_lines += !node;
-	if (!node)
-		return;
-	node->listed = true;
-	if (whole)
-		answer_take(survey, node, text);
-	else
-		node->problem = too_long;
-}
-
-static const char *take_line(char *line, bool whole, void *data)
-{
-	struct survey *survey = data;
-	char *rest;
-
-	line += strspn(line, " \t");
-	if (*line == '{') {
-		take_answer(survey, answer_sender(survey, line), line, whole);
-		return NULL;
-	}
-	rest = unlabel(line);
-	if (!rest || !nodeset_is_name(line))
-		survey->unread_lines += !!*line;
-	else if (!strcmp(line, "clush") || !strncmp(line, "pdsh@", 5))
-		take_tools_line(survey, rest);
-	else if (*rest != '{')
-		note_failure(survey, line, rest);
-	else if (survey->party_count < NODES_MAX || survey_find(survey, line))
-		take_answer(survey, survey_party(survey, line), rest, whole);
-	else
-		return "there are more than " TEXT_OF(NODES_MAX) " nodes";
-	return NULL;
-}
-
-int collect_saved(struct survey *survey, const char *path)
-{
-	return lines_of_file(path, take_line, survey);
 }

@@ -153,6 +153,17 @@ static void fill_sick(struct json_object *array, const void *context)
 	}
 }
 
+static void fill_short_of_credits(struct json_object *array, const void *context)
+{
+	const struct survey *survey = ((const struct whole_node *)context)->survey;
+
+	for (size_t i = 0; i < survey->count; i++) {
+		if (survey->patients[i].short_of_credits)
+			jsonout_push_string(array, format_nid(survey->patients[i].peer).s);
+		jsonout_drain(array);
+	}
+}
+
 static void add_once(struct json_object *array, __u64 nid)
 {
 	struct text text = format_nid(nid);
@@ -166,7 +177,7 @@ static void add_once(struct json_object *array, __u64 nid)
 void why_print_summary_json(const struct inquiry *node, const struct survey *survey)
 {
 	struct whole_node whole = { node, survey };
-	struct json_object *root = jsonout_new(), *nids, *harmless, *short_of_credits;
+	struct json_object *root = jsonout_new(), *nids, *harmless;
 
 	jsonout_string(root, "node", why_node_name(node).s);
 	nids = jsonout_array(root, "nids");
@@ -183,10 +194,7 @@ void why_print_summary_json(const struct inquiry *node, const struct survey *sur
 	for (int id = 0; id < CAUSE_COUNT; id++)
 		if (why_harmless(survey, id))
 			jsonout_uint(harmless, all_causes[id].name, why_harmless(survey, id));
-	short_of_credits = jsonout_array(root, "short_of_credits");
-	for (size_t i = 0; i < survey->count; i++)
-		if (survey->patients[i].short_of_credits)
-			jsonout_push_string(short_of_credits, format_nid(survey->patients[i].peer).s);
+	jsonout_long_array(root, "short_of_credits", fill_short_of_credits, &whole, sizeof(whole));
 	jsonout_long_array(root, "sick", fill_sick, &whole, sizeof(whole));
-	jsonout_print(root);
+	jsonout_print_wrapped(root);
 }
