@@ -16,7 +16,7 @@ ERROR, NET = 0x20000, 0x200
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    return bundles.double(tmp_path_factory, "debug_records", "debug_records")
+    return bundles.double(tmp_path_factory, "debug_records")
 
 
 def record(second, mask=ERROR):
@@ -78,6 +78,7 @@ def test_a_stock_node_loses_none_of_its_log(lab):
                for each in lines)
     kept = stock.run(f"lctl debug_file {FOLDER}/*").stdout.splitlines()
     assert sorted(kept[:-1]) == sorted(lines)
+    assert "no listener" in stock.run(f"o2ibctl postmortem {FOLDER}").stdout
     later = bundled(lab, "--mask")[1]["lustre-debug.log"]
     assert "rejected: no listener" in later and lab[1].address not in later
     assert {each.split("(")[0] for each in later.splitlines()} > \

@@ -175,6 +175,34 @@ def test_what_a_folder_has_and_is_not_read_is_pointed_out(tmp_path):
 
 
 QUIET = log([(T0, added(B))])
+RECORDED = "recording.jsonl", recording("a", [])
+UNRECORDED = "recording.jsonl.error", "there is no flight recorder"
+
+
+def debug_record(time: float, text: str) -> bytes:
+    strings = b"o2iblnd_cb.c\0kiblnd_function\0%s\n" % text.encode()
+    return struct.pack("=IIIIHHIQIIII", 48 + len(strings), 0, 0x800, 0x100, 3,
+                       0, int(time), round(time % 1 * 1e6), 0, 98, 0,
+                       100) + strings
+
+
+@pytest.mark.parametrize("name, pack", [("x", bytes), ("x.gz", gzip.compress)])
+def test_a_binary_debug_log_is_read_by_its_content(name, pack, tmp_path):
+    lines = loses(B, T0)
+    root = folder(tmp_path, {name: pack(b"".join(
+        debug_record(time, text.partition(")) ")[2])
+        for time, text in reversed(lines)))})
+    expected = reading(read("-", stdin=log(lines, envelope="dk").encode()))
+    assert expected and expected == reading(read(root))
+    assert expected == reading(read(root / name))
+
+
+def test_what_a_stock_node_cannot_have_spoils_nothing():
+    assert read("-", stdin=tar({
+        f"o2ib-bundle/{name}": text for name, text in (
+            UNRECORDED, ("kernel.log", QUIET), ("lustre-debug.log", ""),
+            ("conns.json.error", "the ko2iblnd that is loaded is stock's"))})
+    )["outcome"] == "clear"
 
 
 @pytest.mark.parametrize("files", [
@@ -192,8 +220,17 @@ QUIET = log([(T0, added(B))])
     {"a.o2ib": recording("a", []).replace('"host"', '"unreadable":3,"host"')},
     {"a.tar": tar({"o2ib-bundle/recording.jsonl": recording("a", []),
                    "o2ib-bundle/conns.json": '{"connections":[{'})},
+    {"daemon": debug_record(T0, f"PUT_NACK from {B}") + b"cut"},
+    *({"a.tar": tar({f"o2ib-bundle/{name}": text for name, text in members})}
+      for members in (
+        [RECORDED, ("kernel.log.error", "cannot open /dev/kmsg")],
+        [RECORDED, ("conns.json.error", "netlink is blocked")],
+        [UNRECORDED, ("lustre-debug.log.error", "it needs 64 MiB free")],
+        [UNRECORDED, ("status.json", '{"interfaces": []}')])),
 ], ids=["journal", "debug log", "packed dump", "link", "base64", "blob",
-        "garbled", "masked", "long line", "longer line", "entries", "state"])
+        "garbled", "masked", "long line", "longer line", "entries", "state",
+        "cut record", "no kernel log", "no connections", "no debug log",
+        "no recording"])
 def test_a_part_that_was_not_read_spoils_the_all_clear(files, tmp_path):
     folder(tmp_path / "other", {"messages": CLEAN})
     root = folder(tmp_path / "logs", {"messages": QUIET} | files)

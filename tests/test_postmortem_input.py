@@ -398,7 +398,7 @@ def test_a_status_that_lost_a_digit_is_not_believed():
 
 @pytest.mark.parametrize("data, advice", [
     (b"LPKSHHRH" + bytes(99), "binary journal"),
-    (bytes(range(256)), "no text log"),
+    (bytes(range(256)), "no log, recording"),
     (bundle(other="x"), "holds no log"),
     (crash_dump(), "must be a plain file"),
     (RECORDING.replace(":1,", ":99,", 1).encode(), "newer o2ibctl"),

@@ -107,7 +107,7 @@ $(TOOLS_OBJ)/tools/o2ibctl/trace/live.o: $(TOOLS_OBJ)/bpf/stream.skel.h
 OWN_STRINGS := $(filter-out tools/postmortem/report/%,$(wildcard $(addsuffix /*.[ch],trace lnd \
 	lnd/* lnd/engine/* tools/common tools/common/recorder tools/diagnosis tools/postmortem/* \
 	tools/o2ibctl/doctor tools/o2ibctl/status))) \
-	$(addprefix tools/o2ibctl/bundle/,gather.c debug_log.c debug_records.c)
+	$(addprefix tools/o2ibctl/bundle/,gather.c debug_log.c) tools/common/archive/debug_records.c
 
 $(TOOLS_OBJ)/own_strings.txt: $(OWN_STRINGS)
 	@mkdir -p $(@D)

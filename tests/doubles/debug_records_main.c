@@ -2,7 +2,7 @@
 /* Prints binary debug logs as a bundle does: "BYTES FILE...". */
 #include <stdlib.h>
 
-#include "o2ibctl/bundle/bundle.h"
+#include "common/archive/debug_records.h"
 
 int main(int argc, char **argv)
 {

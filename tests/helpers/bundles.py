@@ -17,7 +17,7 @@ def double(tmp_path_factory, name, *parts):
     host.call("make", "-s", "tools")
     objects = host.CHECKOUT / "build/obj/tools"
     path = tmp_path_factory.mktemp(name) / name
-    host.call("ar", "rc", f"{path}.a", *objects.glob("common/*.o"))
+    host.call("ar", "rc", f"{path}.a", *objects.glob("common/**/*.o"))
     host.call("gcc", "-D_GNU_SOURCE", "-I.", "-Itools", "-o", path,
               f"tests/doubles/{name}_main.c",
               *(objects / f"o2ibctl/bundle/{part}.o" for part in parts),

@@ -19,9 +19,6 @@ bool gather_debug_log(const char *const *unused, FILE *to);
 #define DEBUG_LOG		"lustre-debug.log"
 #define DEBUG_LOG_FOLDER	"/var/tmp/o2ib-lustre-log"
 
-/* Merges binary debug logs into at most @most bytes of text, and a last line that counts. */
-bool debug_records_print(const char *const *paths, size_t most, FILE *to);
-
 /* Hiding addresses and names, the same way wherever one key is used. */
 
 /* The key is the contents of @key_path, or is random if that is NULL. Returns an exit status. */

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "bundle.h"
+#include "common/archive/debug_records.h"
 #include "common/child.h"
 #include "common/sysfs.h"
 

@@ -28,6 +28,8 @@ struct bundle {
 	struct evidence *evidence;
 	struct input *input;
 	size_t members;
+	bool lacks_recording, lacks_debug_log;
+	bool has_driver;	/* this one, which answered */
 };
 
 void container_read_folder(struct walk *walk, struct input *input, const char *path);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/archive/archive.h"
+#include "common/archive/debug_records.h"
 #include "common/archive/vmcore.h"
 #include "common/cli.h"
 #include "container.h"
@@ -15,11 +16,13 @@
 #include "log.h"
 #include "postmortem/state.h"
 
-/* Recordings and bundles are read whole. */
+/* Recordings, bundles and binary debug logs are read whole. */
 #define WHOLE_MAX	(512 << 20)
 
 /* A list of NIDs too, which for a million hosts takes less than this. */
 #define NIDS_MAX	(128 << 20)
+
+#define DEBUG_LOG	"lustre-debug.log"
 
 /* Seconds. Only a step moves the time of day against the monotonic clock. */
 #define STEP_MIN	0.5
@@ -125,11 +128,51 @@ static void read_text(struct evidence *evidence, struct feed *feed, bool alone)
 	    !alone || feed->source->problem.s[0] || feed->source->allowance->spent)
 		return;
 	if (memchr(feed->head, '\0', feed->head_length))
-		input_warn(input, true,
-			   "it is no text log, recording, bundle or crash dump; a binary debug log needs 'lctl debug_file'");
+		input_warn(input, true, "it is no log, recording, bundle or crash dump");
 	else
 		input_warn(input, false, input->lines ? "it has no line from Lustre or the driver" :
 							"it is empty");
+}
+
+static void read_debug_records(struct evidence *evidence, struct feed *feed)
+{
+	struct memory text;
+	struct feed lines;
+	size_t size, bad;
+	char *bytes = feed_read_all(feed, WHOLE_MAX, &size);
+
+	bad = debug_records_convert(bytes, size, memory_open(&text));
+	free(bytes);
+	memory_close(&text);
+	if (bad)
+		input_pass_over(feed->input, "its records are damaged in %zu place%s", bad,
+				bad > 1 ? "s" : "");
+	feed_open_memory(&lines, feed->input, text.bytes, text.size);
+	log_read(evidence, &lines);
+	feed_close(&lines);
+	free(text.bytes);
+}
+
+/*
+ * A bundle has NAME.error for what it could not get. On stock, or with no driver, that is
+ * most of it, and the debug log stands in for the recording.
+ */
+static void note_missing(struct bundle *bundle, const char *name, const char *bytes, size_t size)
+{
+	bool no_driver = memmem(bytes, size, "stock's", 7) || memmem(bytes, size, "not loaded", 10);
+	bool before = bundle->lacks_recording && (bundle->lacks_debug_log || bundle->has_driver);
+	const char *end = memchr(bytes, '\n', size) ?: bytes + size;
+
+	if (!strcmp(name, BUNDLE_LOG ".error") || (!strcmp(name, "conns.json.error") && !no_driver))
+		input_pass_over(bundle->input, "it lacks %.*s: %s", (int)(strlen(name) - 6), name,
+				make_printable(format_text("%.*s", (int)min_t(size_t, end - bytes, 200),
+							   bytes).s));
+	bundle->lacks_recording |= !strcmp(name, BUNDLE_RECORDING ".error");
+	bundle->lacks_debug_log |= !strcmp(name, DEBUG_LOG ".error");
+	bundle->has_driver |= !strcmp(name, "status.json");
+	if (!before && bundle->lacks_recording && (bundle->lacks_debug_log || bundle->has_driver))
+		input_pass_over(bundle->input, "it lacks %s, where the driver's errors are",
+				bundle->has_driver ? "the recording" : "Lustre's debug log");
 }
 
 static void read_member(const char *name, const void *bytes, size_t size, void *data)
@@ -139,8 +182,8 @@ static void read_member(const char *name, const void *bytes, size_t size, void *
 	struct feed feed;
 
 	state_read(bundle->input, name, bytes, size);
-	if (strcmp(name, BUNDLE_RECORDING) && strcmp(name, BUNDLE_LOG) &&
-	    strcmp(name, "lustre-debug.log"))
+	note_missing(bundle, name, bytes, size);
+	if (strcmp(name, BUNDLE_RECORDING) && strcmp(name, BUNDLE_LOG) && strcmp(name, DEBUG_LOG))
 		return;
 	bundle->members++;
 	member = list_new(&bundle->evidence->inputs, sizeof(*member));
@@ -214,10 +257,12 @@ static void read_unpacked(struct walk *walk, struct input *input, struct source 
 					"a crash dump must be a plain file; unpack or save it first");
 	} else if (!walk->within || !is_of_logins(name)) {
 		feed_open(&feed, input, source);
-		if (!walk->within || !is_binary(&feed))
+		if (debug_records_begin(feed.head, feed.head_length))
+			read_debug_records(walk->evidence, &feed);
+		else if (!walk->within || !is_binary(&feed))
 			read_text(walk->evidence, &feed, !walk->within);
 		else if (strstr(name, "lustre-log"))
-			leave_undecoded(walk, input, "a binary debug log needs 'lctl debug_file'");
+			leave_undecoded(walk, input, "it does not begin as a debug log does");
 		feed_close(&feed);
 	}
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The binary form of Lustre's debug log, as the text that "lctl dk" prints. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "bundle.h"
 #include "common/cli.h"
+#include "debug_records.h"
 
 /* neterror, warning, error, emergency and console */
 #define ALWAYS_LOGGED	0x02060500U
@@ -60,6 +59,11 @@ static bool is_whole(const struct record *record, size_t room)
 	function = after_string(record, record->strings);
 	text = function ? after_string(record, function) : NULL;
 	return text && record->strings[0] && !after_string(record, text);
+}
+
+bool debug_records_begin(const char *bytes, size_t size)
+{
+	return is_whole((const void *)bytes, size);
 }
 
 /* The daemon's file wraps around in the middle of a record, so what is bad is stepped over. */
@@ -128,6 +132,19 @@ static size_t print_record(const struct record *record, FILE *to)
 	if (to)
 		fwrite(line, 1, length, to);
 	return length;
+}
+
+size_t debug_records_convert(const char *bytes, size_t size, FILE *to)
+{
+	struct index index = {};
+
+	add_records(&index, bytes, size);
+	if (index.count)
+		qsort(index.entries, index.count, sizeof(*index.entries), by_time);
+	for (size_t i = 0; i < index.count; i++)
+		print_record(index.entries[i].record, to);
+	free(index.entries);
+	return index.bad;
 }
 
 /* Keeps the newest errors, or the newest of the rest, that fit. Returns the room left. */
