@@ -197,6 +197,15 @@ def test_a_binary_debug_log_is_read_by_its_content(name, pack, tmp_path):
     assert expected == reading(read(root / name))
 
 
+def test_no_length_of_the_first_record_passes_for_another_format(tmp_path):
+    error = debug_record(T0, f"{B}: ADDR ERROR -110")
+    whole = read(folder(tmp_path, {
+        f"n{size}": debug_record(T0, "x" * size) + error
+        for size in range(300)}))
+    assert len([each for each in whole["inputs"]
+                if each["understood_lines"]]) == 300
+
+
 def test_what_a_stock_node_cannot_have_spoils_nothing():
     assert read("-", stdin=tar({
         f"o2ib-bundle/{name}": text for name, text in (
@@ -226,11 +235,13 @@ def test_what_a_stock_node_cannot_have_spoils_nothing():
         [RECORDED, ("kernel.log.error", "cannot open /dev/kmsg")],
         [RECORDED, ("conns.json.error", "netlink is blocked")],
         [UNRECORDED, ("lustre-debug.log.error", "it needs 64 MiB free")],
+        [RECORDED, ("lustre-debug.log.error", "it needs 64 MiB free"),
+         ("conns.json.error", "the ko2iblnd that is loaded is stock's")],
         [UNRECORDED, ("status.json", '{"interfaces": []}')])),
 ], ids=["journal", "debug log", "packed dump", "link", "base64", "blob",
         "garbled", "masked", "long line", "longer line", "entries", "state",
         "cut record", "no kernel log", "no connections", "no debug log",
-        "no recording"])
+        "stock beside a recorder", "no recording"])
 def test_a_part_that_was_not_read_spoils_the_all_clear(files, tmp_path):
     folder(tmp_path / "other", {"messages": CLEAN})
     root = folder(tmp_path / "logs", {"messages": QUIET} | files)

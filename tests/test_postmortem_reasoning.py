@@ -86,6 +86,15 @@ def test_trouble_between_two_that_lost_a_third_leaves_it_the_suspect():
         (C, "peer_unreachable")]
 
 
+@pytest.mark.parametrize("count", range(2, 6))
+def test_of_nodes_that_all_lose_each_other_none_is_the_suspect(count):
+    nids = [f"192.0.2.{n + 1}@o2ib" for n in range(count)]
+    found = blamed(**{f"n{n}": [(T0 - 999, added(own)), *(
+        line for at, peer in enumerate(nids) if peer != own
+        for line in loses(peer, T0 + 3 * at))] for n, own in enumerate(nids)})
+    assert [suspect for suspect, *_ in found] == [None]
+
+
 def test_a_server_that_loses_clients_is_no_suspect_among_quiet_nodes():
     quiet = {f"c{n}": [(T0 - 99, added(f"10.0.0.{n}@o2ib"))] for n in range(9)}
     lines = loses(B, T0) + loses(C, T0 + 1)

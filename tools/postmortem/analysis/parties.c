@@ -79,16 +79,20 @@ static void add_episode(struct cast *cast, const struct episode *episode)
 	}
 }
 
+static int most_troubled_first(const struct party *a, const struct party *b)
+{
+	return COMPARE(b->peers, a->peers) ?: COMPARE(b->lost_by, a->lost_by);
+}
+
 static int most_peers_first(const void *left, const void *right)
 {
 	const struct party *a = left, *b = right;
 
-	return COMPARE(b->peers, a->peers) ?: COMPARE(b->lost_by, a->lost_by) ?:
-	       COMPARE(end_party(&a->end), end_party(&b->end));
+	return most_troubled_first(a, b) ?: COMPARE(end_party(&a->end), end_party(&b->end));
 }
 
 /*
- * Each pair's trouble is put down to whichever of its ends has more peers in trouble. It takes
+ * Each pair's trouble is put down to the end that has more peers in trouble, or to both. It takes
  * two pairs to make a centre: those that lost one node may have trouble with each other too.
  */
 static void find_centres(struct cast *cast, struct table *centres)
@@ -97,22 +101,20 @@ static void find_centres(struct cast *cast, struct table *centres)
 	struct table first_peers = {};
 
 	for_each(episode, &cast->incident->episodes) {
-		struct party *party = party_at(cast, episode->ends), *other;
-		void **first;
-
 		if (!end_party(&episode->ends[1]) || is_bystander(cast->incident, episode))
 			continue;
-		other = party_at(cast, &episode->ends[1]);
-		if (most_peers_first(party, other) >= 0) {
-			other = party;
-			party = party_at(cast, &episode->ends[1]);
+		for (int end = 0; end < 2; end++) {
+			struct party *party = party_at(cast, &episode->ends[end]);
+			struct party *other = party_at(cast, &episode->ends[!end]);
+			void **first;
+
+			if (other == party || most_troubled_first(party, other) > 0)
+				continue;
+			first = table_slot(&first_peers, (size_t)party);
+			*first = *first ?: other;
+			if (*first != other && table_add(centres, (size_t)party))
+				list_add(&cast->incident->centres, party);
 		}
-		if (other == party)
-			continue;
-		first = table_slot(&first_peers, (size_t)party);
-		*first = *first ?: other;
-		if (*first != other && table_add(centres, (size_t)party))
-			list_add(&cast->incident->centres, party);
 	}
 	table_clear(&first_peers);
 	list_sort(&cast->incident->centres, most_peers_first);

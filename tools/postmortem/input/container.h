@@ -29,7 +29,7 @@ struct bundle {
 	struct input *input;
 	size_t members;
 	bool lacks_recording, lacks_debug_log;
-	bool has_driver;	/* this one, which answered */
+	bool has_driver, has_stock;
 };
 
 void container_read_folder(struct walk *walk, struct input *input, const char *path);

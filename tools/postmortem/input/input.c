@@ -153,24 +153,30 @@ static void read_debug_records(struct evidence *evidence, struct feed *feed)
 	free(text.bytes);
 }
 
-/*
- * A bundle has NAME.error for what it could not get. On stock, or with no driver, that is
- * most of it, and the debug log stands in for the recording.
- */
+/* This driver's are in the recording, and stock's in the debug log. */
+static bool lacks_errors(const struct bundle *bundle)
+{
+	return (bundle->lacks_recording && (bundle->has_driver || bundle->lacks_debug_log)) ||
+	       (bundle->lacks_debug_log && bundle->has_stock);
+}
+
+/* A bundle has NAME.error for what it could not get. Without this driver, that is most of it. */
 static void note_missing(struct bundle *bundle, const char *name, const char *bytes, size_t size)
 {
-	bool no_driver = memmem(bytes, size, "stock's", 7) || memmem(bytes, size, "not loaded", 10);
-	bool before = bundle->lacks_recording && (bundle->lacks_debug_log || bundle->has_driver);
+	bool of_conns = !strcmp(name, "conns.json.error"), told = lacks_errors(bundle);
+	bool stock = of_conns && memmem(bytes, size, "stock's", 7);
 	const char *end = memchr(bytes, '\n', size) ?: bytes + size;
 
-	if (!strcmp(name, BUNDLE_LOG ".error") || (!strcmp(name, "conns.json.error") && !no_driver))
+	if (!strcmp(name, BUNDLE_LOG ".error") ||
+	    (of_conns && !stock && !memmem(bytes, size, "not loaded", 10)))
 		input_pass_over(bundle->input, "it lacks %.*s: %s", (int)(strlen(name) - 6), name,
 				make_printable(format_text("%.*s", (int)min_t(size_t, end - bytes, 200),
 							   bytes).s));
 	bundle->lacks_recording |= !strcmp(name, BUNDLE_RECORDING ".error");
 	bundle->lacks_debug_log |= !strcmp(name, DEBUG_LOG ".error");
 	bundle->has_driver |= !strcmp(name, "status.json");
-	if (!before && bundle->lacks_recording && (bundle->lacks_debug_log || bundle->has_driver))
+	bundle->has_stock |= stock;
+	if (!told && lacks_errors(bundle))
 		input_pass_over(bundle->input, "it lacks %s, where the driver's errors are",
 				bundle->has_driver ? "the recording" : "Lustre's debug log");
 }
@@ -277,7 +283,9 @@ static void read_layer(struct source *source, void *data)
 			   LAYERS_MAX);
 	else if (archive_is_one(source))
 		container_read_archive(walk, layer->input, source);
-	else if (!source_decompress(source, read_layer, data))
+	/* A record's length can be the mark of a compressed file. */
+	else if (debug_records_begin((const char *)source->head, source->head_length) ||
+		 !source_decompress(source, read_layer, data))
 		read_unpacked(walk, layer->input, source);
 	walk->layers--;
 }
