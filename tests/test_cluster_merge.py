@@ -330,6 +330,13 @@ def test_a_domain_left_out_and_a_banner_mislead_nobody(tmp_path):
         "cn3.site": "command timeout"}
 
 
+def test_a_timeout_hides_no_second_answer(tmp_path):
+    site = Site(tmp_path, 1, 1)
+    lines = ["clush: cn0: command timeout\n", *site.lines()]
+    site.cut_off("cn0")
+    assert site.report(lines=lines + site.lines()[:1])["outcome"] == "unknown"
+
+
 def test_damaged_answers_stay_text(site):
     rng = random.Random(1)
     site.cut_off("oss0")

@@ -50,7 +50,7 @@ class Admin:
             f"-o 'ForceCommand cat {folder}/%h'\n"))
         (folder / "bin").mkdir()
         (folder / "bin/ssh").write_text(
-            f"#!/bin/sh\nexec {program('ssh')} -F {folder}/ssh_config \"$@\"\n")
+            f'#!/bin/sh\nexec {program("ssh")} -F {folder}/ssh_config "$@"')
         (folder / "bin/ssh").chmod(0o755)
         (folder / "bin/o2ibctl").symlink_to(O2IBCTL)
         self.asked = ",".join(each + domain for each in ASKED.split(","))

@@ -118,6 +118,7 @@ static void take_piece(struct reading *reading, struct party *node, const char *
 		node->problem = problem;
 		node->given_up = true;
 	} else if (!node->given_up || node->problem == node->said) {
+		node->given_up = false;
 		answer_take(reading->survey, node, begun->bytes);
 	}
 	if (node)
