@@ -7,7 +7,7 @@ import pytest
 from helpers import adapters, load, strict
 from helpers.events import Events
 from helpers.probes import probing
-from helpers.status import ask, counters, interfaces
+from helpers.status import ask, counters, interfaces, pool_of
 from helpers.wait import until
 from labkit.host import CHECKOUT
 
@@ -15,11 +15,6 @@ pytestmark = pytest.mark.lab(adapter=True)
 SMALL = "--op put --size 8 --count 1"
 BULK = "--op put --size 128K --count 4"
 LOC_QP_OP_ERR = 2
-
-
-def pool_of(node):
-    pool, = ask(node, "pools")["pools"]
-    return pool
 
 
 def connect(client, server, count):

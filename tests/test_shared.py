@@ -4,18 +4,13 @@ import pytest
 
 from helpers import lnet, load, lst
 from helpers.crowd import Crowd
-from helpers.status import ask, counters
+from helpers.status import ask, counters, pool_of
 from helpers.wait import until
 
 pytestmark = pytest.mark.lab(adapter=True)
 CLIENTS, DEPTH = 40, 8
 PROMISED = CLIENTS * (2 * DEPTH + 2)
 RESERVE, POSTED = 128, 64
-
-
-def pool_of(node):
-    pool, = ask(node, "pools")["pools"]
-    return pool
 
 
 def outwait_retries(client, server, start):

@@ -21,3 +21,8 @@ def recorded(node, flags=""):
     """The events in the flight recorder."""
     lines = node.run(f"o2ibctl trace --recorded --json {flags}").stdout
     return [json.loads(line) for line in lines.splitlines()]
+
+
+def pool_of(node):
+    pool, = ask(node, "pools")["pools"]
+    return pool
