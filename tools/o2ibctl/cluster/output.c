@@ -3,17 +3,14 @@
 #include <string.h>
 
 #include "common/cli.h"
-#include "lines.h"
 #include "output.h"
 
 #define PENDING_MIB_MAX	512
 
-const char output_too_long[] = "its answer is longer than " TEXT_OF(LINE_MIB_MAX) " MiB";
-
 const char *output_add(struct output *output, const char *bytes, size_t size, size_t *pending)
 {
 	if (output->size + size > LINE_MIB_MAX << 20)
-		return output_too_long;
+		return OUTPUT_TOO_LONG;
 	if (*pending + size > PENDING_MIB_MAX << 20)
 		return "unfinished answers fill " TEXT_OF(PENDING_MIB_MAX) " MiB; lower the fanout";
 	output->bytes = cli_need(realloc(output->bytes, output->size + size + 1));

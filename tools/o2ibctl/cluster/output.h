@@ -3,14 +3,14 @@
 #ifndef O2IBCTL_CLUSTER_OUTPUT_H
 #define O2IBCTL_CLUSTER_OUTPUT_H
 
-#include "common/base.h"
+#include "lines.h"
 
 struct output {
 	char *bytes;			/* a string, or NULL */
 	size_t size;
 };
 
-extern const char output_too_long[];
+#define OUTPUT_TOO_LONG	"its answer is longer than " TEXT_OF(LINE_MIB_MAX) " MiB"
 
 /* Returns NULL, or which limit refuses it. */
 const char *output_add(struct output *output, const char *bytes, size_t size, size_t *pending);

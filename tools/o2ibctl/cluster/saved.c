@@ -102,7 +102,7 @@ static void take_piece(struct reading *reading, struct party *node, const char *
 {
 	struct output *begun = node ? &node->begun : &reading->unlabelled;
 	size_t size = strlen(text);
-	const char *problem = output_too_long;
+	const char *problem = OUTPUT_TOO_LONG;
 
 	while (isspace((unsigned char)text[size - 1]))
 		size--;
