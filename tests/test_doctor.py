@@ -257,6 +257,23 @@ def test_what_the_lab_lacks_is_read_from_sysfs(lab):
         "problem", "module", "finds none")
 
 
+def test_an_install_hook_is_followed_or_named(lab):
+    def with_hook(hook, device):
+        return doctor(lab[1], pretending({
+            "/sys/class/infiniband": {f"{device}/ports/1/state": "1: DOWN"},
+            "/etc/modprobe.d": {"test.conf": (
+                f"alias ko2iblnd-opa ko2iblnd\ninstall ko2iblnd {hook}\n"
+                "options ko2iblnd-opa peer_credits=32")}}))
+
+    lab[1].run("modprobe ko2iblnd")
+    lustres, words = "/usr/sbin/ko2iblnd-probe", "would ask for 32"
+    assert with_hook(lustres, "hfi1_0").says("warning", "module", words)
+    assert not with_hook(lustres, "mlx5_0").at("warning", "module")
+    report = with_hook("/site/load", "hfi1_0")
+    assert report.says("note", "module", "would run '/site/load'")
+    assert not report.at("ok", "module")
+
+
 def test_stock_under_its_other_name_counts_as_loaded(lab):
     lab[1].run("modprobe ko2iblnd_trace")
     prefix = pretending({"/sys/module": {

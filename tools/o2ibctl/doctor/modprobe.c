@@ -2,6 +2,7 @@
 /* Reads which ko2iblnd is loaded, and asks libkmod which it would load. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <glob.h>
 #include <libkmod.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,6 +77,32 @@ static void read_next(struct node *node, struct kmod_ctx *kmod, struct kmod_modu
 	KMOD(module_unref)(module);
 }
 
+static bool has_omni_path(void)
+{
+	glob_t found;
+	bool any = !glob("/sys/class/infiniband/{hfi,qib}*", GLOB_BRACE, NULL, &found);
+
+	globfree(&found);
+	return any;
+}
+
+/* Lustre's hook loads an alias, which has options of its own, if it finds such a device. */
+static void follow_hook(struct node *node, struct kmod_ctx *kmod, struct kmod_list **found)
+{
+	struct kmod_module *module = KMOD(module_get_module)(*found);
+	const char *hook = KMOD(module_get_install_commands)(module);
+	bool is_lustres = hook && strstr(hook, "/ko2iblnd-probe");
+
+	if (!is_lustres)
+		keep(node->next_hook, sizeof(node->next_hook), hook);
+	KMOD(module_unref)(module);
+	if (!is_lustres || !has_omni_path())
+		return;
+	KMOD(module_unref_list)(*found);
+	*found = NULL;
+	KMOD(module_new_from_lookup)(kmod, "ko2iblnd-opa", found);
+}
+
 static bool is_forbidden(const char *path)
 {
 	return access(path, R_OK) && errno == EACCES;
@@ -94,6 +121,8 @@ void node_read_modules(struct node *node)
 	if (!kmod)
 		return;
 	KMOD(module_new_from_lookup)(kmod, "ko2iblnd", &found);
+	if (found)
+		follow_hook(node, kmod, &found);
 	if (found)
 		read_next(node, kmod, KMOD(module_get_module)(found));
 	node->next_known = !is_forbidden(node->next_file) &&

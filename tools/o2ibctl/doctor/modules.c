@@ -30,6 +30,9 @@ static void check_choice(const struct node *node, struct findings *findings)
 		found(findings, LEVEL_NOTE, "module", "%s is loaded; what modprobe would load is not known",
 		      node->loaded.kind ? loaded.s : "no ko2iblnd");
 		advise(findings, "That needs kmod, and the right to read the modules.");
+	} else if (node->next_hook[0]) {
+		found(findings, LEVEL_NOTE, "module", "%s is loaded; modprobe would run '%s', and what that loads is not known",
+		      node->loaded.kind ? loaded.s : "no ko2iblnd", node->next_hook);
 	} else if (!node->next.kind) {
 		found(findings, LEVEL_PROBLEM, "module", "%s is loaded, and modprobe finds %s",
 		      node->loaded.kind ? loaded.s : "no ko2iblnd",
@@ -97,7 +100,7 @@ static void check_stack(const struct node *node, struct findings *findings)
 void check_modules(const struct node *node, struct findings *findings)
 {
 	check_choice(node, findings);
-	if (node->loaded.kind)
+	if (node->loaded.kind && !node->next_hook[0])
 		check_options(node, findings);
 	check_stack(node, findings);
 }

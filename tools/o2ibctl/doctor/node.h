@@ -60,6 +60,7 @@ struct node {
 	bool next_known;
 	char next_file[512];
 	char next_options[1024];
+	char next_hook[256];		/* an install command that is not understood */
 	bool next_needs_mofed;
 	char next_core[512];		/* the file of ib_core */
 
