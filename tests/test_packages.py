@@ -84,11 +84,12 @@ def test_lustres_hook_and_a_change_that_no_package_made(debs, shelf, bare,
     bare.enter(install(debs[1], "common modules"), {shelf: "/tmp/shared"})
     system = Booted(node, bare)
 
-    def load():
+    def load(words="ko2iblnd"):
         """Which driver that gives, and whether with Omni-Path's options."""
         said = system.run(
-            "modprobe ko2iblnd; o2ib-switch || true; cat /sys/module/ko2iblnd/"
-            "parameters/{peer_credits,conns_per_peer}", timeout=300).stdout
+            f"modprobe {words}; o2ib-switch || true; cat /sys/"
+            "module/ko2iblnd/parameters/{peer_credits,conns_per_peer}",
+            timeout=300).stdout
         return drivers(said)[0], said.split()[-2:] == ["32", "4"]
 
     assert load() == ("o2ib", False)
@@ -106,9 +107,12 @@ def test_lustres_hook_and_a_change_that_no_package_made(debs, shelf, bare,
     system.run(f"cp /tmp/shared/stale.ko /{stale.relative_to(bare.root)}")
     modules = f"{system.root}/usr/lib/modules"
     node.run(f"mount --bind -o ro {modules} {modules}")
-    assert load() == ("stock", False)
-    node.run(f"rmmod ko2iblnd && umount {modules}")
     assert load() == ("stock", True)
+    for step in "true", f"umount {modules}":
+        node.run(f"rmmod ko2iblnd && {step}")
+        assert load("--ignore-install ko2iblnd-opa ntx=777") == ("stock", True)
+        assert node.run("cat /sys/module/ko2iblnd/parameters/ntx").stdout \
+            == "777\n"
     assert "no longer fits" in node.console()
     ping_over_lnet(system, peer)
 
