@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from labkit import host
 
+from . import bundles
 from .prometheus import RULES
 
 O2IBCTL = host.CHECKOUT / "build/bin/o2ibctl"
@@ -69,11 +70,22 @@ class Scoring:
         return {path.stem: path.read_text()
                 for path in sorted(self.folder.glob(f"*.{suffix}"))}
 
+    def broken_by_stock(self):
+        """Once it has lost a connection, stock may break others. That is no
+        false alarm, if its own log says so. See test_stock_regions.py."""
+        return [{path.stem, self.owners[nid]}
+                for path in self.folder.glob("*.tar") if self.victim
+                for nid in re.findall(
+                    r"Tx -> (\S+) .* failed 5$", bundles.members(path).get(
+                        "lustre-debug.log", ""), re.M)]
+
     def score(self, findings, more=()):
         """Each has a suspect or None, causes, and whom it is about."""
+        broken = self.broken_by_stock()
         accused = [each for each in (*findings, *more)
                    if each[0] not in (self.victim, None)
-                   or self.victim not in each[2]]
+                   or self.victim not in each[2]
+                   and (each[0] or set(each[2]) not in broken)]
         first = findings[0] if findings else (None, [None])
         return Score(not accused and first[0] == self.victim
                      and first[1][0] in (self.wanted or {None}),
