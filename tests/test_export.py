@@ -171,13 +171,15 @@ def test_connections_are_summed_and_have_no_labels(exporter):
         row(IFACES, device='a"b\\'), row(IFACES, LOCAL + 9), *peers(1),
         conn(state=3, short_of=0, short_for_seconds=7 * 10**9, memory_bytes=5),
         conn(state=3, short_of=0, short_for_seconds=10**9, memory_bytes=6),
-        conn(state=2, oldest_age_seconds=25 * 10**8), conn(state=4))
+        conn(state=2, oldest_age_seconds=25 * 10**8),
+        conn(state=4, held_for_seconds=6 * 10**9))
     page = exporter.page()
     assert {
         f"ni_connections{{{NID}}}": 2, f"ni_connecting{{{NID}}}": 1,
         'ni_connections{nid="192.0.2.10@o2ib"}': 0,
         f"ni_memory_bytes{{{NID}}}": 11,
         f"ni_oldest_message_seconds{{{NID}}}": 2.5,
+        f"ni_longest_hold_seconds{{{NID}}}": 6,
         f'ni_longest_shortage_seconds{{{NID},of="send_credit"}}': 7,
         f'ni_longest_shortage_seconds{{{NID},of="region"}}': 0,
         f'ni_info{{{NID},device="a\\"b\\\\"}}': 1}.items() <= page.items()
@@ -482,6 +484,8 @@ ALERTS = [
      "O2ibCreditStarvation"),
     ({'ni_longest_shortage_seconds,of="reserved_credit"': "4x20",
       'ni_longest_shortage_seconds,of="region"': "9x20"}, None),
+    ({"ni_longest_hold_seconds": "0x14 6"}, "O2ibMessagesHeld"),
+    ({"ni_longest_hold_seconds": "4x20"}, None),
     ({"pool_growth_failures_total": "0x12 1x7"}, "O2ibPoolFailures"),
     ({"registration_failures_total": "0x12 1x7"}, "O2ibPoolFailures"),
     ({"pool_buffer_growth_failures_total": "0x12 1x7"}, "O2ibPoolFailures"),

@@ -36,7 +36,11 @@ def test_the_sick_node_is_found(spent_lab, tmp_path, device):
     right = {"why": 0, "postmortem": 0}
     faults = []
     for draw in draws:
-        *scores, _, differences = verdicts.judge(tmp_path / str(draw.seed))
+        *scores, alerts, differences = verdicts.judge(
+            tmp_path / str(draw.seed))
+        if not alerts and draw.fault not in trial.HARMLESS \
+                and draw.places[0] != trial.STOCK:
+            faults.append((draw, "no alert"))
         faults += [(draw, each) for each in differences]
         for tool, score in zip(right, scores):
             right[tool] += score.right

@@ -127,6 +127,14 @@ groups:
           summary: "A peer of {{ $labels.nid }} has returned no credit for over 5 s"
           description: "Find the peer with 'o2ibctl conns' on {{ $labels.instance }}. Look at its LNet and what is above it."
 
+      - alert: O2ibMessagesHeld
+        expr: lustre_o2ib_ni_longest_hold_seconds > 5
+        labels:
+          severity: warning
+        annotations:
+          summary: "LNet, or what is above it, has held messages that came to {{ $labels.nid }} for over 5 s"
+          description: "Run 'o2ibctl why' on {{ $labels.instance }}."
+
       - alert: O2ibPoolFailures
         expr: |
           increase(lustre_o2ib_pool_growth_failures_total[5m]) > 0

@@ -31,6 +31,7 @@ FROM_OUTSIDE = {"link_down": "peer_unreachable", "local_stall": "peer_stalled"}
 PLACES = {"node_starved": {"here", None}, "slow_path": {"fabric", "mixed"},
           "peer_stalled": {"peer", "mixed", None}}
 OF_THE_NODE = {"O2ibNodeStarved": "node_starved",
+               "O2ibMessagesHeld": "local_stall",
                "O2ibInterfaceDown": "link_down"}
 
 

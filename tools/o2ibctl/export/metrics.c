@@ -12,7 +12,7 @@
 #include "system.h"
 
 /* What an interface's connections come to. */
-enum sum { SUM_OPEN, SUM_CONNECTING, SUM_QUEUED, SUM_OLDEST, SUM_BYTES, SUMS };
+enum sum { SUM_OPEN, SUM_CONNECTING, SUM_QUEUED, SUM_OLDEST, SUM_HOLD, SUM_BYTES, SUMS };
 
 struct sums {
 	__u64 of[SUMS];
@@ -24,6 +24,8 @@ static const struct family sum_families[SUMS] = {
 	[SUM_CONNECTING] = { "ni_connecting", "Connections that are being made." },
 	[SUM_QUEUED] = { "ni_queued_messages", "Messages on connections, and not yet posted." },
 	[SUM_OLDEST] = { "ni_oldest_message_seconds", "Age of the oldest unfinished message." },
+	[SUM_HOLD] = { "ni_longest_hold_seconds",
+		       "The longest that the layers above have now returned none of a connection's messages." },
 	[SUM_BYTES] = { "ni_memory_bytes", "An estimate of the connections' memory." },
 };
 
@@ -141,6 +143,7 @@ static void add_conn(struct sums *sums, const struct driver_row *conn)
 	sums->of[SUM_QUEUED] += known(conn, O2IB_CONN_QUEUED);
 	sums->of[SUM_BYTES] += known(conn, O2IB_CONN_BYTES) + known(conn, O2IB_CONN_QUEUE_BYTES);
 	keep_larger(&sums->of[SUM_OLDEST], known(conn, O2IB_CONN_OLDEST_AGE));
+	keep_larger(&sums->of[SUM_HOLD], known(conn, O2IB_CONN_HELD_AGE));
 	if (shortage < O2IB_SHORTAGE_COUNT)
 		keep_larger(&sums->longest_shortage[shortage], known(conn, O2IB_CONN_SHORTAGE_AGE));
 }
