@@ -53,9 +53,14 @@ def cut(client, server):
 @pytest.mark.parametrize("driver", [
     "new", pytest.param("stock", marks=pytest.mark.lab(stock=[1, 2]))])
 def test_every_rpc_is_accounted_for_when_a_rail_is_cut(spent_lab, driver):
-    start(*spent_lab)
     total = collections.Counter()
-    for _ in range(CUTS):
+    for number in range(CUTS):
+        # After a few cuts, stock no longer takes the rail up again.
+        for node in spent_lab if number and driver == "stock" else ():
+            node.kill()
+            node.start()
+        if not number or driver == "stock":
+            start(*spent_lab)
         outcomes = cut(*spent_lab)
         print(driver, dict(outcomes), flush=True)
         slowest = outcomes.pop("slowest_ms")
