@@ -391,6 +391,8 @@ static void serve(void)
 	sigaddset(&mask, SIGPIPE);
 	sigprocmask(SIG_BLOCK, &mask, NULL);
 	epoll_ctl(edges, EPOLL_CTL_ADD, port, &edge);
+	/* A job that was abandoned may be slow to die, and must still be reaped. */
+	epoll_ctl(edges, EPOLL_CTL_ADD, signals, &(struct epoll_event) { .events = EPOLLIN });
 
 	for (;;) {
 		struct pollfd fds[] = {
