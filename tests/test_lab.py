@@ -73,10 +73,13 @@ def test_background_process_lives_on(lab: Lab) -> None:
     assert (lab.shared / "background").read_text() == "alive\n"
 
 
-def test_command_ends_with_its_caller(lab: Lab) -> None:
-    with subprocess.Popen(
-            [TESTS / "lab", "run", "1", "sleep 999 & echo $!; wait"],
-            stdout=subprocess.PIPE) as caller:
+@pytest.mark.parametrize("command", [
+    "sleep 999 & echo $!; wait",
+    "exec chrt -i 0 python3 -c 'import os, time; big = b\"x\" * 2**28; "
+    "print(os.getpid(), flush=True); time.sleep(999)'"], ids=["child", "slow"])
+def test_command_ends_with_its_caller(lab: Lab, command: str) -> None:
+    with subprocess.Popen([TESTS / "lab", "run", "1", command],
+                          stdout=subprocess.PIPE) as caller:
         pid = int(caller.stdout.readline())
         # Takes another port, so that nothing but the hangup ends the first.
         watcher = lab[1].spawn(f"while kill -0 {pid}; do sleep 0.1; done")
@@ -97,6 +100,13 @@ def test_emulated_cpu_avoids_qemus_faults(lab: Lab) -> None:
         pytest.skip("under KVM the guests have the host's CPU")
     cpu = lab[1].run("cat /proc/cpuinfo").stdout
     assert {"cx16", "rdrand"} & set(cpu.split()) == {"rdrand"}
+
+
+@pytest.mark.lab(cpus=2)
+@pytest.mark.soak
+def test_the_second_cpu_starts_only_after_the_boot(lab: Lab) -> None:
+    assert lab[1].run("nproc").stdout == "2\n"
+    assert "Brought up 1 node, 1 CPU" in lab[1].run("dmesg").stdout
 
 
 def test_guests_are_told_the_rate_of_their_clock(lab: Lab) -> None:

@@ -51,8 +51,9 @@ X86 = Arch(
     # which takes the debug kernel 25 s for each PCI device.
     machine=("-machine", "q35,sata=off,smbus=off"),
     # An emulated CPU can be off the host's for long, which upsets timer
-    # checks.
-    kernel_arguments="console=ttyS0 no_timer_check tsc=reliable",
+    # checks. The other CPUs start after the boot: QEMU 7.2 lets them trap on
+    # breakpoints that the kernel has set and removed while patching itself.
+    kernel_arguments="console=ttyS0 no_timer_check tsc=reliable maxcpus=1",
     tools=("tools",), build="build",
     # QEMU 7.2's CMPXCHG16B can leave an earlier operand in the flags, the trap
     # flag among them. With RDRAND the random pool is ready at boot. The kernel
