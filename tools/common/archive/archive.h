@@ -12,6 +12,7 @@ struct archive;
 #define BUNDLE_FOLDER		"o2ib-bundle/"
 /* The members that have events. Both are of one node. */
 #define BUNDLE_RECORDING	"recording.jsonl"
+#define BUNDLE_DEBUG_LOG	"lustre-debug.log"
 #define BUNDLE_LOG		"kernel.log"	/* as syslog, with ISO times and the host's name */
 
 /* Whether it is a tar, zip, cpio, 7z or rar archive, and not compressed as a whole. */

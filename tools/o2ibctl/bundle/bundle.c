@@ -44,7 +44,7 @@ static const struct member {
 } members[] = {
 	{ BUNDLE_RECORDING, SELF("dump", "-") },
 	{ BUNDLE_LOG, gather_kernel_log, NULL },
-	{ DEBUG_LOG, gather_debug_log, NULL },
+	{ BUNDLE_DEBUG_LOG, gather_debug_log, NULL },
 	{ "status.json", SELF("status", "--json") },
 	{ "peers.json", SELF("peers", "--json") },
 	{ "conns.json", SELF("conns", "--json") },

@@ -16,7 +16,6 @@ bool gather_versions(const char *const *patterns, FILE *to);
 bool gather_kernel_log(const char *const *unused, FILE *to);
 bool gather_debug_log(const char *const *unused, FILE *to);
 
-#define DEBUG_LOG		"lustre-debug.log"
 #define DEBUG_LOG_FOLDER	"/var/tmp/o2ib-lustre-log"
 
 /* Hiding addresses and names, the same way wherever one key is used. */

@@ -411,7 +411,7 @@ void mask_copy(const char *name, const char *text, size_t size, FILE *to)
 
 	if (!strcmp(name, BUNDLE_LOG))
 		copy = copy_syslog_line;
-	else if (!strcmp(name, DEBUG_LOG))
+	else if (!strcmp(name, BUNDLE_DEBUG_LOG))
 		copy = copy_debug_line;
 	for (const char *at = text; at < text + size;) {
 		char *line = cli_need(strndup(at, strcspn(at, "\n")));

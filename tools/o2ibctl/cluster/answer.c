@@ -233,11 +233,8 @@ struct party *answer_sender(struct survey *survey, const char *text, const char 
 	struct party *node = NULL;
 
 	if (name && nodeset_is_name(name)) {
-		char *whole = string_of("%s%s", name, domain ?: "");
-
-		node = survey_find(survey, name) ?: survey_find(survey, whole) ?:
+		node = survey_find_in(survey, name, domain) ?:
 		       survey_find(survey, format_text("%.*s", (int)strcspn(name, "."), name).s);
-		free(whole);
 		if (!node && survey->party_count < NODES_MAX)
 			node = survey_party(survey, name);
 	}

@@ -130,6 +130,8 @@ struct survey {
 
 /* survey.c */
 struct party *survey_find(const struct survey *survey, const char *name);
+/* Or else with @domain, which may be NULL, after its name. */
+struct party *survey_find_in(const struct survey *survey, const char *name, const char *domain);
 struct party *survey_party(struct survey *survey, const char *name);
 /* Once all answers are in, finds out whom their NIDs stand for. */
 void survey_resolve(struct survey *survey);
@@ -141,7 +143,7 @@ void answer_take(struct survey *survey, struct party *node, const char *text);
 /* For an answer that came with no name: returns the node that it says it is from, or NULL. */
 struct party *answer_sender(struct survey *survey, const char *text, const char *domain);
 
-/* collect.c */
+/* collect.c and saved.c */
 void collect_live(struct survey *survey, struct request *request);
 int collect_saved(struct survey *survey, const char *path);
 

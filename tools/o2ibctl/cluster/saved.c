@@ -32,19 +32,6 @@ static const char *common_domain(const struct survey *survey)
 	return domain;
 }
 
-static struct party *find_node(const struct reading *reading, const char *name)
-{
-	struct party *node = survey_find(reading->survey, name);
-	char *whole;
-
-	if (node || !reading->domain)
-		return node;
-	whole = string_of("%s%s", name, reading->domain);
-	node = survey_find(reading->survey, whole);
-	free(whole);
-	return node;
-}
-
 /* Splits "LABEL: REST" in place. Returns the rest, or NULL. */
 static char *unlabel(char *line)
 {
@@ -60,7 +47,7 @@ static char *unlabel(char *line)
 static void note_failure(struct reading *reading, const char *name, const char *text, bool by_tool)
 {
 	struct survey *survey = reading->survey;
-	struct party *node = find_node(reading, name);
+	struct party *node = survey_find_in(survey, name, reading->domain);
 	bool status = by_tool && strstr(text, "exit code");
 
 	if (!node && !survey->has_list && survey->party_count < NODES_MAX)
@@ -143,7 +130,7 @@ static const char *take_line(char *line, bool whole, void *data)
 		survey->unread_lines += !!*line;
 		return NULL;
 	}
-	node = find_node(reading, line);
+	node = survey_find_in(survey, line, reading->domain);
 	if (!strcmp(line, "clush") || !strncmp(line, "pdsh@", 5))
 		take_tools_line(reading, rest);
 	else if (node ? !is_piece(&node->begun, rest) : *rest != '{')

@@ -30,6 +30,19 @@ struct party *survey_find(const struct survey *survey, const char *name)
 	return found ? *found : NULL;
 }
 
+struct party *survey_find_in(const struct survey *survey, const char *name, const char *domain)
+{
+	struct party *party = survey_find(survey, name);
+	char *whole;
+
+	if (party || !domain)
+		return party;
+	whole = string_of("%s%s", name, domain);
+	party = survey_find(survey, whole);
+	free(whole);
+	return party;
+}
+
 struct party *survey_party(struct survey *survey, const char *name)
 {
 	struct party *party = survey_find(survey, name);

@@ -22,8 +22,6 @@
 /* A list of NIDs too, which for a million hosts takes less than this. */
 #define NIDS_MAX	(128 << 20)
 
-#define DEBUG_LOG	"lustre-debug.log"
-
 /* Seconds. Only a step moves the time of day against the monotonic clock. */
 #define STEP_MIN	0.5
 
@@ -173,7 +171,7 @@ static void note_missing(struct bundle *bundle, const char *name, const char *by
 				make_printable(format_text("%.*s", (int)min_t(size_t, end - bytes, 200),
 							   bytes).s));
 	bundle->lacks_recording |= !strcmp(name, BUNDLE_RECORDING ".error");
-	bundle->lacks_debug_log |= !strcmp(name, DEBUG_LOG ".error");
+	bundle->lacks_debug_log |= !strcmp(name, BUNDLE_DEBUG_LOG ".error");
 	bundle->has_driver |= !strcmp(name, "status.json");
 	bundle->has_stock |= stock;
 	if (!told && lacks_errors(bundle))
@@ -189,7 +187,8 @@ static void read_member(const char *name, const void *bytes, size_t size, void *
 
 	state_read(bundle->input, name, bytes, size);
 	note_missing(bundle, name, bytes, size);
-	if (strcmp(name, BUNDLE_RECORDING) && strcmp(name, BUNDLE_LOG) && strcmp(name, DEBUG_LOG))
+	if (strcmp(name, BUNDLE_RECORDING) && strcmp(name, BUNDLE_LOG) &&
+	    strcmp(name, BUNDLE_DEBUG_LOG))
 		return;
 	bundle->members++;
 	member = list_new(&bundle->evidence->inputs, sizeof(*member));
