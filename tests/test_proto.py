@@ -89,8 +89,11 @@ def test_the_simulation_finds_a_planted_bug(tmp_path, verdict, bug):
 
 @pytest.mark.soak
 @pytest.mark.parametrize("bug", [
-    ("wire.c", "desc->nfrags * O2IB_FRAG_SIZE > room", "0"),
-    ("wire.c", "msg->payload_len > room", "0"),
+    ("decode.h", "desc->nfrags * O2IB_FRAG_SIZE > room", "0"),
+    ("decode.h", "msg->payload_len > room", "0"),
+    ("decode.h", "wire->len > len", "0"),
+    ("decode.h", "wire->len < fixed", "0"),
+    ("decode.h", " || wire->checksum", ""),
     ("wire.c", "claimed > len", "0"),
     ("wire.c", "len < sizeof(*wire)", "0"),
     ("negotiate.c", " || terms->depth < O2IB_DEPTH_MIN", ""),

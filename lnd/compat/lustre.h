@@ -5,6 +5,11 @@
 
 #include "lustre_headers.h"
 
+/* It came with Linux 6.9. */
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #ifdef O2IB_HAVE_RECV_ITER
 #define COMPAT_RECV_BUFFER()	struct iov_iter *to
 #define COMPAT_RECV_BUF		(to && iov_iter_count(to) ? \

@@ -58,7 +58,7 @@ struct o2ib_iface_ops {
 	/*
 	 * An IMMEDIATE, PUT_REQ or GET_REQ has arrived. Return 0 and call
 	 * o2ib_recv() once, now or later; or return an error, which closes the
-	 * connection. @msg is valid until then.
+	 * connection. Until then @msg has its type, header and source's NID.
 	 */
 	int (*receive)(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *msg);
 	/* The message is over, and no device can touch its buffer any more. */

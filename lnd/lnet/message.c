@@ -106,7 +106,7 @@ static int send_get(struct lnet_ni *ni, u64 nid, const struct o2ib_lnet_header *
 
 int o2ib_lnd_send(struct lnet_ni *ni, void *unused, struct lnet_msg *msg)
 {
-	struct o2ib_lnet_header header;
+	struct o2ib_lnet_header header __uninitialized;
 	struct o2ib_buf buf;
 	u64 nid;
 
@@ -130,8 +130,8 @@ int o2ib_lnd_send(struct lnet_ni *ni, void *unused, struct lnet_msg *msg)
 
 int o2ib_lnet_receive(void *owner, struct o2ib_rx *rx, const struct o2ib_msg *msg)
 {
+	struct lnet_hdr hdr __uninitialized;
 	struct lnet_nid from;
-	struct lnet_hdr hdr;
 
 	lnet_hdr_from_nid4(&hdr, (const struct lnet_hdr_nid4 *)msg->header);
 	count_service(owner, &hdr, false);

@@ -75,7 +75,7 @@ static inline bool o2ib_answers_request(u8 type)
 }
 
 /* Account for a message that is being posted. Returns the credits it carries. */
-static inline u8 o2ib_credits_sent(struct o2ib_credits *cr, u8 type)
+static __always_inline u8 o2ib_credits_sent(struct o2ib_credits *cr, u8 type)
 {
 	u8 carried;
 
@@ -101,7 +101,8 @@ static inline u8 o2ib_credits_sent(struct o2ib_credits *cr, u8 type)
  * Account for a message that has arrived. Holding the peer to its credits is
  * what bounds the memory that it can make us use.
  */
-static inline enum o2ib_fault o2ib_credits_received(struct o2ib_credits *cr, u8 type, u8 returned)
+static __always_inline enum o2ib_fault o2ib_credits_received(struct o2ib_credits *cr, u8 type,
+							     u8 returned)
 {
 	if (cr->send + returned > cr->depth)
 		return O2IB_FAULT_CREDITS;
@@ -117,7 +118,7 @@ static inline enum o2ib_fault o2ib_credits_received(struct o2ib_credits *cr, u8 
  * The receive that held a @type is posted again. That of a PUT_REQ is promised
  * to the PUT_DONE, so its credit returns with that, or with a PUT_NAK.
  */
-static inline void o2ib_credits_reposted(struct o2ib_credits *cr, u8 type)
+static __always_inline void o2ib_credits_reposted(struct o2ib_credits *cr, u8 type)
 {
 	if (o2ib_answers_request(type))
 		cr->reserved++;

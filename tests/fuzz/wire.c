@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lnd/proto/credits.h"
+#include "lnd/proto/decode.h"
 #include "lnd/proto/negotiate.h"
 #include "lnd/proto/plan.h"
 
@@ -83,6 +84,34 @@ static void as_message(const u8 *bytes, size_t len)
 		check_terms(&msg.terms);
 }
 
+/* The receive path's shorter way must agree with o2ib_decode(), whatever was in @plain before. */
+static void as_plain_message(const u8 *bytes, size_t len)
+{
+	struct o2ib_msg msg, plain;
+	enum o2ib_fault fault = o2ib_decode(bytes, len, &msg);
+	struct o2ib_end other = { msg.src.nid, ~msg.src.stamp };
+	u8 type = o2ib_plain_type(bytes, len, &msg.src, &msg.dst);
+
+	assert(!o2ib_plain_type(bytes, len, &other, &msg.dst));
+	assert(!o2ib_plain_type(bytes, len, &msg.src, &(struct o2ib_end) { ~msg.dst.nid, msg.dst.stamp }));
+	if (!fixed_length(type) || msg.src.nid == O2IB_NID_ANY)
+		return;
+	memset(&plain, 0x5a, sizeof(plain));
+	assert(o2ib_decode_plain(bytes, type, &plain) == fault);
+	assert(plain.type == msg.type && plain.credits == msg.credits && plain.src.nid == msg.src.nid);
+	if (fault)
+		return;
+	assert(!msg.header || plain.header == msg.header);
+	assert(!msg.payload || (plain.payload == msg.payload && plain.payload_len == msg.payload_len));
+	assert(!msg.cookie || plain.cookie == msg.cookie);
+	assert(!msg.sink_cookie || plain.sink_cookie == msg.sink_cookie);
+	assert(!msg.status || plain.status == msg.status);
+	assert(!msg.desc.frags ||
+	       (plain.desc.frags == msg.desc.frags && plain.desc.nfrags == msg.desc.nfrags &&
+		plain.desc.key == msg.desc.key && plain.desc.total == msg.desc.total &&
+		!plain.desc.swabbed));
+}
+
 static void as_reject(const u8 *bytes, size_t len)
 {
 	struct o2ib_offer offer = { .terms = o2ib_terms_for(O2IB_VERSION, DEPTH), .stamp = 1 };
@@ -97,6 +126,7 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t len)
 {
 	if (len <= O2IB_MSG_SIZE) {
 		as_message(bytes, len);
+		as_plain_message(bytes, len);
 		as_reject(bytes, len);
 	}
 	return 0;

@@ -199,8 +199,9 @@ static void o2ib_conn_establish(struct o2ib_conn *conn)
 	conn->rq.last_heard = jiffies;
 	o2ib_timing_init(&conn->timing, conn->iface, &conn->tally, conn->remote.nid, conn->id,
 			 conn->dev->quirks.software);
+	WRITE_ONCE(conn->open, true);
 	/* Pairs with o2ib_conn_pin_usable(). */
-	smp_store_release(&conn->open, true);
+	smp_store_release(&conn->working, !conn->flushed);
 	o2ib_timer_now(conn);
 	trace_open(conn);
 	o2ib_recv_early(conn);

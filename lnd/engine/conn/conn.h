@@ -118,10 +118,11 @@ struct o2ib_conn {
 	struct o2ib_pool_waiter waiter;		/* mem/pool.c, under its lock */
 	struct o2ib_pool_waiter slot_waiter;	/* mem/msgpool.c, likewise */
 
-	/* Covers the next seven, and every post. Never held across a call upward. */
+	/* Covers the next eight, and every post. Never held across a call upward. */
 	struct mutex lock;
-	bool open;			/* set once; see o2ib_conn_usable() */
+	bool open;			/* set once */
 	bool flushed;			/* the QP has failed, for a cause yet unknown */
+	bool working;			/* open, and not flushed */
 	u32 first_status;		/* of a completion in error, flushes aside */
 	u64 now_ns;			/* see o2ib_conn_clock() */
 	struct o2ib_credits credits;
@@ -150,7 +151,7 @@ static inline int o2ib_conn_error(const struct o2ib_conn *conn)
  */
 static inline bool o2ib_conn_usable(const struct o2ib_conn *conn)
 {
-	return READ_ONCE(conn->open) && !READ_ONCE(conn->flushed) && !o2ib_conn_cause(conn);
+	return READ_ONCE(conn->working) && !READ_ONCE(conn->ending);
 }
 
 /*
@@ -165,7 +166,7 @@ static inline bool o2ib_conn_pin(struct o2ib_conn *conn)
 static inline bool o2ib_conn_pin_usable(struct o2ib_conn *conn)
 {
 	/* Pairs with o2ib_conn_establish(). */
-	return smp_load_acquire(&conn->open) && o2ib_conn_usable(conn) && o2ib_conn_pin(conn);
+	return smp_load_acquire(&conn->working) && !READ_ONCE(conn->ending) && o2ib_conn_pin(conn);
 }
 
 static inline void o2ib_conn_unpin(struct o2ib_conn *conn)
@@ -178,15 +179,34 @@ static inline void o2ib_conn_unpin(struct o2ib_conn *conn)
 static inline u64 o2ib_conn_clock(struct o2ib_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
-	if (!conn->now_ns)
+	if (unlikely(!conn->now_ns))
 		conn->now_ns = ktime_get_ns();
 	return conn->now_ns;
 }
 
-static inline void o2ib_conn_count(struct o2ib_conn *conn, enum o2ib_counter counter,
-				   unsigned long n)
+static __always_inline void o2ib_conn_count(struct o2ib_conn *conn, enum o2ib_counter counter,
+					    unsigned long n)
 {
-	o2ib_count(conn->iface, &conn->tally, counter, n);
+	o2ib_count(conn->iface, NULL, counter, n);
+	atomic_long_add((long)n, &conn->tally.values[counter]);
+}
+
+/*
+ * List a completion for a thread, in softirq. Give @can_wait_since if nothing
+ * waits for it. That is set to the time, unless a thread is already on its way.
+ */
+static __always_inline void o2ib_pass_up(struct ib_cq *cq, const struct ib_wc *wc,
+					 u64 *can_wait_since)
+{
+	struct o2ib_done *done = container_of(wc->wr_cqe, struct o2ib_done, cqe);
+	struct o2ib_conn *conn = done->conn;
+
+	done->status = wc->status;
+	done->vendor_err = wc->vendor_err;
+	if (conn->serve.deferred || llist_empty(&conn->serve.completed))
+		o2ib_pass_up_first(cq, done, can_wait_since);
+	else if (unlikely(llist_add(&done->node, &conn->serve.completed)))
+		o2ib_pass_up_missed(cq, conn);
 }
 
 /* A quick test, under the lock, of whether pumping could post anything. */
@@ -215,22 +235,18 @@ static __always_inline void o2ib_conn_post_and_unlock(struct o2ib_conn *conn)
 	o2ib_conn_note_and_unlock(conn);
 }
 
-/* The time for @op's stages; 0 while nobody is looking. */
-static __always_inline u64 o2ib_stage_clock(const struct o2ib_op *op)
-{
-	if (!trace_o2ib_msg_done_enabled() && !trace_o2ib_msg_fail_enabled() &&
-	    !trace_o2ib_msg_stage_enabled())
-		return 0;
-	return op->conn ? o2ib_conn_clock(op->conn) : ktime_get_ns();
-}
-
-static __always_inline void o2ib_stage_enter(struct o2ib_op *op, enum o2ib_stage stage)
+/* @conn is locked, and has @op; or it is NULL, and @op has no connection. */
+static __always_inline void o2ib_stage_enter(struct o2ib_conn *conn, struct o2ib_op *op,
+					     enum o2ib_stage stage)
 {
 	struct o2ib_progress *progress = &op->progress;
 
 	if (progress->stage == stage)
 		return;
-	o2ib_stage_charge(progress, o2ib_stage_clock(op));
+	if (!o2ib_stages_are_timed())
+		progress->since_ns = 0;
+	else
+		o2ib_stage_charge(progress, conn ? o2ib_conn_clock(conn) : ktime_get_ns());
 	progress->previous = progress->stage;
 	progress->stage = stage;
 	if (trace_o2ib_msg_stage_enabled())

@@ -334,16 +334,25 @@ bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained)
 	return drained || last;
 }
 
-void o2ib_emit_completion(const struct o2ib_conn *conn, struct o2ib_rec_completion *rec,
-			  u64 since_ns)
+void o2ib_emit_completion(const struct o2ib_conn *conn, const struct o2ib_done *done,
+			  enum o2ib_opcode opcode, u8 type, u32 bytes, u64 since_ns)
 {
-	rec->conn = o2ib_conn_record(conn, sizeof(*rec));
-	rec->latency_ns = since_ns ? ktime_get_ns() - since_ns : 0;
-	trace_o2ib_cq_completion(rec);
+	u32 status = done ? done->status : IB_WC_SUCCESS;
+	struct o2ib_rec_completion rec = {
+		.conn = o2ib_conn_record(conn, sizeof(rec)),
+		.latency_ns = since_ns ? ktime_get_ns() - since_ns : 0,
+		.status = status,
+		.vendor_err = status ? done->vendor_err : 0,
+		.opcode = opcode,
+		.type = type,
+		.bytes = status ? 0 : bytes,
+	};
+
+	trace_o2ib_cq_completion(&rec);
 }
 
 /* Returns its job if that has to be added. */
-static struct o2ib_job *call(struct o2ib_conn *conn)
+static __always_inline struct o2ib_job *call(struct o2ib_conn *conn)
 {
 	if (atomic_inc_return(&conn->serve.calls) > 1)
 		return NULL;
@@ -361,34 +370,36 @@ void o2ib_serve_soon(struct o2ib_conn *conn)
 	local_bh_enable();
 }
 
-/*
- * In softirq. Give @can_wait_since if nothing waits for this completion. It is
- * set to the time, or to 0 if a thread is already on its way.
- */
-void o2ib_pass_up(struct ib_cq *cq, struct ib_wc *wc, u64 *can_wait_since)
+/* In softirq: @conn has a completion listed, which is its @first unless a wakeup was deferred. */
+static __always_inline void hurry(const struct o2ib_cq *cq, struct o2ib_conn *conn, bool first,
+				  u64 now, bool can_wait)
 {
-	struct o2ib_done *done = container_of(wc->wr_cqe, struct o2ib_done, cqe);
-	const struct o2ib_cq *shared = cq->cq_context;
-	struct o2ib_conn *conn = done->conn;
-	struct o2ib_serving *serve = &conn->serve;
 	int cpu = smp_processor_id();
-	bool first;
-	u64 now = 0;
 
-	done->status = wc->status;
-	done->vendor_err = wc->vendor_err;
-	if (serve->deferred || llist_empty(&serve->completed))
-		now = ktime_get_ns();
+	if (READ_ONCE(*cq->cpu) != cpu)
+		WRITE_ONCE(*cq->cpu, cpu);
+	WRITE_ONCE(conn->serve.wakeups.woken_ns, now);
+	conn->serve.deferred = o2ib_sched_hurry(conn->sched, first ? call(conn) : NULL, can_wait);
+}
+
+/* For o2ib_pass_up(), where no thread is on its way. */
+void o2ib_pass_up_first(struct ib_cq *cq, struct o2ib_done *done, u64 *can_wait_since)
+{
+	struct o2ib_conn *conn = done->conn;
+	u64 now = ktime_get_ns();
+	bool first;
+
 	if (can_wait_since)
 		*can_wait_since = now;
-	first = llist_add(&done->node, &serve->completed);
-	if (!first && !serve->deferred)
-		return;
+	first = llist_add(&done->node, &conn->serve.completed);
+	if (first || conn->serve.deferred)
+		hurry(cq->cq_context, conn, first, now, can_wait_since);
+}
 
-	if (READ_ONCE(*shared->cpu) != cpu)
-		WRITE_ONCE(*shared->cpu, cpu);
-	WRITE_ONCE(serve->wakeups.woken_ns, now);
-	serve->deferred = o2ib_sched_hurry(conn->sched, first ? call(conn) : NULL, can_wait_since);
+/* For o2ib_pass_up(), where the thread took the list just before. */
+void o2ib_pass_up_missed(struct ib_cq *cq, struct o2ib_conn *conn)
+{
+	hurry(cq->cq_context, conn, true, 0, false);
 }
 
 /* The RDMA core's callback, in softirq. */
@@ -397,7 +408,7 @@ void o2ib_completed(struct ib_cq *cq, struct ib_wc *wc)
 	o2ib_pass_up(cq, wc, NULL);
 }
 
-static void note_wakeup(struct o2ib_conn *conn, u64 woken_ns, u32 batch)
+static __always_inline void note_wakeup(struct o2ib_conn *conn, u64 woken_ns, u32 batch)
 {
 	struct o2ib_wakeups *wakeups = &conn->serve.wakeups;
 	u64 now = o2ib_conn_clock(conn);
@@ -413,7 +424,7 @@ static void note_wakeup(struct o2ib_conn *conn, u64 woken_ns, u32 batch)
 		o2ib_timing_starved(&conn->timing, delay);
 }
 
-void o2ib_serve_completions(struct o2ib_conn *conn)
+static __always_inline void serve_completions(struct o2ib_conn *conn)
 {
 	u64 woken_ns = xchg(&conn->serve.wakeups.woken_ns, 0);
 	struct llist_node *newest = llist_del_all(&conn->serve.completed);
@@ -432,6 +443,11 @@ void o2ib_serve_completions(struct o2ib_conn *conn)
 	note_wakeup(conn, woken_ns, batch);
 }
 
+void o2ib_serve_completions(struct o2ib_conn *conn)
+{
+	serve_completions(conn);
+}
+
 /* One thread at a time has a connection. If there is more to do, it waits for another turn. */
 static void o2ib_serve(struct o2ib_job *job)
 {
@@ -442,7 +458,7 @@ static void o2ib_serve(struct o2ib_job *job)
 	mutex_lock(&conn->lock);
 	noop_waited = conn->sq.noop_waits;
 	conn->sq.noop_waits = false;
-	o2ib_serve_completions(conn);
+	serve_completions(conn);
 	if (o2ib_send_has_work(conn))
 		o2ib_send_pump(conn, noop_waited);
 	if (o2ib_conn_usable(conn))

@@ -86,7 +86,8 @@ struct o2ib_serving {
 
 void o2ib_serving_init(struct o2ib_serving *serve);
 void o2ib_completed(struct ib_cq *cq, struct ib_wc *wc);
-void o2ib_pass_up(struct ib_cq *cq, struct ib_wc *wc, u64 *can_wait_since);
+void o2ib_pass_up_first(struct ib_cq *cq, struct o2ib_done *done, u64 *can_wait_since);
+void o2ib_pass_up_missed(struct ib_cq *cq, struct o2ib_conn *conn);
 void o2ib_serve_soon(struct o2ib_conn *conn);
 void o2ib_serve_completions(struct o2ib_conn *conn);
 
@@ -104,23 +105,17 @@ static inline u64 o2ib_trace_clock(void)
 	return trace_o2ib_cq_completion_enabled() ? ktime_get_ns() : 0;
 }
 
-void o2ib_emit_completion(const struct o2ib_conn *conn, struct o2ib_rec_completion *rec,
-			  u64 since_ns);
+void o2ib_emit_completion(const struct o2ib_conn *conn, const struct o2ib_done *done,
+			  enum o2ib_opcode opcode, u8 type, u32 bytes, u64 since_ns);
 
-static inline void o2ib_trace_completion(const struct o2ib_conn *conn, u32 status, u32 vendor_err,
-					 enum o2ib_opcode opcode, u8 type, u32 bytes, u64 since_ns)
+/* With no @done, it has succeeded. */
+static __always_inline void o2ib_trace_completion(const struct o2ib_conn *conn,
+						  const struct o2ib_done *done,
+						  enum o2ib_opcode opcode, u8 type, u32 bytes,
+						  u64 since_ns)
 {
-	if (trace_o2ib_cq_completion_enabled()) {
-		struct o2ib_rec_completion rec = {
-			.status = status,
-			.vendor_err = status ? vendor_err : 0,
-			.opcode = opcode,
-			.type = type,
-			.bytes = status ? 0 : bytes,
-		};
-
-		o2ib_emit_completion(conn, &rec, since_ns);
-	}
+	if (trace_o2ib_cq_completion_enabled())
+		o2ib_emit_completion(conn, done, opcode, type, bytes, since_ns);
 }
 
 #endif

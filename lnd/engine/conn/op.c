@@ -4,10 +4,6 @@
 #include "source.h"
 #include "lnd/engine/core/reserve.h"
 
-/* A cookie is an index into the connection's table, under a serial number. */
-#define COOKIE_INDEX_BITS	16
-#define COOKIE_INDEX(cookie)	((u32)(cookie) & ((1U << COOKIE_INDEX_BITS) - 1))
-
 #define HEALTH_COUNTER(blame)	(O2IB_COUNT_LOCAL_DROPPED + (blame) - O2IB_BLAME_LOCAL_DROPPED)
 static_assert(HEALTH_COUNTER(O2IB_BLAME_NETWORK) == O2IB_COUNT_NETWORK_TIMEOUT);
 
@@ -54,69 +50,78 @@ static void keep_spare(struct o2ib_op *op)
 
 static u64 request_cookie(const struct o2ib_op *op)
 {
-	return o2ib_is_request(op->progress.type) ? op->cookie : op->peer_cookie;
+	return o2ib_is_request(op->progress.rec.type) ? op->cookie : op->peer_cookie;
 }
 
+/* Fill in what a copy of its progress lacks, but for the duration. */
 static __always_inline void describe(const struct o2ib_op *op, u8 stage,
 				     struct o2ib_rec_message *rec)
 {
-	const struct o2ib_progress *progress = &op->progress;
-
-	rec->conn = o2ib_pair_record(op->iface, op->nid, progress->conn, sizeof(*rec));
+	rec->conn = o2ib_pair_record(op->iface, op->nid, rec->conn.id, sizeof(*rec));
 	rec->cookie = request_cookie(op);
-	rec->duration_ns = progress->total_ns;
-	memcpy(rec->spent_ns, progress->spent_ns, sizeof(progress->spent_ns));
 	rec->bytes = op->buf.len;
 	rec->error = op->result.status;
-	rec->type = progress->type;
 	rec->stage = stage;
 	rec->blame = op->result.blame;
-	rec->cause = progress->cause;
-	rec->unused = 0;
 }
 
 void o2ib_trace_stage(const struct o2ib_op *op)
 {
-	struct o2ib_rec_message rec;
+	struct o2ib_rec_message rec = op->progress.rec;
+	int stage;
 
 	describe(op, op->progress.stage, &rec);
+	rec.duration_ns = 0;
+	for (stage = 0; stage < O2IB_STAGE_COUNT; stage++)
+		rec.duration_ns += rec.spent_ns[stage];
 	trace_o2ib_msg_stage(&rec);
 }
 
+/* For so little, the string instruction that memset() becomes is slow. */
+#define CLEAR_STAGE(stage, ...)	WRITE_ONCE(progress->rec.spent_ns[stage], 0);
+
 static void begin_stages(struct o2ib_op *op)
 {
-	op->progress = (struct o2ib_progress) { .type = op->type, .stage = O2IB_STAGE_SEND_QUEUE };
-	op->progress.since_ns = o2ib_stage_clock(op);
+	struct o2ib_progress *progress = &op->progress;
+
+	O2IB_STAGES(CLEAR_STAGE)
+	progress->rec.conn.id = 0;
+	progress->rec.type = op->type;
+	progress->rec.cause = O2IB_CAUSE_NONE;
+	progress->stage = O2IB_STAGE_SEND_QUEUE;
+	progress->previous = O2IB_STAGE_SEND_QUEUE;
+	progress->since_ns = o2ib_stages_are_timed() ? ktime_get_ns() : 0;
 	if (trace_o2ib_msg_stage_enabled())
 		o2ib_trace_stage(op);
 }
 
-static __always_inline void count_stages(const struct o2ib_op *op)
+#define COUNT_STAGE(stage, ...)	(total += o2ib_count_latency(&histograms[stage], spent[stage]));
+
+/* Returns their sum. A loop would cost more than the counting. */
+static __always_inline u64 count_stages(const struct o2ib_op *op)
 {
 	struct o2ib_histogram __percpu *histograms = op->iface->counters->latencies;
-	const struct o2ib_progress *progress = &op->progress;
-	unsigned long left = progress->charged;
+	const u64 *spent = op->progress.rec.spent_ns;
+	u64 total = 0;
 
-	if (!left)
-		return;
-	o2ib_count_latency(&histograms[O2IB_STAGE_COUNT], progress->total_ns);
-	for (; left; left &= left - 1)
-		o2ib_count_latency(&histograms[__ffs(left)], progress->spent_ns[__ffs(left)]);
+	O2IB_STAGES(COUNT_STAGE)
+	return o2ib_count_latency(&histograms[O2IB_STAGE_COUNT], total);
 }
 
 static __always_inline void end_stages(struct o2ib_op *op)
 {
-	struct o2ib_rec_message rec;
+	struct o2ib_rec_message *rec = &op->progress.rec;
+	bool failed = op->result.status;
 
-	if (op->result.status ? !trace_o2ib_msg_fail_enabled() : !trace_o2ib_msg_done_enabled())
+	if (unlikely(failed) ? !trace_o2ib_msg_fail_enabled() : !trace_o2ib_msg_done_enabled())
 		return;
-	o2ib_stage_charge(&op->progress, o2ib_stage_clock(op));
-	count_stages(op);
-	describe(op, op->progress.previous, &rec);
-	if (op->result.status)
-		trace_o2ib_msg_fail(&rec);
+	o2ib_stage_charge(&op->progress, ktime_get_ns());
+	rec->duration_ns = count_stages(op);
+	describe(op, op->progress.previous, rec);
+	if (unlikely(failed))
+		trace_o2ib_msg_fail(rec);
 	else
-		trace_o2ib_msg_done(&rec);
+		trace_o2ib_msg_done(rec);
 }
 
 /* Complete and emit @rec. With no @op, it was a NOOP. */
@@ -178,19 +183,25 @@ void o2ib_op_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	if (!op->scratch.home)
 		return;
-	o2ib_source_unmap(conn, op);
+	if (op->source)
+		o2ib_source_unmap(conn, op);
+	else
+		o2ib_sink_unmap(conn, op);
 	op->source = NULL;
-	o2ib_sink_unmap(conn, op);
-	o2ib_scratch_free(&op->scratch);
-	op->scratch.home = NULL;
+	o2ib_scratch_end(&op->scratch);
 }
 
-static void count_result(const struct o2ib_op *op, struct o2ib_tally *tally)
+static noinline void count_failure(const struct o2ib_op *op, struct o2ib_tally *tally)
 {
-	if (op->result.status)
-		o2ib_count(op->iface, tally, O2IB_COUNT_FAILED, 1);
+	o2ib_count(op->iface, tally, O2IB_COUNT_FAILED, 1);
 	if (op->result.blame)
 		o2ib_count(op->iface, tally, HEALTH_COUNTER(op->result.blame), 1);
+}
+
+static __always_inline void count_result(const struct o2ib_op *op, struct o2ib_tally *tally)
+{
+	if (unlikely(op->result.status))
+		count_failure(op, tally);
 }
 
 static void o2ib_op_report_job(struct o2ib_job *job)
@@ -211,9 +222,9 @@ static void o2ib_op_report_job(struct o2ib_job *job)
 }
 
 /* LNet can block in one message's end until another has ended, so each is a job. */
-static __always_inline struct o2ib_job *report_of(struct o2ib_op *op)
+static __always_inline struct o2ib_job *report_of(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	o2ib_stage_enter(op, O2IB_STAGE_HANDLER);
+	o2ib_stage_enter(conn, op, O2IB_STAGE_HANDLER);
 	op->job.run = o2ib_op_report_job;
 	op->job.kind = O2IB_JOB_REPORT;
 	return &op->job;
@@ -225,7 +236,7 @@ void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally)
 	list_del(&op->node);
 	count_result(op, tally);
 	op->conn = NULL;
-	o2ib_sched_add(op->sched, report_of(op));
+	o2ib_sched_add(op->sched, report_of(NULL, op));
 }
 
 /* Finish @op if it has nothing left to wait for. */
@@ -236,12 +247,12 @@ void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op)
 		return;
 	if (op->completions || op->awaiting) {
 		if (op->progress.stage != O2IB_STAGE_INVALIDATE)
-			o2ib_stage_enter(op, op->completions ? O2IB_STAGE_WIRE : O2IB_STAGE_PEER);
+			o2ib_stage_enter(conn, op, op->completions ? O2IB_STAGE_WIRE : O2IB_STAGE_PEER);
 		return;
 	}
 
 	list_del(&op->conn_node);
-	o2ib_jobs_add(&conn->ready, report_of(op));
+	o2ib_jobs_add(&conn->ready, report_of(conn, op));
 	/* Unmapping can be slow, so it is left to the report, away from the lock. */
 	if (op->scratch.home) {
 		if (o2ib_conn_pin(conn))
@@ -262,23 +273,8 @@ u64 o2ib_cookie_issue(struct o2ib_conn *conn, struct o2ib_op *op)
 
 	__set_bit(index, conn->cookies.used);
 	conn->cookies.ops[index] = op;
-	op->cookie = ++conn->cookies.serial << COOKIE_INDEX_BITS | index;
+	op->cookie = ++conn->cookies.serial << O2IB_COOKIE_INDEX_BITS | index;
 	op->awaiting = true;
 	o2ib_timer_by(conn, jiffies + O2IB_PROBE_AFTER);
 	return op->cookie;
-}
-
-struct o2ib_op *o2ib_cookie_find(struct o2ib_conn *conn, u64 cookie)
-{
-	u32 index = COOKIE_INDEX(cookie);
-
-	if (index >= O2IB_COOKIES_MAX || !test_bit(index, conn->cookies.used))
-		return NULL;
-	return conn->cookies.ops[index]->cookie == cookie ? conn->cookies.ops[index] : NULL;
-}
-
-void o2ib_cookie_retire(struct o2ib_conn *conn, struct o2ib_op *op)
-{
-	__clear_bit(COOKIE_INDEX(op->cookie), conn->cookies.used);
-	op->awaiting = false;
 }

@@ -6,6 +6,7 @@
 #include <rdma/ib_verbs.h>
 
 #include "sink.h"
+#include "lnd/engine/core/events.h"
 #include "lnd/engine/core/iface.h"
 #include "lnd/engine/core/sched.h"
 #include "lnd/engine/engine.h"
@@ -15,20 +16,20 @@
 
 #define O2IB_COOKIES_MAX	(2 * O2IB_DEPTH_MAX)
 
+/* A cookie is an index into the connection's table, under a serial number. */
+#define O2IB_COOKIE_INDEX_BITS		16
+#define O2IB_COOKIE_INDEX(cookie)	((u32)(cookie) & ((1U << O2IB_COOKIE_INDEX_BITS) - 1))
+
 struct o2ib_conn;
 struct o2ib_source;
 
 /* Where an operation's time goes. Only events and netlink rows depend on it. */
 struct o2ib_progress {
+	/* Its connection, first type, times and cause. The rest is filled in when it is traced. */
+	struct o2ib_rec_message rec;
 	u64 since_ns;			/* 0 while nobody is looking */
-	u64 spent_ns[O2IB_STAGE_COUNT];
-	u64 total_ns;
-	u32 conn;
-	u8 charged;			/* a bit for each stage that has some */
-	u8 type;			/* that it began as */
 	u8 stage;
 	u8 previous;
-	u8 cause;
 };
 
 /*
@@ -99,21 +100,40 @@ static inline void o2ib_call_done(struct o2ib_iface *iface, struct o2ib_token to
 /* Give the time up to @now to the present stage. */
 static __always_inline void o2ib_stage_charge(struct o2ib_progress *progress, u64 now)
 {
-	if (now && now < progress->since_ns)
+	u64 since = progress->since_ns;
+
+	if (now <= since)
 		return;
-	if (progress->since_ns && now > progress->since_ns) {
-		progress->charged |= BIT(progress->stage);
-		progress->spent_ns[progress->stage] += now - progress->since_ns;
-		progress->total_ns += now - progress->since_ns;
-	}
+	if (likely(since))
+		progress->rec.spent_ns[progress->stage] += now - since;
 	progress->since_ns = now;
+}
+
+static __always_inline bool o2ib_stages_are_timed(void)
+{
+	return trace_o2ib_msg_done_enabled() || trace_o2ib_msg_fail_enabled() ||
+	       trace_o2ib_msg_stage_enabled();
 }
 
 void o2ib_trace_stage(const struct o2ib_op *op);
 void o2ib_op_trace_timeout(struct o2ib_rec_timeout *rec, const struct o2ib_op *op);
 
 u64 o2ib_cookie_issue(struct o2ib_conn *conn, struct o2ib_op *op);
-struct o2ib_op *o2ib_cookie_find(struct o2ib_conn *conn, u64 cookie);
-void o2ib_cookie_retire(struct o2ib_conn *conn, struct o2ib_op *op);
+
+static __always_inline struct o2ib_op *o2ib_cookie_find(const struct o2ib_cookies *cookies,
+							u64 cookie)
+{
+	u32 index = O2IB_COOKIE_INDEX(cookie);
+
+	if (index >= O2IB_COOKIES_MAX || !test_bit(index, cookies->used))
+		return NULL;
+	return cookies->ops[index]->cookie == cookie ? cookies->ops[index] : NULL;
+}
+
+static inline void o2ib_cookie_retire(struct o2ib_cookies *cookies, struct o2ib_op *op)
+{
+	__clear_bit(O2IB_COOKIE_INDEX(op->cookie), cookies->used);
+	op->awaiting = false;
+}
 
 #endif

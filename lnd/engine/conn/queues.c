@@ -109,7 +109,7 @@ static int create_receives(struct o2ib_conn *conn)
 			return -ENOMEM;
 		hlist_add_head(&buf->node, &conn->rq.own);
 		conn->rq.count++;
-		o2ib_recv_init(rx, conn);
+		o2ib_recv_init(rx, conn->dev, conn);
 		err = o2ib_recv_post(conn, rx);
 	}
 	return err;

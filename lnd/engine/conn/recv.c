@@ -7,6 +7,7 @@
 #include "srq.h"
 #include "lnd/engine/mem/buffer.h"
 #include "lnd/engine/mem/device.h"
+#include "lnd/proto/decode.h"
 
 void o2ib_rq_init(struct o2ib_rq *rq)
 {
@@ -39,11 +40,8 @@ void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type,
 /* To the connection's own queue. */
 int o2ib_recv_post(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
-	struct ib_recv_wr wr;
-	struct ib_sge sge;
-
-	o2ib_recv_request(rx, conn->dev, &wr, &sge);
-	return ib_post_recv(conn->qp, &wr, NULL);
+	o2ib_dma_msg_to_device(conn->dev, &rx->buf.dma, O2IB_MSG_SIZE);
+	return ib_post_recv(conn->qp, &rx->wr, NULL);
 }
 
 /* Others need a shared receive, whatever has become of this connection. */
@@ -56,9 +54,8 @@ static __always_inline void drop(struct o2ib_conn *conn, struct o2ib_rx *rx)
 }
 
 /* A credit promises a receive, so it is counted only afterwards. @rx may then be another's. */
-static __always_inline void repost(struct o2ib_conn *conn, struct o2ib_rx *rx)
+static __always_inline void repost(struct o2ib_conn *conn, struct o2ib_rx *rx, u8 type)
 {
-	u8 type = rx->msg.type;
 	int err = 0;
 
 	lockdep_assert_held(&conn->lock);
@@ -72,21 +69,8 @@ static __always_inline void repost(struct o2ib_conn *conn, struct o2ib_rx *rx)
 		o2ib_credits_reposted(&conn->credits, type);
 }
 
-static __always_inline enum o2ib_fault check(struct o2ib_conn *conn, const struct o2ib_msg *msg)
-{
-	const struct o2ib_end *self = &conn->iface->self;
-
-	if (msg->src.nid != conn->remote.nid || msg->dst.nid != self->nid)
-		return O2IB_FAULT_NID;
-	if (msg->src.stamp != conn->remote.stamp || msg->dst.stamp != self->stamp)
-		return O2IB_FAULT_STAMP;
-	if (msg->type == O2IB_MSG_CONNREQ || msg->type == O2IB_MSG_CONNACK)
-		return O2IB_FAULT_TYPE;
-	return o2ib_credits_received(&conn->credits, msg->type, msg->credits);
-}
-
 /* The message that a @type answers; O2IB_MSG_NONE if it is no answer. */
-static u8 question_of(u8 type)
+static __always_inline u8 question_of(u8 type)
 {
 	switch (type) {
 	case O2IB_MSG_PUT_ACK:
@@ -101,19 +85,6 @@ static u8 question_of(u8 type)
 	}
 }
 
-static enum o2ib_fault match(struct o2ib_conn *conn, const struct o2ib_msg *msg,
-			     struct o2ib_op **found)
-{
-	struct o2ib_op *op = o2ib_cookie_find(conn, msg->cookie);
-
-	if (!op || op->type != question_of(msg->type))
-		return O2IB_FAULT_COOKIE;
-	if (op->sink.region && msg->status > (s32)op->buf.len)
-		return O2IB_FAULT_COUNT;
-	*found = op;
-	return O2IB_FAULT_NONE;
-}
-
 /* The sink's descriptor says how much of the payload it wants. */
 static void o2ib_put_map_job(struct o2ib_job *job)
 {
@@ -125,14 +96,14 @@ static void o2ib_put_map_job(struct o2ib_job *job)
 		o2ib_source_map(conn, op, &rx->msg.desc, rx->msg.desc.total);
 	mutex_lock(&conn->lock);
 	list_del_init(&op->node);
-	repost(conn, rx);
+	repost(conn, rx, O2IB_MSG_PUT_ACK);
 	o2ib_send(conn, op);
 	o2ib_conn_post_and_unlock(conn);
 	o2ib_conn_unpin(conn);
 }
 
 /* The mapping is a job, so that it holds up no completion. @rx is kept for that. */
-static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx *rx)
+static __always_inline void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx *rx)
 {
 	op->peer_cookie = rx->msg.sink_cookie;
 	if (!o2ib_conn_pin_usable(conn)) {
@@ -141,7 +112,7 @@ static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx
 	}
 	op->type = O2IB_MSG_PUT_DONE;
 	op->deadline = o2ib_timer_deadline(conn);
-	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
+	o2ib_stage_enter(conn, op, O2IB_STAGE_SEND_QUEUE);
 	list_add(&op->node, &conn->rq.mapping);
 	op->ack = rx;
 	op->job.run = o2ib_put_map_job;
@@ -149,7 +120,8 @@ static void put_acked(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx
 	o2ib_jobs_add(&conn->ready, &op->job);
 }
 
-static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_rx *rx)
+static __always_inline void answered(struct o2ib_conn *conn, struct o2ib_op *op,
+				     const struct o2ib_rx *rx, u8 type)
 {
 	const struct o2ib_msg *msg = &rx->msg;
 
@@ -157,7 +129,7 @@ static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2
 	if (msg->status < 0)
 		o2ib_op_fail(op, msg->status < -MAX_ERRNO ? -EPROTO : msg->status,
 			     O2IB_BLAME_PEER_ERROR);
-	else if (msg->type == O2IB_MSG_PUT_DONE && msg->status < op->buf.len)
+	else if (type == O2IB_MSG_PUT_DONE && msg->status < op->buf.len)
 		o2ib_op_fail(op, -EPROTO, O2IB_BLAME_PEER_ERROR);
 	else if (op->sink.region)
 		op->result.len = msg->status;
@@ -171,20 +143,11 @@ static void answered(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2
 static __always_inline void note_received(struct o2ib_conn *conn, u8 type, u32 payload,
 					  u64 since_ns)
 {
-	o2ib_conn_count(conn, O2IB_COUNT_RECEIVED, o2ib_starts_message(type));
-	o2ib_conn_count(conn, O2IB_COUNT_RECEIVED_BYTES, payload);
-	o2ib_trace_completion(conn, IB_WC_SUCCESS, 0, O2IB_OP_RECV, type, payload, since_ns);
-}
-
-static void take_answer(struct o2ib_conn *conn, struct o2ib_op *op, struct o2ib_rx *rx)
-{
-	o2ib_cookie_retire(conn, op);
-	if (rx->msg.type == O2IB_MSG_PUT_ACK)
-		put_acked(conn, op, rx);
-	else
-		answered(conn, op, rx);
-	note_received(conn, rx->msg.type, op->answered ? op->result.len : 0, op->posted_ns);
-	o2ib_op_settle(conn, op);
+	if (o2ib_starts_message(type))
+		o2ib_conn_count(conn, O2IB_COUNT_RECEIVED, 1);
+	if (payload)
+		o2ib_conn_count(conn, O2IB_COUNT_RECEIVED_BYTES, payload);
+	o2ib_trace_completion(conn, NULL, O2IB_OP_RECV, type, payload, since_ns);
 }
 
 /* The peer speaks after a while. Its silence counts from when its adapter had a question. */
@@ -219,39 +182,115 @@ static __always_inline void note_heard(struct o2ib_conn *conn, const struct o2ib
 	o2ib_iface_heard(conn->iface);
 }
 
-/* Act on @rx, under the lock. Returns true if it is for the user. */
-static __always_inline bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
+/* An answer that has been judged sound. */
+static __always_inline void take_answer(struct o2ib_conn *conn, struct o2ib_op *op,
+					struct o2ib_rx *rx, u8 type)
 {
-	struct o2ib_msg *msg = &rx->msg;
-	struct o2ib_op *op = NULL;
-	enum o2ib_fault fault;
+	note_heard(conn, op);
+	o2ib_cookie_retire(&conn->cookies, op);
+	if (type == O2IB_MSG_PUT_ACK) {
+		note_received(conn, type, 0, op->posted_ns);
+		put_acked(conn, op, rx);
+		return;
+	}
+	answered(conn, op, rx, type);
+	note_received(conn, type, op->result.len, op->posted_ns);
+	o2ib_op_settle(conn, op);
+	repost(conn, rx, type);
+}
 
-	fault = o2ib_decode(rx->buf.dma.bytes, rx->len, msg) ?: check(conn, msg);
-	if (!fault && question_of(msg->type))
-		fault = match(conn, msg, &op);
-	if (!fault && rx->killed && !(op && o2ib_sink_has_key(&op->sink, rx->killed_key)))
-		fault = O2IB_FAULT_KEY;
-	if (fault) {
-		note_received(conn, O2IB_MSG_NONE, 0, 0);
-		o2ib_refuse_message(conn, fault, msg->type, rx->len);
-		drop(conn, rx);
+static noinline bool refuse(struct o2ib_conn *conn, struct o2ib_rx *rx, enum o2ib_fault fault)
+{
+	note_received(conn, O2IB_MSG_NONE, 0, 0);
+	o2ib_refuse_message(conn, fault, rx->msg.type, rx->len);
+	drop(conn, rx);
+	return false;
+}
+
+/* Act on @rx, which was decoded with @fault. Returns true if it is for the user. */
+static __always_inline bool act(struct o2ib_conn *conn, struct o2ib_rx *rx, u8 type,
+				enum o2ib_fault fault)
+{
+	const struct o2ib_msg *msg = &rx->msg;
+
+	fault = fault ?: o2ib_credits_received(&conn->credits, type, msg->credits);
+	if (unlikely(fault))
+		return refuse(conn, rx, fault);
+
+	if (question_of(type)) {
+		struct o2ib_op *op = o2ib_cookie_find(&conn->cookies, msg->cookie);
+
+		if (!op || op->type != question_of(type))
+			return refuse(conn, rx, O2IB_FAULT_COOKIE);
+		if (type != O2IB_MSG_PUT_ACK && op->sink.region && msg->status > (s32)op->buf.len)
+			return refuse(conn, rx, O2IB_FAULT_COUNT);
+		if (rx->killed && !o2ib_sink_has_key(&op->sink, rx->killed_key))
+			return refuse(conn, rx, O2IB_FAULT_KEY);
+		take_answer(conn, op, rx, type);
 		return false;
 	}
-	note_heard(conn, op);
 
-	if (op)
-		take_answer(conn, op, rx);
-	else
-		note_received(conn, msg->type, msg->payload_len, 0);
-
+	if (unlikely(rx->killed))
+		return refuse(conn, rx, O2IB_FAULT_KEY);
+	note_heard(conn, NULL);
+	note_received(conn, type, type == O2IB_MSG_IMMEDIATE ? msg->payload_len : 0, 0);
+	if (type == O2IB_MSG_NOOP) {
+		repost(conn, rx, type);
+		return false;
+	}
 	/* A request cannot be answered on a connection that is closing. */
-	if (o2ib_is_request(msg->type))
-		return o2ib_conn_usable(conn);
-	if (msg->type == O2IB_MSG_IMMEDIATE)
-		return true;
-	if (msg->type != O2IB_MSG_PUT_ACK)
-		repost(conn, rx);
-	return false;
+	return type == O2IB_MSG_IMMEDIATE || o2ib_conn_usable(conn);
+}
+
+static enum o2ib_fault check_envelope(const struct o2ib_conn *conn, const struct o2ib_msg *msg)
+{
+	const struct o2ib_end *self = &conn->iface->self;
+
+	if (msg->src.nid != conn->remote.nid || msg->dst.nid != self->nid)
+		return O2IB_FAULT_NID;
+	if (msg->src.stamp != conn->remote.stamp || msg->dst.stamp != self->stamp)
+		return O2IB_FAULT_STAMP;
+	if (msg->type == O2IB_MSG_CONNREQ || msg->type == O2IB_MSG_CONNACK)
+		return O2IB_FAULT_TYPE;
+	return O2IB_FAULT_NONE;
+}
+
+static noinline bool take_any(struct o2ib_conn *conn, struct o2ib_rx *rx)
+{
+	enum o2ib_fault fault = o2ib_decode(rx->buf.dma.bytes, rx->len, &rx->msg) ?:
+				check_envelope(conn, &rx->msg);
+
+	return act(conn, rx, rx->msg.type, fault);
+}
+
+static __always_inline bool take_plain(struct o2ib_conn *conn, struct o2ib_rx *rx, u8 type)
+{
+	return act(conn, rx, type, o2ib_decode_plain(rx->buf.dma.bytes, type, &rx->msg));
+}
+
+/* Each usual type has a copy of the code, without the tests for the others. */
+static __always_inline bool take(struct o2ib_conn *conn, struct o2ib_rx *rx)
+{
+	u8 type = o2ib_plain_type(rx->buf.dma.bytes, rx->len, &conn->remote, &conn->iface->self);
+
+	if (type == O2IB_MSG_IMMEDIATE)
+		return take_plain(conn, rx, O2IB_MSG_IMMEDIATE);
+	switch (type) {
+	case O2IB_MSG_NOOP:
+		return take_plain(conn, rx, O2IB_MSG_NOOP);
+	case O2IB_MSG_PUT_REQ:
+		return take_plain(conn, rx, O2IB_MSG_PUT_REQ);
+	case O2IB_MSG_PUT_ACK:
+		return take_plain(conn, rx, O2IB_MSG_PUT_ACK);
+	case O2IB_MSG_PUT_DONE:
+		return take_plain(conn, rx, O2IB_MSG_PUT_DONE);
+	case O2IB_MSG_GET_REQ:
+		return take_plain(conn, rx, O2IB_MSG_GET_REQ);
+	case O2IB_MSG_GET_DONE:
+		return take_plain(conn, rx, O2IB_MSG_GET_DONE);
+	default:
+		return take_any(conn, rx);
+	}
 }
 
 /* What arrived before a disconnect has been reported to its sender as sent. */
@@ -259,7 +298,7 @@ static bool still_listening(const struct o2ib_conn *conn)
 {
 	enum o2ib_cause cause = o2ib_conn_cause(conn);
 
-	return cause != O2IB_CAUSE_BAD_MESSAGE && cause != O2IB_CAUSE_SHUTDOWN;
+	return likely(!cause) || (cause != O2IB_CAUSE_BAD_MESSAGE && cause != O2IB_CAUSE_SHUTDOWN);
 }
 
 static void given_back(struct o2ib_conn *conn)
@@ -303,15 +342,9 @@ static void o2ib_recv_arrival_job(struct o2ib_job *job)
 	o2ib_conn_put(conn);
 }
 
-static __always_inline void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
+static __always_inline void hand_up(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
 	lockdep_assert_held(&conn->lock);
-	if (!still_listening(conn)) {
-		drop(conn, rx);
-		return;
-	}
-	if (!take(conn, rx))
-		return;
 	if (atomic_inc_return(&conn->rq.held) == 1)
 		WRITE_ONCE(conn->rq.held_since, jiffies);
 	kref_get(&conn->ref);
@@ -320,8 +353,7 @@ static __always_inline void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx)
 
 static noinline void receive_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
 {
-	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_RECV,
-			      O2IB_MSG_NONE, 0, 0);
+	o2ib_trace_completion(conn, done, O2IB_OP_RECV, O2IB_MSG_NONE, 0, 0);
 	/* The peer sent more than a receive holds. */
 	if (done->status == IB_WC_LOC_LEN_ERR ||
 	    (done->status == IB_WC_LOC_QP_OP_ERR && conn->dev->quirks.oversize_is_op_error))
@@ -342,7 +374,10 @@ static void o2ib_recv_done(struct o2ib_conn *conn, struct o2ib_done *done)
 		receive_failed(conn, done);
 		drop(conn, rx);
 	} else if (likely(conn->open)) {
-		arrive(conn, rx);
+		if (!still_listening(conn))
+			drop(conn, rx);
+		else if (take(conn, rx))
+			hand_up(conn, rx);
 	} else if (conn->rq.early.count == conn->rq.count) {
 		/* Its credits are not counted yet, and others need the receives. */
 		o2ib_refuse_message(conn, O2IB_FAULT_OVERRUN, O2IB_MSG_NONE, rx->len);
@@ -371,8 +406,10 @@ static void o2ib_recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 	o2ib_pass_up(cq, wc, NULL);
 }
 
-void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn)
+void o2ib_recv_init(struct o2ib_rx *rx, const struct o2ib_dev *dev, struct o2ib_conn *conn)
 {
+	rx->sge = (struct ib_sge) { rx->buf.dma.addr, O2IB_MSG_SIZE, dev->pd->local_dma_lkey };
+	rx->wr = (struct ib_recv_wr) { .wr_cqe = &rx->done.cqe, .sg_list = &rx->sge, .num_sge = 1 };
 	o2ib_done_init(&rx->done, conn, o2ib_recv_done);
 	rx->done.cqe.done = o2ib_recv_completed;
 	rx->job.run = o2ib_recv_arrival_job;
@@ -382,8 +419,15 @@ void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn)
 /* Take, in order, what came before the connection was open. */
 void o2ib_recv_early(struct o2ib_conn *conn)
 {
-	while (conn->rq.early.count)
-		arrive(conn, container_of(o2ib_jobs_take(&conn->rq.early), struct o2ib_rx, job));
+	while (conn->rq.early.count) {
+		struct o2ib_job *job = o2ib_jobs_take(&conn->rq.early);
+		struct o2ib_rx *rx = container_of(job, struct o2ib_rx, job);
+
+		if (!still_listening(conn))
+			drop(conn, rx);
+		else if (take_any(conn, rx))
+			hand_up(conn, rx);
+	}
 }
 
 /* Returns NULL, having ended the connection, if there is no memory. */
@@ -430,7 +474,7 @@ static noinline void recv_request(struct o2ib_rx *rx, const struct o2ib_buf *buf
 
 	mutex_lock(&conn->lock);
 	usable = o2ib_conn_usable(conn);
-	repost(conn, rx);
+	repost(conn, rx, rx->msg.type);
 	if (usable)
 		o2ib_send_add(conn, op);
 	o2ib_conn_post_and_unlock(conn);
@@ -467,7 +511,7 @@ static __always_inline void recv_immediate(struct o2ib_rx *rx, const struct o2ib
 
 	/* Repost first, so that an answer from the user carries the credit. */
 	mutex_lock(&conn->lock);
-	repost(conn, rx);
+	repost(conn, rx, O2IB_MSG_IMMEDIATE);
 	o2ib_conn_post_and_unlock(conn);
 	o2ib_call_done(conn->iface, token, &result);
 }

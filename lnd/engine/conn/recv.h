@@ -14,6 +14,9 @@ struct o2ib_conn;
 
 struct o2ib_rx {
 	struct o2ib_msgbuf buf;
+	struct ib_recv_wr wr;
+	struct ib_sge sge;
+	const struct ib_recv_wr *refused;	/* for the post to write */
 	struct o2ib_done done;		/* a shared one has a connection only once it is filled */
 	struct o2ib_job job;		/* announces it; before that, in conn->rq.early */
 	u32 len;
@@ -42,23 +45,10 @@ struct o2ib_rq {
 };
 
 void o2ib_rq_init(struct o2ib_rq *rq);
-void o2ib_recv_init(struct o2ib_rx *rx, struct o2ib_conn *conn);
+void o2ib_recv_init(struct o2ib_rx *rx, const struct o2ib_dev *dev, struct o2ib_conn *conn);
 int o2ib_recv_post(struct o2ib_conn *conn, struct o2ib_rx *rx);
 void o2ib_recv_early(struct o2ib_conn *conn);
 void o2ib_trace_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
 void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
-
-/* Give @rx to the device, and fill in the request that the caller then posts. */
-static inline void o2ib_recv_request(struct o2ib_rx *rx, struct o2ib_dev *dev,
-				     struct ib_recv_wr *wr, struct ib_sge *sge)
-{
-	*sge = (struct ib_sge) {
-		.addr = rx->buf.dma.addr,
-		.length = O2IB_MSG_SIZE,
-		.lkey = dev->pd->local_dma_lkey,
-	};
-	*wr = (struct ib_recv_wr) { .wr_cqe = &rx->done.cqe, .sg_list = sge, .num_sge = 1 };
-	o2ib_dma_msg_to_device(dev, &rx->buf.dma, O2IB_MSG_SIZE);
-}
 
 #endif

@@ -8,6 +8,7 @@
 #include "lnd/engine/mem/buffer.h"
 #include "lnd/engine/mem/device.h"
 #include "lnd/params.h"
+#include "lnd/proto/encode.h"
 
 /* A SEND, and the REG_MR that may go before it. */
 #define MESSAGE_ENTRIES	2
@@ -21,7 +22,7 @@ void o2ib_sq_init(struct o2ib_sq *sq)
 		INIT_LIST_HEAD(&sq->waiting[i]);
 }
 
-static enum o2ib_queue queue_for(u8 type)
+static __always_inline enum o2ib_queue queue_for(u8 type)
 {
 	switch (type) {
 	case O2IB_MSG_IMMEDIATE:
@@ -48,14 +49,14 @@ void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 {
 	op->type = type;
 	op->deadline = o2ib_timer_deadline(conn);
-	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
+	o2ib_stage_enter(conn, op, O2IB_STAGE_SEND_QUEUE);
 	enqueue(conn, op);
 }
 
 /* Queue the LOCAL_INV for @op's key. */
 void o2ib_send_queue_invalidate(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	o2ib_stage_enter(op, O2IB_STAGE_INVALIDATE);
+	o2ib_stage_enter(conn, op, O2IB_STAGE_INVALIDATE);
 	list_add_tail(&op->node, &conn->sq.waiting[O2IB_QUEUE_INVALIDATE]);
 	WRITE_ONCE(conn->sq.backlog, true);
 }
@@ -97,31 +98,36 @@ static void settle_acked(struct o2ib_conn *conn, struct o2ib_op *op, u64 acked_n
 static void o2ib_send_done(struct o2ib_conn *conn, struct o2ib_done *done)
 {
 	struct o2ib_slot *slot = container_of(done, struct o2ib_slot, done);
-	bool large = max(slot->len, slot->payload) > O2IB_SMALL_FRAME;
+	struct o2ib_op *op;
 
-	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_SEND, slot->type,
-			      slot->payload, slot->posted_ns);
+	o2ib_trace_completion(conn, done, O2IB_OP_SEND, slot->type, slot->payload, slot->posted_ns);
 	if (done->status != IB_WC_SUCCESS) {
-		o2ib_conn_failed(conn, done, O2IB_OP_SEND, slot->type, slot->len);
+		o2ib_conn_failed(conn, done, O2IB_OP_SEND, slot->type, slot->sge.length);
 		return;
 	}
-	o2ib_dma_msg_to_cpu(conn->dev, &slot->buf.dma, slot->len);
-	o2ib_conn_count(conn, O2IB_COUNT_SENT, o2ib_starts_message(slot->type));
-	o2ib_conn_count(conn, O2IB_COUNT_SENT_BYTES, slot->payload);
-	o2ib_conn_count(conn, large ? O2IB_COUNT_ACKED_LARGE : O2IB_COUNT_ACKED_SMALL, 1);
+	o2ib_dma_msg_to_cpu(conn->dev, &slot->buf.dma, slot->sge.length);
+	if (slot->starts)
+		o2ib_conn_count(conn, O2IB_COUNT_SENT, 1);
+	if (slot->payload)
+		o2ib_conn_count(conn, O2IB_COUNT_SENT_BYTES, slot->payload);
+	if (slot->sge.length > O2IB_SMALL_FRAME || slot->payload > O2IB_SMALL_FRAME)
+		o2ib_conn_count(conn, O2IB_COUNT_ACKED_LARGE, 1);
+	else
+		o2ib_conn_count(conn, O2IB_COUNT_ACKED_SMALL, 1);
 	o2ib_timing_done(&conn->timing, &slot->times, slot->payload);
 
 	if (slot->settles_doubt)
 		WRITE_ONCE(conn->doubted, false);
 	conn->sq.room += slot->entries;
 	o2ib_credits_completed(&conn->credits, slot->type);
-	if (slot->op) {
-		slot->op->completions--;
-		slot->op->acked = slot->times.acked;
+	op = slot->op;
+	if (op) {
+		op->completions--;
+		op->acked = slot->times.acked;
 		if (slot->acked_ns)
-			settle_acked(conn, slot->op, slot->acked_ns);
+			settle_acked(conn, op, slot->acked_ns);
 		else
-			o2ib_op_settle(conn, slot->op);
+			o2ib_op_settle(conn, op);
 	}
 	__hlist_del(&slot->buf.node);
 	o2ib_msgpool_return(&conn->pool->sends, &slot->buf);
@@ -145,7 +151,7 @@ void o2ib_send_return_posted(struct o2ib_conn *conn)
 	struct o2ib_slot *slot;
 
 	hlist_for_each_entry_safe(slot, next, &conn->sq.posted, buf.node) {
-		o2ib_dma_msg_to_cpu(conn->dev, &slot->buf.dma, slot->len);
+		o2ib_dma_msg_to_cpu(conn->dev, &slot->buf.dma, slot->sge.length);
 		o2ib_msgpool_return(&conn->pool->sends, &slot->buf);
 	}
 }
@@ -167,6 +173,21 @@ static __always_inline bool take_slot(struct o2ib_conn *conn)
 	return true;
 }
 
+/* At its first use. It stays with its pool, and so on its device. */
+static noinline void init_slot(const struct o2ib_dev *dev, struct o2ib_slot *slot)
+{
+	o2ib_done_init(&slot->done, NULL, o2ib_send_done);
+	slot->done.cqe.done = o2ib_send_completed;
+	slot->sge.addr = slot->buf.dma.addr;
+	slot->sge.lkey = dev->pd->local_dma_lkey;
+	slot->wr = (struct ib_send_wr) {
+		.wr_cqe = &slot->done.cqe,
+		.send_flags = IB_SEND_SIGNALED,
+		.sg_list = &slot->sge,
+		.num_sge = 1,
+	};
+}
+
 /* Fill the slot that has been taken, whose buffer may already hold a payload. */
 static __always_inline struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struct o2ib_op *op,
 						   struct o2ib_msg *msg)
@@ -179,15 +200,17 @@ static __always_inline struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struc
 	msg->terms.version = conn->terms.version;
 	msg->src = conn->iface->self;
 	msg->dst = conn->remote;
-	slot->len = o2ib_encode(msg, slot->buf.dma.bytes);
+	slot->sge.length = o2ib_encode_inline(msg, slot->buf.dma.bytes);
 	if (READ_ONCE(o2ib_params.cksum))
-		o2ib_seal(slot->buf.dma.bytes, slot->len);
-	o2ib_dma_msg_to_device(conn->dev, &slot->buf.dma, slot->len);
+		o2ib_seal(slot->buf.dma.bytes, slot->sge.length);
+	o2ib_dma_msg_to_device(conn->dev, &slot->buf.dma, slot->sge.length);
 
-	o2ib_done_init(&slot->done, conn, o2ib_send_done);
-	slot->done.cqe.done = o2ib_send_completed;
+	if (unlikely(!slot->wr.wr_cqe))
+		init_slot(conn->dev, slot);
+	slot->done.conn = conn;
 	slot->op = op;
 	slot->type = msg->type;
+	slot->starts = o2ib_starts_message(msg->type);
 	slot->settles_doubt = READ_ONCE(conn->doubted);
 	/* The end of a bulk transfer is what its user waits for. */
 	slot->can_wait = queue_for(msg->type) != O2IB_QUEUE_RESULT || !op;
@@ -204,28 +227,17 @@ static __always_inline void post_message(struct o2ib_conn *conn, struct o2ib_op 
 					 struct o2ib_msg *msg, struct ib_send_wr *before)
 {
 	struct o2ib_slot *slot = fill_slot(conn, op, msg);
-	struct ib_sge sge = {
-		.addr = slot->buf.dma.addr,
-		.length = slot->len,
-		.lkey = conn->dev->pd->local_dma_lkey,
-	};
-	struct ib_send_wr send = {
-		.wr_cqe = &slot->done.cqe,
-		.opcode = IB_WR_SEND,
-		.send_flags = IB_SEND_SIGNALED,
-		.sg_list = &sge,
-		.num_sge = 1,
-	};
 	struct ib_send_wr **tail = &before;
 
 	for (slot->entries = 1; *tail; tail = &(*tail)->next)
 		slot->entries++;
-	*tail = &send;
+	*tail = &slot->wr;
 
 	/* The writes are whole when this arrives, so it can end their key too. */
-	if (op && op->source && (conn->features & O2IB_FEATURE_INVALIDATE)) {
-		send.opcode = IB_WR_SEND_WITH_INV;
-		send.ex.invalidate_rkey = op->source->key;
+	slot->wr.opcode = IB_WR_SEND;
+	if (before != &slot->wr && op->source && (conn->features & O2IB_FEATURE_INVALIDATE)) {
+		slot->wr.opcode = IB_WR_SEND_WITH_INV;
+		slot->wr.ex.invalidate_rkey = op->source->key;
 	}
 	if (op) {
 		if (!list_empty(&op->node))
@@ -235,7 +247,7 @@ static __always_inline void post_message(struct o2ib_conn *conn, struct o2ib_op 
 		op->posted = true;
 		op->posted_ns = slot->posted_ns;
 		op->completions++;
-		o2ib_stage_enter(op, O2IB_STAGE_WIRE);
+		o2ib_stage_enter(conn, op, O2IB_STAGE_WIRE);
 	}
 	conn->sq.last_sent = jiffies;
 	conn->sq.keepalive_due = false;
@@ -283,11 +295,11 @@ static void post_put_req(struct o2ib_conn *conn, struct o2ib_op *op)
 }
 
 /* A GET_REQ or PUT_ACK. Returns false if it must wait for a region. */
-static bool post_sink(struct o2ib_conn *conn, struct o2ib_op *op)
+static __always_inline bool post_sink(struct o2ib_conn *conn, struct o2ib_op *op, u8 type)
 {
-	struct o2ib_msg msg = { .type = op->type };
-	struct o2ib_exposure exposure;
-	int err = o2ib_sink_expose(conn, op, &exposure, &msg.desc);
+	struct o2ib_msg msg = { .type = type };
+	int err = o2ib_sink_expose(conn, op);
+	struct wire_frag frag;
 
 	if (err == -EAGAIN)
 		return false;
@@ -296,15 +308,27 @@ static bool post_sink(struct o2ib_conn *conn, struct o2ib_op *op)
 		return true;
 	}
 
-	if (op->type == O2IB_MSG_GET_REQ) {
+	frag = (struct wire_frag) { op->buf.len, op->sink.reg.mr->iova };
+	msg.desc = (struct o2ib_desc) { .key = op->sink.reg.key, .nfrags = 1, .frags = (u8 *)&frag };
+	if (type == O2IB_MSG_GET_REQ) {
 		msg.header = &op->header;
 		msg.cookie = o2ib_cookie_issue(conn, op);
 	} else {
 		msg.cookie = op->peer_cookie;
 		msg.sink_cookie = o2ib_cookie_issue(conn, op);
 	}
-	post_message(conn, op, &msg, &exposure.reg.wr);
+	post_message(conn, op, &msg, &op->sink.reg.wr);
 	return true;
+}
+
+static bool post_get_req(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	return post_sink(conn, op, O2IB_MSG_GET_REQ);
+}
+
+static bool post_put_ack(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	return post_sink(conn, op, O2IB_MSG_PUT_ACK);
 }
 
 /* The writes, then the message that says so. False if the queue is too full. */
@@ -343,7 +367,7 @@ static bool post_credited(struct o2ib_conn *conn)
 			post_put_req(conn, request);
 			return true;
 		}
-		if (post_sink(conn, request))
+		if (post_get_req(conn, request))
 			return true;
 	}
 	if (!small || !o2ib_credits_allow(&conn->credits, small->type))
@@ -408,14 +432,15 @@ static bool post_next(struct o2ib_conn *conn)
 	if (op)
 		return post_result(conn, op);
 	op = first_in(conn, O2IB_QUEUE_ACK);
-	return (op && post_sink(conn, op)) || post_credited(conn);
+	return (op && post_put_ack(conn, op)) || post_credited(conn);
 }
 
 static bool has_backlog(const struct o2ib_conn *conn)
 {
 	int i;
 
-	for (i = 0; i < O2IB_QUEUES; i++)
+	/* The last are those that wait for credits, and so most often. */
+	for (i = O2IB_QUEUES - 1; i >= 0; i--)
 		if (!list_empty(&conn->sq.waiting[i]))
 			return true;
 	return false;
@@ -425,10 +450,13 @@ static bool has_backlog(const struct o2ib_conn *conn)
 void o2ib_send_pump(struct o2ib_conn *conn, bool noop_due)
 {
 	lockdep_assert_held(&conn->lock);
-	while (conn->sq.backlog && o2ib_conn_usable(conn) && post_next(conn))
+	while (conn->sq.backlog) {
+		bool posted = o2ib_conn_usable(conn) && post_next(conn);
+
 		WRITE_ONCE(conn->sq.backlog, has_backlog(conn));
-	if (conn->sq.backlog)
-		WRITE_ONCE(conn->sq.backlog, has_backlog(conn));
+		if (!posted)
+			break;
+	}
 	if (wants_noop(conn) && o2ib_conn_usable(conn))
 		offer_noop(conn, noop_due);
 }
@@ -449,8 +477,9 @@ static __always_inline bool post_at_once(struct o2ib_conn *conn, struct o2ib_op 
 		post_put_req(conn, op);
 		return true;
 	case O2IB_MSG_GET_REQ:
+		return post_get_req(conn, op);
 	case O2IB_MSG_PUT_ACK:
-		return post_sink(conn, op);
+		return post_put_ack(conn, op);
 	default:
 		return post_result(conn, op);
 	}
@@ -459,7 +488,7 @@ static __always_inline bool post_at_once(struct o2ib_conn *conn, struct o2ib_op 
 /* Post or queue @op's message, whose type and deadline are set. */
 static __always_inline void send(struct o2ib_conn *conn, struct o2ib_op *op)
 {
-	o2ib_stage_enter(op, O2IB_STAGE_SEND_QUEUE);
+	o2ib_stage_enter(conn, op, O2IB_STAGE_SEND_QUEUE);
 	if (!post_at_once(conn, op))
 		enqueue(conn, op);
 }
@@ -470,10 +499,10 @@ void o2ib_send(struct o2ib_conn *conn, struct o2ib_op *op)
 }
 
 /* Make @op the connection's, which has been found usable under this hold of the lock. */
-void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
+static __always_inline void add(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	op->conn = conn;
-	op->progress.conn = conn->id;
+	op->progress.rec.conn.id = conn->id;
 	op->order = conn->sq.next_order++;
 	list_add_tail(&op->conn_node, &conn->ops);
 	if (unlikely(op->progress.stage == O2IB_STAGE_CONNECTION && !op->moved))
@@ -481,6 +510,11 @@ void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
 	else if (unlikely(time_before(op->deadline, conn->timer.at)))
 		o2ib_timer_by(conn, op->deadline);
 	send(conn, op);
+}
+
+void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op)
+{
+	add(conn, op);
 }
 
 /* Send a message on @conn, which has been open. False if it can take no more. */
@@ -502,7 +536,7 @@ bool o2ib_send_submit(struct o2ib_conn *conn, struct o2ib_op *op)
 		conn->now_ns = op->progress.since_ns;
 	usable = o2ib_conn_usable(conn);
 	if (usable)
-		o2ib_send_add(conn, op);
+		add(conn, op);
 	o2ib_conn_post_and_unlock(conn);
 
 	if (!usable)
@@ -524,7 +558,7 @@ static u8 shortage_for(const struct o2ib_conn *conn, u8 type)
 }
 
 /* Each operation is last when it joins and first before it leaves, so the ends will do. */
-static u8 label_queue(const struct o2ib_conn *conn, struct list_head *queue)
+static u8 label_queue(struct o2ib_conn *conn, struct list_head *queue)
 {
 	struct o2ib_op *first = list_first_entry(queue, struct o2ib_op, node);
 	u8 shortage = shortage_for(conn, first->type);
@@ -534,8 +568,8 @@ static u8 label_queue(const struct o2ib_conn *conn, struct list_head *queue)
 		stage = O2IB_STAGE_SEND_QUEUE;
 	else if (shortage == O2IB_SHORT_REGION)
 		stage = O2IB_STAGE_REGION;
-	o2ib_stage_enter(first, stage);
-	o2ib_stage_enter(list_last_entry(queue, struct o2ib_op, node), stage);
+	o2ib_stage_enter(conn, first, stage);
+	o2ib_stage_enter(conn, list_last_entry(queue, struct o2ib_op, node), stage);
 	return shortage;
 }
 

@@ -28,15 +28,17 @@ enum o2ib_queue {
 /* Holds one outgoing message from its post to its completion. */
 struct o2ib_slot {
 	struct o2ib_msgbuf buf;
+	struct ib_send_wr wr;
+	struct ib_sge sge;
 	struct o2ib_done done;
 	struct o2ib_op *op;		/* NULL for a NOOP */
 	u64 posted_ns;
 	u64 acked_ns;			/* 0 unless its handling may have been put off */
 	struct o2ib_send_times times;
 	u32 entries;			/* of the send queue, in its chain */
-	u32 len;
 	u32 payload;
 	u8 type;
+	bool starts;			/* a message of the user */
 	bool can_wait;			/* nothing is known to wait for its completion */
 	bool settles_doubt;		/* posted since the doubt arose */
 };

@@ -53,8 +53,7 @@ static void o2ib_reg_mr_failed(struct o2ib_conn *conn, struct o2ib_done *done)
 {
 	struct o2ib_op *op = container_of(done, struct o2ib_op, sink.registered);
 
-	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_REG_MR,
-			      O2IB_MSG_NONE, 0, 0);
+	o2ib_trace_completion(conn, done, O2IB_OP_REG_MR, O2IB_MSG_NONE, 0, 0);
 	if (done->status != IB_WC_WR_FLUSH_ERR && op->sink.region) {
 		o2ib_conn_count(conn, O2IB_COUNT_REGISTRATION_FAILURES, 1);
 		trace_and_log_fastreg(conn, op, NULL, (int)op->sink.pages.nents, done);
@@ -62,17 +61,15 @@ static void o2ib_reg_mr_failed(struct o2ib_conn *conn, struct o2ib_done *done)
 	o2ib_conn_failed(conn, done, O2IB_OP_REG_MR, O2IB_MSG_NONE, 0);
 }
 
-static int map_pages(struct o2ib_conn *conn, struct o2ib_op *op, const struct o2ib_buf *buf)
+static __always_inline int map_pages(struct o2ib_conn *conn, struct o2ib_op *op,
+				     const struct o2ib_buf *buf)
 {
-	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
-	struct sg_table pages;
-	int err;
+	struct sg_table *pages = &op->sink.pages;
+	int err = o2ib_buf_list(buf, conn->dev, pages, &op->scratch) ?:
+		  o2ib_dma_map(conn->dev, pages, buf->mapper, DMA_FROM_DEVICE);
 
-	err = o2ib_cursor_list(&cursor, buf->len, o2ib_buf_segment_max(buf, conn->dev), &pages,
-			       &op->scratch) ?:
-	      o2ib_dma_map(conn->dev, &pages, buf->mapper, DMA_FROM_DEVICE);
-	if (!err)
-		op->sink.pages = pages;
+	if (err)
+		pages->sgl = NULL;
 	return err;
 }
 
@@ -138,7 +135,7 @@ static bool plainly_fits(const struct o2ib_conn *conn, const struct o2ib_op *op)
 }
 
 /* A sink that fits no way is left as it is, to be refused when its region is filled. */
-static int make_fit(struct o2ib_conn *conn, struct o2ib_op *op)
+static noinline int make_fit(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	struct o2ib_region_limits limits = conn->dev->regions;
 	struct o2ib_shape shape = shape_of(conn, &op->sink);
@@ -168,14 +165,14 @@ void o2ib_sink_map(struct o2ib_conn *conn, struct o2ib_op *op)
 			     !(conn->features & O2IB_FEATURE_WHOLE_REPLIES);
 	if (sink->doubts_reply)
 		o2ib_canary_plant(&sink->canary, &op->buf);
-	op->scratch.home = &conn->pool->blocks;
+	o2ib_scratch_begin(&op->scratch, &conn->pool->blocks);
 	sink->error = map_pages(conn, op, &op->buf);
 	if (!sink->error && !plainly_fits(conn, op))
 		sink->error = make_fit(conn, op);
 	memalloc_noio_restore(noio);
 }
 
-static void trace_and_log_unwritten(const struct o2ib_conn *conn, u32 len)
+static noinline void trace_and_log_unwritten(const struct o2ib_conn *conn, u32 len)
 {
 	o2ib_trace_bad_message(conn, O2IB_FAULT_UNWRITTEN, O2IB_MSG_GET_DONE, len);
 	pr_warn_ratelimited("%s: a GET failed: %s claims a short reply of %u bytes, which stock ko2iblnd does not write; ask for the exact length, or replace its driver\n",
@@ -205,7 +202,18 @@ void o2ib_sink_unmap(struct o2ib_conn *conn, struct o2ib_op *op)
 		trace_and_log_unwritten(conn, written);
 		o2ib_op_fail(op, -EIO, O2IB_BLAME_NOBODY);
 	}
-	*sink = (struct o2ib_sink) {};
+	sink->doubts_reply = false;
+	sink->for_gaps = NULL;
+	sink->region = NULL;
+	sink->bounce = NULL;
+}
+
+static noinline void note_unfilled(struct o2ib_conn *conn, struct o2ib_op *op, int mapped)
+{
+	struct o2ib_shape shape = shape_of(conn, &op->sink);
+
+	o2ib_conn_count(conn, O2IB_COUNT_REGISTRATION_FAILURES, 1);
+	trace_and_log_fastreg(conn, op, &shape, mapped, NULL);
 }
 
 /* A short count is no error to the core: it stops at a gap, or when full. */
@@ -214,16 +222,13 @@ static int fill_region(struct o2ib_conn *conn, struct o2ib_op *op)
 	struct sg_table *pages = &op->sink.pages;
 	struct ib_mr *mr = op->sink.region->mr;
 	unsigned int noio = memalloc_noio_save();
-	struct o2ib_shape shape;
 	int mapped;
 
 	mapped = ib_map_mr_sg(mr, pages->sgl, (int)pages->nents, NULL, conn->dev->regions.page_size);
 	memalloc_noio_restore(noio);
 	if (mapped == pages->nents && mr->length == op->buf.len)
 		return 0;
-	shape = shape_of(conn, &op->sink);
-	o2ib_conn_count(conn, O2IB_COUNT_REGISTRATION_FAILURES, 1);
-	trace_and_log_fastreg(conn, op, &shape, mapped, NULL);
+	note_unfilled(conn, op, mapped);
 	return -EINVAL;
 }
 
@@ -236,15 +241,12 @@ static void return_region(struct o2ib_conn *conn, struct o2ib_sink *sink)
 /**
  * o2ib_sink_expose() - register an operation's mapped buffer, for the peer to write
  * @conn: the connection
- * @op: the operation
- * @exposure: filled with a REG_MR, which the caller must post
- * @desc: filled with what to tell the peer
+ * @op: the operation, whose @sink.reg the caller must then post
  *
  * Return: 0; -EAGAIN if the pool is empty, and the connection will be pumped
  * when it is not; or the error with which @op should fail.
  */
-int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
-		     struct o2ib_exposure *exposure, struct o2ib_desc *desc)
+int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op)
 {
 	struct o2ib_sink *sink = &op->sink;
 	struct ib_mr *mr;
@@ -267,15 +269,11 @@ int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
 	mr->iova = lower_32_bits(mr->iova);
 
 	o2ib_done_init(&sink->registered, conn, o2ib_reg_mr_failed);
-	exposure->reg = (struct ib_reg_wr) {
-		.wr.wr_cqe = &sink->registered.cqe,
-		.wr.opcode = IB_WR_REG_MR,
-		.mr = mr,
-		.key = mr->rkey,
-		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
-	};
-	o2ib_frag_put(exposure->frag, (struct o2ib_frag) { mr->iova, op->buf.len });
-	*desc = (struct o2ib_desc) { .key = mr->rkey, .nfrags = 1, .frags = exposure->frag };
+	sink->reg.wr.wr_cqe = &sink->registered.cqe;
+	sink->reg.wr.opcode = IB_WR_REG_MR;
+	sink->reg.mr = mr;
+	sink->reg.key = mr->rkey;
+	sink->reg.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
 	return 0;
 }
 
@@ -290,8 +288,7 @@ static void o2ib_local_inv_done(struct o2ib_conn *conn, struct o2ib_done *done)
 {
 	struct o2ib_op *op = container_of(done, struct o2ib_op, sink.invalidated);
 
-	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_LOCAL_INV,
-			      O2IB_MSG_NONE, 0, op->posted_ns);
+	o2ib_trace_completion(conn, done, O2IB_OP_LOCAL_INV, O2IB_MSG_NONE, 0, op->posted_ns);
 	if (done->status != IB_WC_SUCCESS) {
 		o2ib_conn_failed(conn, done, O2IB_OP_LOCAL_INV, O2IB_MSG_NONE, 0);
 		return;

@@ -22,14 +22,9 @@ struct o2ib_sink {
 	struct o2ib_region *region;	/* while the key may be live */
 	struct o2ib_bounce *bounce;	/* exposed in place of the user's buffer */
 	struct o2ib_canary canary;
+	struct ib_reg_wr reg;
 	struct o2ib_done registered;
 	struct o2ib_done invalidated;
-};
-
-/* Needed only until the message that carries the descriptor is posted. */
-struct o2ib_exposure {
-	struct ib_reg_wr reg;
-	u8 frag[O2IB_FRAG_SIZE];
 };
 
 static inline bool o2ib_sink_has_key(const struct o2ib_sink *sink, u32 key)
@@ -42,8 +37,7 @@ void o2ib_sink_map(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_sink_unmap(struct o2ib_conn *conn, struct o2ib_op *op);
 
 /* These need the connection's lock. */
-int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op,
-		     struct o2ib_exposure *exposure, struct o2ib_desc *desc);
+int o2ib_sink_expose(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_sink_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_sink_release(struct o2ib_conn *conn, struct o2ib_op *op, enum o2ib_counter how);
 

@@ -167,8 +167,8 @@ static bool build(struct builder *at, struct sg_table *pages, struct o2ib_cutter
 	return !cutter->run.len && !cutter->runs.left;
 }
 
-static int make_writes(struct o2ib_conn *conn, struct o2ib_source *source,
-		       struct sg_table *pages, struct o2ib_runs runs)
+static noinline int make_writes(struct o2ib_conn *conn, struct o2ib_source *source,
+				struct sg_table *pages, struct o2ib_runs runs)
 {
 	struct o2ib_cutter cutter = { .runs = runs, .sge = conn->queues.sge };
 	u32 writes = o2ib_writes_for(pages->nents, source->count, cutter.sge);
@@ -193,20 +193,46 @@ static int make_writes(struct o2ib_conn *conn, struct o2ib_source *source,
 	return 0;
 }
 
+/* For a source that is one segment, and a sink that is one fragment. */
+static int make_write(struct o2ib_conn *conn, struct o2ib_source *source,
+		      const struct scatterlist *sg, const struct o2ib_desc *sink)
+{
+	struct direct_state *state;
+	struct ib_sge *sge;
+
+	state = o2ib_scratch_take(source->scratch, struct_size(state, writes, 1) + sizeof(*sge));
+	if (!state)
+		return -ENOMEM;
+	sge = (struct ib_sge *)&state->writes[1];
+	*sge = (struct ib_sge) { sg_dma_address(sg), sg_dma_len(sg), conn->dev->pd->local_dma_lkey };
+	state->writes[0] = (struct ib_rdma_wr) {
+		.wr.opcode = IB_WR_RDMA_WRITE,
+		.wr.sg_list = sge,
+		.wr.num_sge = 1,
+		.remote_addr = o2ib_frag_get(sink, 0).addr,
+		.rkey = source->key,
+	};
+	source->chains[0].first = &state->writes[0].wr;
+	source->chains[0].entries = 1;
+	source->state = state;
+	return 0;
+}
+
 static int o2ib_direct_map(struct o2ib_conn *conn, struct o2ib_source *source,
 			   const struct o2ib_buf *buf, struct o2ib_runs runs)
 {
-	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
 	struct sg_table pages;
 	struct direct_state *state;
 	int err;
 
-	err = o2ib_cursor_list(&cursor, buf->len, o2ib_buf_segment_max(buf, conn->dev), &pages,
-			       source->scratch) ?:
+	err = o2ib_buf_list(buf, conn->dev, &pages, source->scratch) ?:
 	      o2ib_dma_map(conn->dev, &pages, buf->mapper, DMA_TO_DEVICE);
 	if (err)
 		return err;
-	err = make_writes(conn, source, &pages, runs);
+	if (runs.desc->nfrags == 1 && sg_dma_len(pages.sgl) == buf->len)
+		err = make_write(conn, source, pages.sgl, runs.desc);
+	else
+		err = make_writes(conn, source, &pages, runs);
 	if (err) {
 		o2ib_dma_unmap(conn->dev, &pages, buf->mapper, DMA_TO_DEVICE);
 		return err;
@@ -244,8 +270,7 @@ static u32 bytes_being_written(struct o2ib_conn *conn)
 
 static void write_failed(struct o2ib_conn *conn, const struct o2ib_done *done)
 {
-	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_WRITE,
-			      O2IB_MSG_NONE, 0, 0);
+	o2ib_trace_completion(conn, done, O2IB_OP_WRITE, O2IB_MSG_NONE, 0, 0);
 	o2ib_conn_failed(conn, done, O2IB_OP_WRITE, O2IB_MSG_NONE,
 			 done->status == IB_WC_WR_FLUSH_ERR ? 0 : bytes_being_written(conn));
 }
@@ -282,7 +307,7 @@ static void o2ib_write_run_done(struct o2ib_conn *conn, struct o2ib_done *done)
 		write_failed(conn, done);
 		return;
 	}
-	o2ib_trace_completion(conn, done->status, 0, O2IB_OP_WRITE, O2IB_MSG_NONE, 0, 0);
+	o2ib_trace_completion(conn, done, O2IB_OP_WRITE, O2IB_MSG_NONE, 0, 0);
 	conn->sq.room += container_of(done, struct o2ib_chain, done)->entries;
 }
 
@@ -302,20 +327,26 @@ static int map_with(struct o2ib_conn *conn, struct o2ib_source *source,
 	return source->writer->map(conn, source, buf, runs);
 }
 
+static noinline u32 count_runs(struct o2ib_runs runs)
+{
+	struct o2ib_frag run;
+	u32 count = 0;
+
+	while (o2ib_next_run(&runs, &run))
+		count++;
+	return count;
+}
+
 static int map_source(struct o2ib_conn *conn, struct o2ib_op *op,
 		      const struct o2ib_desc *sink, u32 len)
 {
 	struct o2ib_runs runs = { .desc = sink, .left = len };
-	struct o2ib_runs ahead = runs;
+	u32 count = sink->nfrags == 1 ? 1 : count_runs(runs);
 	struct o2ib_buf buf = op->buf;
 	struct o2ib_source *source;
-	struct o2ib_frag run;
-	u32 count = 0;
 	int err;
 
-	while (o2ib_next_run(&ahead, &run))
-		count++;
-	op->scratch.home = &conn->pool->blocks;
+	o2ib_scratch_begin(&op->scratch, &conn->pool->blocks);
 	source = o2ib_scratch_take(&op->scratch, struct_size(source, chains, count));
 	if (!source)
 		return -ENOMEM;

@@ -41,13 +41,10 @@ static void o2ib_srq_buffer_ready(struct o2ib_pool_waiter *waiter)
 static __always_inline bool post(struct o2ib_srq *srq, struct o2ib_rx *rx)
 {
 	u32 posted = atomic_fetch_inc(&srq->posted);
-	const struct ib_recv_wr *bad;
-	struct ib_recv_wr wr;
-	struct ib_sge sge;
 
 	if (o2ib_share_keeps(&srq->share, posted)) {
-		o2ib_recv_request(rx, srq->pool->dev, &wr, &sge);
-		if (likely(!ib_post_srq_recv(srq->ib, &wr, &bad)))
+		o2ib_dma_msg_to_device(srq->pool->dev, &rx->buf.dma, O2IB_MSG_SIZE);
+		if (likely(!ib_post_srq_recv(srq->ib, &rx->wr, &rx->refused)))
 			return true;
 		o2ib_dma_msg_to_cpu(srq->pool->dev, &rx->buf.dma, O2IB_MSG_SIZE);
 		tend_in(srq, RETRY);
@@ -76,7 +73,7 @@ static bool add_receive(struct o2ib_srq *srq)
 	if (buf) {
 		struct o2ib_rx *rx = container_of(buf, struct o2ib_rx, buf);
 
-		o2ib_recv_init(rx, NULL);
+		o2ib_recv_init(rx, srq->pool->dev, NULL);
 		hlist_add_head(&buf->node, &srq->receives);
 		srq->share.owned++;
 		added = post(srq, rx);

@@ -107,7 +107,7 @@ static void abort_op(struct o2ib_conn *conn, struct o2ib_op *op)
 	bool gone = conn->timer.probe_unanswered && conn->first_status == IB_WC_RETRY_EXC_ERR &&
 		    dropped == O2IB_BLAME_PEER_DROPPED;
 
-	op->progress.cause = cause;
+	op->progress.rec.cause = cause;
 	if (!list_empty(&op->node))
 		o2ib_op_fail(op, -ECONNABORTED, dropped);
 	else if (op->completions)

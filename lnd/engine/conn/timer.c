@@ -74,7 +74,8 @@ void o2ib_timer_handshake(struct o2ib_conn *conn)
 void o2ib_timer_flushed(struct o2ib_conn *conn)
 {
 	set_at(conn, jiffies + FLUSH_GRACE);
-	WRITE_ONCE(conn->flushed, true);
+	conn->flushed = true;
+	WRITE_ONCE(conn->working, false);
 }
 
 void o2ib_timer_now(struct o2ib_conn *conn)
@@ -170,7 +171,7 @@ static void expire_moved(struct o2ib_conn *conn, unsigned long now)
 		}
 		o2ib_conn_count(conn, O2IB_COUNT_TIMEOUTS, 1);
 		trace_timeout(conn, op);
-		op->progress.cause = cause;
+		op->progress.rec.cause = cause;
 		o2ib_op_fail(op, -ETIMEDOUT, o2ib_blame_undelivered(conn->iface, cause, op->born));
 		list_del_init(&op->node);
 		o2ib_op_settle(conn, op);
@@ -179,8 +180,7 @@ static void expire_moved(struct o2ib_conn *conn, unsigned long now)
 
 static void o2ib_probe_done(struct o2ib_conn *conn, struct o2ib_done *done)
 {
-	o2ib_trace_completion(conn, done->status, done->vendor_err, O2IB_OP_WRITE, O2IB_MSG_NONE,
-			      0, 0);
+	o2ib_trace_completion(conn, done, O2IB_OP_WRITE, O2IB_MSG_NONE, 0, 0);
 	if (done->status != IB_WC_SUCCESS) {
 		o2ib_conn_failed(conn, done, O2IB_OP_WRITE, O2IB_MSG_NONE, 0);
 		return;

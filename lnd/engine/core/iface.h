@@ -23,9 +23,10 @@ struct o2ib_flow {
 	unsigned long bytes;
 };
 
+/* Each bucket ends at four times the last. They go on past those that are reported, to any time. */
 struct o2ib_histogram {
 	unsigned long sum_ns;
-	unsigned long buckets[O2IB_LATENCY_BUCKETS];
+	unsigned long buckets[(64 - O2IB_LATENCY_FIRST_BITS) / 2 + 1];
 };
 
 /* An interface's counters are per CPU; a peer or a connection has a tally. */
@@ -116,12 +117,17 @@ static inline void o2ib_count(const struct o2ib_iface *iface, struct o2ib_tally 
 		atomic_long_add((long)n, &tally->values[counter]);
 }
 
-static __always_inline void o2ib_count_latency(struct o2ib_histogram __percpu *histogram, u64 ns)
+/* No time is no sample. Returns @ns. */
+static __always_inline u64 o2ib_count_latency(struct o2ib_histogram __percpu *histogram, u64 ns)
 {
-	u32 bucket = (fls64((ns - 1) >> O2IB_LATENCY_FIRST_BITS) + 1) / 2;
+	BUILD_BUG_ON(O2IB_LATENCY_FIRST_BITS % 2 || BITS_PER_LONG < 64);
+	if (ns) {
+		unsigned long bit = __fls((ns - 1) | BIT(O2IB_LATENCY_FIRST_BITS - 1));
 
-	this_cpu_add(histogram->sum_ns, ns);
-	this_cpu_inc(histogram->buckets[min_t(u32, bucket, O2IB_LATENCY_BUCKETS - 1)]);
+		this_cpu_add(histogram->sum_ns, ns);
+		this_cpu_inc(histogram->buckets[bit / 2 - (O2IB_LATENCY_FIRST_BITS / 2 - 1)]);
+	}
+	return ns;
 }
 
 static inline void o2ib_tally_read(const struct o2ib_tally *tally, u64 *sums)
@@ -143,7 +149,7 @@ static inline void o2ib_tally_merge(struct o2ib_tally *to, const struct o2ib_tal
 /* Every CPU reads this line for every message, so it is seldom written. */
 static inline void o2ib_iface_heard(struct o2ib_iface *iface)
 {
-	if (time_after(jiffies, READ_ONCE(iface->last_heard) + HZ))
+	if (jiffies - READ_ONCE(iface->last_heard) > HZ)
 		WRITE_ONCE(iface->last_heard, jiffies);
 }
 

@@ -9,6 +9,12 @@
 #define THREADS_LOW	2U
 #define THREADS_HIGH	4U
 
+/*
+ * Above the threads that it wakes, so that it ends a batch of upcalls before the first
+ * of them runs. It is little enough to leave those a quarter of a CPU that they share.
+ */
+#define THREAD_NICE	(-5)
+
 /* A job waits for one or two of these behind an upcall that has blocked. */
 #define WATCH_PERIOD	DIV_ROUND_UP(HZ, 100)
 
@@ -121,7 +127,7 @@ static void leave_idle(struct o2ib_sched *sched, struct o2ib_thread *thread)
 	sched->looking++;
 }
 
-static bool wake_thread(struct o2ib_sched *sched)
+static __always_inline bool wake_thread(struct o2ib_sched *sched)
 {
 	struct o2ib_thread *thread;
 
@@ -350,6 +356,7 @@ static int add_thread(struct o2ib_sched *sched)
 	thread->task = task;
 	/* If none of these is online, it runs on any CPU. */
 	set_cpus_allowed_ptr(task, sched->cpus);
+	set_user_nice(task, THREAD_NICE);
 	sched->nthreads++;
 
 	spin_lock_bh(&sched->lock);

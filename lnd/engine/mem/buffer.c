@@ -122,6 +122,16 @@ int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, u32 segment_max, struc
 	return 0;
 }
 
+/* Another device's pages are left as they are given. */
+int o2ib_buf_list_pieces(const struct o2ib_buf *buf, const struct o2ib_dev *dev,
+			 struct sg_table *table, struct o2ib_scratch *scratch)
+{
+	struct o2ib_cursor cursor = o2ib_cursor_at(buf);
+
+	return o2ib_cursor_list(&cursor, buf->len, o2ib_buf_is_host(buf) ? dev->segment_max : 0,
+				table, scratch);
+}
+
 /* The part of @sink, within its first @len bytes, that page @index stands for. */
 static struct o2ib_buf part_of(const struct o2ib_buf *sink, u32 index, u32 len)
 {
@@ -188,6 +198,7 @@ void o2ib_canary_plant(struct o2ib_canary *canary, const struct o2ib_buf *sink)
 {
 	struct o2ib_buf head = head_of(sink);
 
+	canary->planted = false;
 	if (!o2ib_buf_is_host(sink) || o2ib_buf_read(&head, canary->saved))
 		return;
 	canary->value = get_random_u64();

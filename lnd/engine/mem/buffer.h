@@ -33,17 +33,13 @@ static inline bool o2ib_buf_fits_message(const struct o2ib_buf *buf)
 	return !buf->len || (buf->len <= O2IB_IMMEDIATE_MAX && o2ib_buf_is_host(buf));
 }
 
-/* Another device's pages are left as they are given. */
-static inline u32 o2ib_buf_segment_max(const struct o2ib_buf *buf, const struct o2ib_dev *dev)
-{
-	return buf->nvec > 1 && o2ib_buf_is_host(buf) ? dev->segment_max : 0;
-}
-
 /* Each returns -EFAULT if the page list ends too soon. */
 int o2ib_buf_gather(const struct o2ib_buf *buf, void *to);
 int o2ib_buf_scatter(const struct o2ib_buf *buf, const void *from);
 int o2ib_cursor_list(struct o2ib_cursor *cursor, u32 len, u32 segment_max, struct sg_table *table,
 		     struct o2ib_scratch *scratch);
+int o2ib_buf_list_pieces(const struct o2ib_buf *buf, const struct o2ib_dev *dev,
+			 struct sg_table *table, struct o2ib_scratch *scratch);
 
 /* Most small buffers lie in their first piece. */
 static inline bool o2ib_buf_is_one_piece(const struct o2ib_buf *buf)
@@ -64,6 +60,24 @@ static __always_inline int o2ib_buf_write(const struct o2ib_buf *buf, const void
 	if (!o2ib_buf_is_one_piece(buf))
 		return o2ib_buf_scatter(buf, from);
 	memcpy_to_page(buf->vec->bv_page, buf->vec->bv_offset + buf->offset, from, buf->len);
+	return 0;
+}
+
+/* List all of @buf, which is not empty, for @dev. */
+static __always_inline int o2ib_buf_list(const struct o2ib_buf *buf, const struct o2ib_dev *dev,
+					 struct sg_table *table, struct o2ib_scratch *scratch)
+{
+	struct scatterlist *sg;
+
+	if (!o2ib_buf_is_one_piece(buf))
+		return o2ib_buf_list_pieces(buf, dev, table, scratch);
+	sg = o2ib_scratch_take(scratch, sizeof(*sg));
+	if (!sg)
+		return -ENOMEM;
+	*sg = (struct scatterlist) {};
+	sg_set_page(sg, buf->vec->bv_page, buf->len, buf->vec->bv_offset + buf->offset);
+	sg_mark_end(sg);
+	*table = (struct sg_table) { .sgl = sg, .nents = 1, .orig_nents = 1 };
 	return 0;
 }
 

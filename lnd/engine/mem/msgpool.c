@@ -38,17 +38,12 @@ static u32 floor_of(const struct o2ib_msgpool *pool)
 	return min(pool->demand, pool->reserve);
 }
 
-static bool runs_low(const struct o2ib_msgpool *pool)
-{
-	return pool->size < pool->demand && 8 * pool->in_use > 7 * pool->size;
-}
-
 static u32 shortfall(const struct o2ib_msgpool *pool)
 {
 	lockdep_assert_held(&pool->buffers_lock);
 	if (pool->size < floor_of(pool))
 		return floor_of(pool) - pool->size;
-	if (runs_low(pool))
+	if (o2ib_msgpool_runs_low(pool))
 		return min(max(pool->size / 4, GROW_MIN), pool->demand - pool->size);
 	/* Some may be posted for connections that have gone. */
 	return hlist_empty(&pool->free) && !list_empty(&pool->waiters);
@@ -69,7 +64,7 @@ static void shrink_later(struct o2ib_msgpool *pool)
 }
 
 /* One buffer is for one waiter. */
-static void wake_waiter(struct o2ib_msgpool *pool)
+void o2ib_msgpool_wake(struct o2ib_msgpool *pool)
 {
 	struct o2ib_pool_waiter *waiter;
 
@@ -90,7 +85,7 @@ static bool add_buffer(struct o2ib_msgpool *pool, size_t head_size)
 	spin_lock(&pool->buffers_lock);
 	hlist_add_head(&buf->node, &pool->free);
 	pool->size++;
-	wake_waiter(pool);
+	o2ib_msgpool_wake(pool);
 	spin_unlock(&pool->buffers_lock);
 	return true;
 }
@@ -126,22 +121,13 @@ static void o2ib_msgpool_grow_work(struct work_struct *work)
 	spin_unlock(&pool->buffers_lock);
 }
 
-static struct o2ib_msgbuf *first_free(struct o2ib_msgpool *pool)
-{
-	struct o2ib_msgbuf *buf = hlist_entry_safe(pool->free.first, struct o2ib_msgbuf, node);
-
-	if (buf)
-		__hlist_del(&buf->node);
-	return buf;
-}
-
 static bool drop_one(struct o2ib_msgpool *pool, u32 needed)
 {
 	struct o2ib_msgbuf *buf = NULL;
 
 	spin_lock(&pool->buffers_lock);
 	if (pool->size > max(needed, floor_of(pool)))
-		buf = first_free(pool);
+		buf = o2ib_msgpool_pop(pool);
 	pool->size -= !!buf;
 	spin_unlock(&pool->buffers_lock);
 	if (!buf)
@@ -232,40 +218,14 @@ void o2ib_msgpool_forget(struct o2ib_msgpool *pool, u32 count)
 	spin_unlock(&pool->buffers_lock);
 }
 
-static noinline void wait_for_buffer(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter)
+/* Under the pool's lock, for a taker that found it low; with the @waiter if it was empty. */
+void o2ib_msgpool_ran_low(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter)
 {
-	if (list_empty(&waiter->node)) {
+	if (waiter && list_empty(&waiter->node)) {
 		list_add_tail(&waiter->node, &pool->waiters);
 		atomic_long_inc(&pool->history->waits);
 	}
 	grow_if_short(pool);
-}
-
-/* If the pool is empty, @waiter is told when to try again. */
-struct o2ib_msgbuf *o2ib_msgpool_take(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter)
-{
-	struct o2ib_msgbuf *buf;
-
-	spin_lock(&pool->buffers_lock);
-	buf = first_free(pool);
-	if (!buf)
-		wait_for_buffer(pool, waiter);
-	else if (++pool->in_use > pool->peak)
-		pool->peak = pool->in_use;
-	if (unlikely(runs_low(pool)))
-		grow_if_short(pool);
-	spin_unlock(&pool->buffers_lock);
-	return buf;
-}
-
-void o2ib_msgpool_return(struct o2ib_msgpool *pool, struct o2ib_msgbuf *buf)
-{
-	spin_lock(&pool->buffers_lock);
-	hlist_add_head(&buf->node, &pool->free);
-	pool->in_use--;
-	if (unlikely(!list_empty(&pool->waiters)))
-		wake_waiter(pool);
-	spin_unlock(&pool->buffers_lock);
 }
 
 /* One that was taken will not come back. Its taker unmaps and frees it. */
@@ -282,7 +242,7 @@ void o2ib_msgpool_disown(struct o2ib_msgpool *pool)
 void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool)
 {
 	spin_lock(&pool->buffers_lock);
-	wake_waiter(pool);
+	o2ib_msgpool_wake(pool);
 	grow_if_short(pool);
 	spin_unlock(&pool->buffers_lock);
 }
@@ -295,7 +255,7 @@ bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_pool_waite
 	spin_lock(&pool->buffers_lock);
 	waited = !list_empty(&waiter->node);
 	list_del_init(&waiter->node);
-	wake_waiter(pool);
+	o2ib_msgpool_wake(pool);
 	spin_unlock(&pool->buffers_lock);
 	return waited;
 }

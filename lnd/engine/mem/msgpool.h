@@ -54,10 +54,52 @@ void o2ib_msgpool_reserve(struct o2ib_msgpool *pool, int change);
 int o2ib_msgpool_expect(struct o2ib_msgpool *pool, u32 count, size_t head_size);
 void o2ib_msgpool_forget(struct o2ib_msgpool *pool, u32 count);
 
-struct o2ib_msgbuf *o2ib_msgpool_take(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter);
-void o2ib_msgpool_return(struct o2ib_msgpool *pool, struct o2ib_msgbuf *buf);
 void o2ib_msgpool_disown(struct o2ib_msgpool *pool);
 void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool);
 bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter);
+
+/* These four need the pool's lock. */
+void o2ib_msgpool_ran_low(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter);
+void o2ib_msgpool_wake(struct o2ib_msgpool *pool);
+
+static inline bool o2ib_msgpool_runs_low(const struct o2ib_msgpool *pool)
+{
+	return pool->size < pool->demand && 8 * pool->in_use > 7 * pool->size;
+}
+
+static inline struct o2ib_msgbuf *o2ib_msgpool_pop(struct o2ib_msgpool *pool)
+{
+	struct o2ib_msgbuf *buf = hlist_entry_safe(pool->free.first, struct o2ib_msgbuf, node);
+
+	if (buf)
+		__hlist_del(&buf->node);
+	return buf;
+}
+
+/* If the pool is empty, @waiter is told when to try again. */
+static __always_inline struct o2ib_msgbuf *o2ib_msgpool_take(struct o2ib_msgpool *pool,
+							     struct o2ib_pool_waiter *waiter)
+{
+	struct o2ib_msgbuf *buf;
+
+	spin_lock(&pool->buffers_lock);
+	buf = o2ib_msgpool_pop(pool);
+	if (buf && ++pool->in_use > pool->peak)
+		pool->peak = pool->in_use;
+	if (unlikely(!buf || o2ib_msgpool_runs_low(pool)))
+		o2ib_msgpool_ran_low(pool, buf ? NULL : waiter);
+	spin_unlock(&pool->buffers_lock);
+	return buf;
+}
+
+static __always_inline void o2ib_msgpool_return(struct o2ib_msgpool *pool, struct o2ib_msgbuf *buf)
+{
+	spin_lock(&pool->buffers_lock);
+	hlist_add_head(&buf->node, &pool->free);
+	pool->in_use--;
+	if (unlikely(!list_empty(&pool->waiters)))
+		o2ib_msgpool_wake(pool);
+	spin_unlock(&pool->buffers_lock);
+}
 
 #endif

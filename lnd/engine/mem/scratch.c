@@ -8,8 +8,7 @@
 
 struct o2ib_block {
 	struct o2ib_block *next;
-	size_t size;			/* this and @used count the head too */
-	size_t used;
+	size_t size;			/* with this head */
 };
 
 void o2ib_blocks_init(struct o2ib_blocks *blocks, int numa_node)
@@ -53,7 +52,8 @@ void o2ib_blocks_free(struct o2ib_blocks *blocks)
 		kvfree(pop(blocks));
 }
 
-static struct o2ib_block *add_block(struct o2ib_scratch *scratch, size_t len)
+/* What is left of the last block is not used. */
+bool o2ib_scratch_add_block(struct o2ib_scratch *scratch, size_t len)
 {
 	size_t size = max_t(size_t, sizeof(struct o2ib_block) + len, O2IB_SCRATCH_SIZE);
 	struct o2ib_block *block = size == O2IB_SCRATCH_SIZE ? pop(scratch->home) : NULL;
@@ -61,34 +61,15 @@ static struct o2ib_block *add_block(struct o2ib_scratch *scratch, size_t len)
 	if (!block)
 		block = kvmalloc_node(size, GFP_KERNEL, scratch->home->numa_node);
 	if (!block)
-		return NULL;
-	*block = (struct o2ib_block) { scratch->blocks, size, sizeof(*block) };
+		return false;
+	*block = (struct o2ib_block) { scratch->blocks, size };
 	scratch->blocks = block;
-	return block;
+	scratch->next = block + 1;
+	scratch->end = (void *)block + size;
+	return true;
 }
 
-/* @len bytes that are not cleared, or NULL. Call it within memalloc_noio_save(). */
-void *o2ib_scratch_take(struct o2ib_scratch *scratch, size_t len)
-{
-	struct o2ib_block *block = scratch->blocks;
-
-	len = ALIGN(len, sizeof(u64));
-	if (!block || len > block->size - block->used)
-		block = add_block(scratch, len);
-	if (!block)
-		return NULL;
-	block->used += len;
-	return (void *)block + block->used - len;
-}
-
-/* The end of what was taken last. */
-void o2ib_scratch_give_back(struct o2ib_scratch *scratch, const void *from)
-{
-	scratch->blocks->used = ALIGN(from - (void *)scratch->blocks, sizeof(u64));
-}
-
-/* All that has been taken. */
-void o2ib_scratch_free(struct o2ib_scratch *scratch)
+void o2ib_scratch_free_blocks(struct o2ib_scratch *scratch)
 {
 	while (scratch->blocks) {
 		struct o2ib_block *block = scratch->blocks;

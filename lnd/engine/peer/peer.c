@@ -15,7 +15,14 @@
 /* With more peers than this, one that is idle is forgotten at once. */
 #define PEERS_KEPT	262144
 
+/* The default would call memcmp() for each message. */
+static __always_inline int o2ib_peer_differs(struct rhashtable_compare_arg *arg, const void *peer)
+{
+	return ((const struct o2ib_peer *)peer)->nid != *(const u64 *)arg->key;
+}
+
 static const struct rhashtable_params table_params = {
+	.obj_cmpfn = o2ib_peer_differs,
 	.head_offset = offsetof(struct o2ib_peer, hash),
 	.key_offset = offsetof(struct o2ib_peer, nid),
 	.key_len = sizeof(u64),
@@ -87,7 +94,7 @@ static noinline void await_connection(u64 nid, struct o2ib_op *op)
 	struct o2ib_alloc_scope scope;
 	struct o2ib_peer *peer;
 
-	o2ib_stage_enter(op, O2IB_STAGE_CONNECTION);
+	o2ib_stage_enter(NULL, op, O2IB_STAGE_CONNECTION);
 	/* Once @op can end, its user may stop @iface, whose lock is still in use. */
 	o2ib_iface_get(iface);
 	mutex_lock(&iface->lock);
@@ -205,7 +212,7 @@ void o2ib_peer_fail(struct o2ib_peer *peer, enum o2ib_cause cause, int err, enum
 	struct o2ib_op *op, *next;
 
 	list_for_each_entry_safe(op, next, &peer->waiting, node) {
-		op->progress.cause = cause;
+		op->progress.rec.cause = cause;
 		o2ib_op_fail(op, err, blame);
 		o2ib_op_finish(op, &peer->tally);
 	}
@@ -230,7 +237,7 @@ static void expire(struct o2ib_peer *peer)
 			break;
 		o2ib_count(peer->iface, &peer->tally, O2IB_COUNT_TIMEOUTS, 1);
 		trace_timeout(peer, op);
-		op->progress.cause = O2IB_CAUSE_TIMEOUT;
+		op->progress.rec.cause = O2IB_CAUSE_TIMEOUT;
 		o2ib_op_fail(op, -ETIMEDOUT,
 			     o2ib_blame_undelivered(peer->iface, O2IB_CAUSE_NO_HANDSHAKE, op->born));
 		o2ib_op_finish(op, &peer->tally);

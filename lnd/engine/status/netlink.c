@@ -119,7 +119,7 @@ static bool o2ib_next_service_row(struct net *net, struct o2ib_place *place, str
 
 static bool o2ib_next_latency_row(struct net *net, struct o2ib_place *place, struct o2ib_row *row)
 {
-	u64 *values = row->values;
+	u64 *values = row->values, *buckets = values + O2IB_LATENCY_VALUE_COUNT;
 	struct o2ib_iface *iface;
 	int cpu, i;
 	u32 stage;
@@ -135,8 +135,8 @@ static bool o2ib_next_latency_row(struct net *net, struct o2ib_place *place, str
 		const struct o2ib_histogram *part = &per_cpu_ptr(iface->counters, cpu)->latencies[stage];
 
 		values[O2IB_LATENCY_SUM] += READ_ONCE(part->sum_ns);
-		for (i = 0; i < O2IB_LATENCY_BUCKETS; i++)
-			values[O2IB_LATENCY_VALUE_COUNT + i] += READ_ONCE(part->buckets[i]);
+		for (i = 0; i < ARRAY_SIZE(part->buckets); i++)
+			buckets[min(i, O2IB_LATENCY_BUCKETS - 1)] += READ_ONCE(part->buckets[i]);
 	}
 	o2ib_iface_put(iface);
 	return true;
