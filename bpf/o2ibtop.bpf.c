@@ -84,9 +84,9 @@ static __always_inline void *find_or_add(void *map, const void *key)
 	return value;
 }
 
-static __always_inline struct top_peer *find_peer(const struct o2ib_rec_conn *conn)
+static __always_inline struct top_peer *find_peer(__u64 nid)
 {
-	struct top_peer *peer = find_or_add(&peers, &conn->peer);
+	struct top_peer *peer = find_or_add(&peers, &nid);
 
 	return peer ? peer : &unlisted;
 }
@@ -94,7 +94,7 @@ static __always_inline struct top_peer *find_peer(const struct o2ib_rec_conn *co
 static __always_inline void count(const struct o2ib_rec_conn *conn,
 				  enum top_counter counter)
 {
-	add(&find_peer(conn)->counters[counter], 1);
+	add(&find_peer(conn->peer)->counters[counter], 1);
 }
 
 static __always_inline __u64 latency_bucket(__u64 ns)
@@ -124,34 +124,39 @@ static __always_inline bool delivers_payload(__u8 type)
  * Only deliveries are timed. Keepalives and the steps that lead up to a bulk
  * transfer are quick whatever its fate, and would flatter the figure.
  */
-static __always_inline void count_traffic(const struct o2ib_rec_completion *rec)
+static __always_inline void count_traffic(struct top_peer *peer, bool sent, __u8 type, __u32 bytes,
+					  __u64 latency_ns)
 {
-	struct top_peer *peer = find_peer(&rec->conn);
-	bool sent = rec->opcode == O2IB_OP_SEND;
-
-	if (starts_message(rec->type))
+	if (starts_message(type))
 		add(&peer->counters[sent ? TOP_SENT_MESSAGES : TOP_RECEIVED_MESSAGES], 1);
-	if (!delivers_payload(rec->type))
+	if (!delivers_payload(type))
 		return;
-	add(&peer->counters[sent ? TOP_SENT_BYTES : TOP_RECEIVED_BYTES], rec->bytes);
-	if (!rec->latency_ns)
+	add(&peer->counters[sent ? TOP_SENT_BYTES : TOP_RECEIVED_BYTES], bytes);
+	if (!latency_ns)
 		return;
-	add(&peer->latency_sum_ns, rec->latency_ns);
-	add(&peer->latency[latency_bucket(rec->latency_ns)], 1);
+	add(&peer->latency_sum_ns, latency_ns);
+	add(&peer->latency[latency_bucket(latency_ns)], 1);
 }
 
 SEC("raw_tp/o2ib_cq_completion")
 int on_completion(struct bpf_raw_tracepoint_args *ctx)
 {
-	struct o2ib_rec_completion rec;
+	__u16 status = O2IB_CODES_STATUS(ctx->args[4]);
+	bool sent = O2IB_CODES_OPCODE(ctx->args[4]) == O2IB_OP_SEND;
+	__u8 type = O2IB_CODES_TYPE(ctx->args[4]);
+	__u64 nid = ctx->args[1];
 
-	/* Every close flushes its queues, so a flush says nothing. */
-	if (!read_record(ctx, &rec, sizeof(rec)) || rec.status == O2IB_WC_WR_FLUSH_ERR)
+	if (status != O2IB_WC_SUCCESS) {
+		/* Every close flushes its queues, so a flush says nothing. */
+		if (status != O2IB_WC_WR_FLUSH_ERR)
+			add(&find_peer(nid)->counters[TOP_FAILED_COMPLETIONS], 1);
 		return 0;
-	if (rec.status != O2IB_WC_SUCCESS)
-		count(&rec.conn, TOP_FAILED_COMPLETIONS);
-	else if (rec.opcode == O2IB_OP_SEND || rec.opcode == O2IB_OP_RECV)
-		count_traffic(&rec);
+	}
+	/* A small message that was sent is counted with its stages, which saves a lookup. */
+	if (sent && type == O2IB_MSG_IMMEDIATE)
+		return 0;
+	if (starts_message(type) || delivers_payload(type))
+		count_traffic(find_peer(nid), sent, type, ctx->args[3], ctx->args[2]);
 	return 0;
 }
 
@@ -168,7 +173,9 @@ static __always_inline int time_message(struct bpf_raw_tracepoint_args *ctx, boo
 
 	if (!read_record(ctx, &rec, sizeof(rec)))
 		return 0;
-	peer = find_peer(&rec.conn);
+	peer = find_peer(rec.conn.peer);
+	if (!failed && rec.type == O2IB_MSG_IMMEDIATE)
+		count_traffic(peer, true, rec.type, rec.bytes, rec.spent_ns[O2IB_STAGE_WIRE]);
 #pragma unroll
 	for (int stage = 0; stage < O2IB_STAGE_COUNT; stage++)
 		if (rec.spent_ns[stage])

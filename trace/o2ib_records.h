@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Each tracepoint has one argument: a pointer to one of these records. BPF
+ * Each tracepoint's first argument is a pointer to one of these records. BPF
  * programs read them from raw tracepoints, with no BTF, so the layouts are
  * fixed. A record grows only at its end; head.size says how much is there.
  */
@@ -35,7 +35,15 @@ struct o2ib_rec_conn {
  * @latency_ns runs from the post to this completion. For a received answer it
  * runs from the post of the request. It is 0 for other receives, and for work
  * that was posted before tracing began.
+ *
+ * Reading a record is a third of what a BPF program costs here. So four more
+ * arguments repeat its peer, @latency_ns, @bytes, and its codes as below.
  */
+#define O2IB_CODES(status, opcode, type)	((status) << 16 | (opcode) << 8 | (type))
+#define O2IB_CODES_STATUS(codes)		((__u16)((codes) >> 16))
+#define O2IB_CODES_OPCODE(codes)		((__u8)((codes) >> 8))
+#define O2IB_CODES_TYPE(codes)			((__u8)(codes))
+
 struct o2ib_rec_completion {
 	struct o2ib_rec_conn conn;
 	__u64 latency_ns;

@@ -82,10 +82,19 @@
 
 #define O2IB_PRINTK(...)		TP_printk(__VA_ARGS__)
 
+/* The arguments: see o2ib_records.h. Here too the other records get the defaults. */
+#define O2IB_CALL_completion		0,						\
+	(const struct o2ib_rec_completion *rec, u64 peer, u64 latency_ns, u32 bytes, u32 codes), \
+	(rec, peer, latency_ns, bytes, codes)
+#define O2IB_CALL_PROTO(record)		O2IB_UNWRAPPED(O2IB_APPLY(O2IB_SECOND,		\
+	O2IB_CALL_##record, (const struct o2ib_rec_##record *rec)))
+#define O2IB_CALL_ARGS(record) \
+	O2IB_UNWRAPPED(O2IB_APPLY(O2IB_THIRD, O2IB_CALL_##record, 0, (rec)))
+
 #define O2IB_TRACE_EVENT(number, event, record, ring)					\
 	TRACE_EVENT(event,								\
-		TP_PROTO(const struct o2ib_rec_##record *rec),				\
-		TP_ARGS(rec),								\
+		TP_PROTO(O2IB_CALL_PROTO(record)),					\
+		TP_ARGS(O2IB_CALL_ARGS(record)),					\
 		TP_STRUCT__entry(O2IB_FIELDS_##record(O2IB_DECLARE)),			\
 		TP_fast_assign(O2IB_FIELDS_##record(O2IB_ASSIGN) (void)0),		\
 		O2IB_PRINTK(O2IB_FIELDS_##record(O2IB_FORMAT) O2IB_MORE_FORMAT(record),	\

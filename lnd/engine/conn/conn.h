@@ -70,21 +70,24 @@ struct o2ib_teardown {
 	atomic_t unparked;
 };
 
-/* Beside each part is the file that owns it. Its type says what covers it. */
+/*
+ * Beside each part is the file that owns it. Its type says what covers it.
+ * It is just under 2 KiB, above which kmalloc() would give it twice as much.
+ */
 struct o2ib_conn {
 	/* Held by its life, its queued work, senders, and receives with the user */
 	struct kref ref;
+	u32 id;
 	struct rcu_head rcu;
 	struct o2ib_iface *iface;
 	struct o2ib_sched *sched;
-	u32 id;
-	bool dialled;
 	unsigned long started;
+	bool dialled;
 
 	/* Set from any context, with no lock */
-	unsigned long signals;
-	u32 ending;			/* the first cause and its error, or 0 */
 	bool doubted;			/* the peer has dialled since a send last completed */
+	u32 ending;			/* the first cause and its error, or 0 */
+	unsigned long signals;
 	struct o2ib_tally tally;
 	refcount_t pins;		/* its life's, and see o2ib_conn_pin() */
 	struct completion unpinned;
@@ -107,9 +110,9 @@ struct o2ib_conn {
 	struct o2ib_dev *dev;
 	struct list_head dev_node;
 	struct o2ib_pool *pool;
-	u32 pool_depth;			/* that the pool expects of it */
 	struct ib_qp *qp;
 	struct o2ib_queues queues;
+	u32 pool_depth;			/* that the pool expects of it */
 
 	struct o2ib_cq_link cq_link;		/* cq.c */
 	struct o2ib_serving serve;		/* cq.c */
@@ -182,6 +185,12 @@ static inline u64 o2ib_conn_clock(struct o2ib_conn *conn)
 	if (unlikely(!conn->now_ns))
 		conn->now_ns = ktime_get_ns();
 	return conn->now_ns;
+}
+
+/* For a post. The clock is read only while somebody is looking. */
+static __always_inline u64 o2ib_trace_clock(struct o2ib_conn *conn)
+{
+	return trace_o2ib_cq_completion_enabled() ? o2ib_conn_clock(conn) : 0;
 }
 
 static __always_inline void o2ib_conn_count(struct o2ib_conn *conn, enum o2ib_counter counter,

@@ -340,7 +340,7 @@ void o2ib_emit_completion(const struct o2ib_conn *conn, const struct o2ib_done *
 	u32 status = done ? done->status : IB_WC_SUCCESS;
 	struct o2ib_rec_completion rec = {
 		.conn = o2ib_conn_record(conn, sizeof(rec)),
-		.latency_ns = since_ns ? ktime_get_ns() - since_ns : 0,
+		.latency_ns = since_ns ? (conn->now_ns ?: ktime_get_ns()) - since_ns : 0,
 		.status = status,
 		.vendor_err = status ? done->vendor_err : 0,
 		.opcode = opcode,
@@ -348,7 +348,8 @@ void o2ib_emit_completion(const struct o2ib_conn *conn, const struct o2ib_done *
 		.bytes = status ? 0 : bytes,
 	};
 
-	trace_o2ib_cq_completion(&rec);
+	trace_o2ib_cq_completion(&rec, rec.conn.peer, rec.latency_ns, rec.bytes,
+				 O2IB_CODES(status, opcode, type));
 }
 
 /* Returns its job if that has to be added. */

@@ -99,12 +99,6 @@ static inline void o2ib_done_init(struct o2ib_done *done, struct o2ib_conn *conn
 	done->handle = handle;
 }
 
-/* The clock is read only while somebody is looking. */
-static inline u64 o2ib_trace_clock(void)
-{
-	return trace_o2ib_cq_completion_enabled() ? ktime_get_ns() : 0;
-}
-
 void o2ib_emit_completion(const struct o2ib_conn *conn, const struct o2ib_done *done,
 			  enum o2ib_opcode opcode, u8 type, u32 bytes, u64 since_ns);
 

@@ -215,7 +215,7 @@ static __always_inline struct o2ib_slot *fill_slot(struct o2ib_conn *conn, struc
 	/* The end of a bulk transfer is what its user waits for. */
 	slot->can_wait = queue_for(msg->type) != O2IB_QUEUE_RESULT || !op;
 	slot->payload = op ? op->result.len : 0;
-	slot->posted_ns = o2ib_trace_clock();
+	slot->posted_ns = o2ib_trace_clock(conn);
 	slot->acked_ns = 0;
 	slot->times.timed_ns = o2ib_timing_post(&conn->timing, &slot->times, slot->payload) ?
 			       o2ib_conn_clock(conn) : 0;

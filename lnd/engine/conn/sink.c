@@ -311,7 +311,7 @@ void o2ib_sink_invalidate(struct o2ib_conn *conn, struct o2ib_op *op)
 	o2ib_done_init(&op->sink.invalidated, conn, o2ib_local_inv_done);
 	if (!conn->dev->quirks.invalidates_in_post) {
 		wr.send_flags = IB_SEND_SIGNALED;
-		op->posted_ns = o2ib_trace_clock();
+		op->posted_ns = o2ib_trace_clock(conn);
 		op->completions++;
 		o2ib_send_post(conn, &wr, 1);
 	} else if (o2ib_send_post(conn, &wr, 0)) {

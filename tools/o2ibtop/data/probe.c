@@ -15,6 +15,8 @@ static struct text explain(int error)
 {
 	if (strstr(sysfs_read("/sys/kernel/security/lockdown").s, "[confidentiality]"))
 		return format_text("kernel lockdown forbids BPF tracing");
+	if (error == EPROTO)
+		return format_text("the loaded ko2iblnd_trace is of another release");
 	if (error == EPERM)
 		return format_text("not allowed to use BPF; run this as root");
 	return format_text("BPF failed: %s; O2IBTOP_DEBUG=1 shows why", strerror(error));
@@ -30,6 +32,14 @@ static int load(struct o2ibtop_bpf *probe, size_t room)
 	return error == -ENOENT ? -EOPNOTSUPP : error;
 }
 
+/* The kernel refuses a program that reads more arguments than its tracepoint has. */
+static int attach(struct o2ibtop_bpf *probe)
+{
+	int error = o2ibtop_bpf__attach(probe);
+
+	return error == -EINVAL ? -EPROTO : error;
+}
+
 int probe_start(struct o2ibtop_bpf **probe, size_t room, struct text *why)
 {
 	int error;
@@ -38,7 +48,7 @@ int probe_start(struct o2ibtop_bpf **probe, size_t room, struct text *why)
 	if (!getenv("O2IBTOP_DEBUG"))
 		libbpf_set_print(NULL);
 	*probe = o2ibtop_bpf__open();
-	error = *probe ? load(*probe, room) ?: o2ibtop_bpf__attach(*probe) : -errno;
+	error = *probe ? load(*probe, room) ?: attach(*probe) : -errno;
 	if (!error)
 		return 0;
 	*why = explain(-error);
