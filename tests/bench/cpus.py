@@ -22,7 +22,8 @@ CONNS = (1, 4)
 BUSY = ("ping-8", "write-64K")
 OUR_LOCKS = re.compile(r"&(conn|iface|listener|lane|sched|blocks|pool->cqs|"
                        r"sched->spares)(->|\.)lock|(&pool->regions|devices|"
-                       r"&pool->buffers|&srq->receives|listeners|scheds)_lock")
+                       r"&pool->buffers|&srq->receives|listeners|scheds|"
+                       r"&iface->census|pulse|waiting)_lock")
 
 
 def rates(chosen: Namespace) -> Samples:
@@ -79,8 +80,6 @@ def lock_counts(node: Node) -> dict[str, Totals]:
         if OUR_LOCKS.match(name):
             words = figures.split()
             found[name] = {"taken": int(words[7]), "contended": int(words[1])}
-    if not any(name.startswith("&conn->lock") for name in found):
-        raise LabError("/proc/lock_stat does not show the connection's lock")
     return found
 
 
@@ -102,4 +101,6 @@ def locks(chosen: Namespace) -> dict[str, dict[str, Totals]]:
                                    2 * chosen.seconds).items():
                 name, kind = key.rsplit(" ", 1)
                 row.setdefault(name, {})[kind] = count
+            if not any(name.startswith("&conn->lock") for name in row):
+                raise LabError("/proc/lock_stat lacks the connection's lock")
     return results

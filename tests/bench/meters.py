@@ -53,6 +53,10 @@ def cost(nodes: Sequence[Node], counted: bool = True) -> Meter:
     return read
 
 
+def both(one: Meter, other: Meter) -> Meter:
+    return lambda: one() | other()
+
+
 def verbs(nodes: Sequence[Node]) -> Meter:
     """The probes cost instructions, so they get samples of their own."""
     tracers = [node.spawn(["bpftrace", "-q", "-B", "line", "-e", VERB_PROBES])

@@ -152,6 +152,14 @@ def alone(results: Samples) -> None:
     cost(results, "one node alone")
 
 
+def server(results: Samples) -> None:
+    alone(results)
+    table("Of those, LNet's and lst's", ("case and setup", "instructions"),
+          ((f"{case} {setup}", f"{middle(samples, 'lnet'):,.0f}")
+           for case, setups in results.items()
+           for setup, samples in setups.items()))
+
+
 def crowd(results: dict[str, Totals]) -> None:
     names = list(results["many"])
     table("A server's connections; instructions are the server's",

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """One node's own cost: a server with many connections, and a router."""
 from argparse import Namespace
+from statistics import median
 
 from helpers.crowd import Crowd
 from labkit import Config, Lab, Node, host
@@ -14,6 +15,8 @@ from .setups import PAIRS, boot, say
 from .traffic import Lst, per_operation, sample
 
 SERVER_CONNS = 1000
+# Of a crowd's RPCs. The pools grow in the first few, and the last three count.
+ROUNDS = 8
 # Connections, and the MiB of a guest for them.
 CROWDS = {4000: 2048, 20_000: 2048, 100_000: 8192}
 # Client, router and server. Nodes 1 to 3 have this driver.
@@ -31,7 +34,8 @@ PEAK_KIB = ("/usr/bin/python3 -Sc 'import os, sys; "
 def server(chosen: Namespace) -> Samples:
     """The clients are bare verbs, which talk as stock does."""
     results = {}
-    with boot(chosen, Config(counted=True, memory=3072), stock=True) as lab:
+    config = Config(counted=True, profiled=True, memory=3072)
+    with boot(chosen, config, stock=True) as lab:
         for setup in "stock", "new":
             say(setup, f"a server with {SERVER_CONNS} connections")
             client, node = (lab[number] for number in PAIRS[setup])
@@ -45,7 +49,8 @@ def server(chosen: Namespace) -> Samples:
             crowd.connected()
             crowd.start(SERVER_CONNS)
             results[setup] = sample(
-                meters.cost([node]), lambda: crowd.state()["answered"],
+                meters.both(meters.cost([node]), meters.owners([node])),
+                lambda: crowd.state()["answered"],
                 3 * chosen.seconds, chosen.repeats)
             crowd.stop()
             for each in client, node:
@@ -81,6 +86,13 @@ def tool_costs(node: Node) -> Totals:
     return costs
 
 
+def round_of(crowd: Crowd, meter: meters.Meter, at_once: int) -> float:
+    total = max(at_once, 20_000)
+    start = meter()
+    crowd.run(at_once, total)
+    return per_operation(start, meter(), total)["instructions"]
+
+
 def crowd_of(lab: Lab, count: int) -> Totals:
     client, node = lab
     node.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
@@ -95,13 +107,10 @@ def crowd_of(lab: Lab, count: int) -> Totals:
               "instructions_to_connect_one": dialled["instructions"],
               "bytes_for_one": (free - spare_bytes(node)) / count}
     for name, at_once in ("8_at_once", 8), ("all_at_once", count):
-        total = max(count, 20_000)
-        # The pools grow in this one.
-        crowd.run(at_once, total)
-        start = meter()
-        state = crowd.run(at_once, total)
-        totals[f"instructions_for_an_RPC_{name}"] = \
-            per_operation(start, meter(), total)["instructions"]
+        costs = [round_of(crowd, meter, at_once) for _ in range(ROUNDS)]
+        totals[f"instructions_for_an_RPC_{name}"] = median(costs[-3:])
+        totals[f"the_same_in_the_dearest_round_{name}"] = max(costs)
+    state = crowd.state()
     totals["bytes_for_one_after_that"] = (free - spare_bytes(node)) / count
     totals["messages_lost"] = state["sent"] - state["answered"]
     totals["connections_lost"] = state["lost"]

@@ -57,16 +57,23 @@ int o2ib_buf_scatter(const struct o2ib_buf *buf, const void *from)
 	return left ? -EFAULT : 0;
 }
 
+/* Only in a sparse model with no virtual map can pages be adjacent and their structures not. */
+static __always_inline bool is_nth_after(const struct page *page, const struct page *first, size_t n)
+{
+	if (IS_ENABLED(CONFIG_SPARSEMEM) && !IS_ENABLED(CONFIG_SPARSEMEM_VMEMMAP))
+		return page_to_pfn(page) == page_to_pfn(first) + n;
+	return page == first + n;
+}
+
 /* How many of the @most entries from @vec on are the whole pages that follow @page in memory. */
 static __always_inline u32 pages_after(const struct page *page, const struct bio_vec *vec, u32 most)
 {
-	unsigned long pfn = page_to_pfn(page);
-	const struct bio_vec *at = vec, *end = vec + most;
+	size_t n = 0;
 
 	/* An entry lies within one page, so one of this length starts it. */
-	while (at < end && page_to_pfn(at->bv_page) == ++pfn && at->bv_len == PAGE_SIZE)
-		at++;
-	return at - vec;
+	while (n < most && is_nth_after(vec[n].bv_page, page, n + 1) && vec[n].bv_len == PAGE_SIZE)
+		n++;
+	return n;
 }
 
 /*
