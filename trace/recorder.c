@@ -59,7 +59,7 @@ static enum o2ib_ring ring_for(enum o2ib_ring ring, u32 key)
 #define MIX_S32				MIX_U32
 
 #define AS_PROBE(number, event, record, home)						\
-	static void record_##event(void *unused, const struct o2ib_rec_##record *rec)	\
+	static void record_##event(void *unused, O2IB_CALL_PROTO(record))		\
 	{										\
 		enum o2ib_ring ring = O2IB_RING_##home;					\
 		u32 key = number;							\

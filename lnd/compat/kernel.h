@@ -16,6 +16,10 @@
 #define ib_dma_pci_p2p_dma_supported(device)	false
 #endif
 
+#ifndef O2IB_HAVE_DMA_NEED_SYNC
+#define dma_need_sync(device, addr)	true
+#endif
+
 /* There, no receives are shared, so nothing calls it. */
 #ifndef O2IB_HAVE_RNR_TIMER
 #define rdma_set_min_rnr_timer(id, timer)	do {} while (0)

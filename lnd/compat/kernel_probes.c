@@ -16,6 +16,9 @@ bool probe(struct ib_device *device)
 #ifdef PROBE_P2P_DMA
 	return ib_dma_pci_p2p_dma_supported(device);
 #endif
+#ifdef PROBE_DMA_NEED_SYNC
+	return dma_need_sync(device->dma_device, 0);
+#endif
 #ifdef PROBE_RNR_TIMER
 	return rdma_set_min_rnr_timer(NULL, 0);
 #endif

@@ -21,7 +21,7 @@ CONNS = (1, 4)
 # The server is the sink of a write, so it takes regions.
 BUSY = ("ping-8", "write-64K")
 OUR_LOCKS = re.compile(r"&(conn|iface|listener|lane|sched|blocks|pool->cqs|"
-                       r"sched->spares)(->|\.)lock|(&pool->regions|devices|"
+                       r"spares)(->|\.)lock|(&pool->regions|devices|"
                        r"&pool->buffers|&srq->receives|listeners|scheds|"
                        r"&iface->census|pulse|waiting)_lock")
 

@@ -65,6 +65,7 @@
 /* DMA. In strict mode a software device is not known as one. */
 #define ib_uses_virt_dma(ib)	(!strict_on && ib_uses_virt_dma(ib))
 #define ib_dma_map_single(...)	STRICT_OR("map", DMA_MAPPING_ERROR, strict_map_single(__VA_ARGS__))
+#define dma_need_sync(...)	(strict_on || dma_need_sync(__VA_ARGS__))
 #define ib_dma_mapping_error(ib, addr)	((addr) == DMA_MAPPING_ERROR)
 #define dma_unmap_single_attrs(dev, ...) \
 	(strict_on ? strict_unmap_single(__VA_ARGS__) : dma_unmap_single_attrs(dev, __VA_ARGS__))

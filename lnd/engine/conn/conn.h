@@ -72,7 +72,7 @@ struct o2ib_teardown {
 
 /*
  * Beside each part is the file that owns it. Its type says what covers it.
- * It is just under 2 KiB, above which kmalloc() would give it twice as much.
+ * On usual kernels it just fits 2 KiB, above which kmalloc() would give it twice as much.
  */
 struct o2ib_conn {
 	/* Held by its life, its queued work, senders, and receives with the user */
@@ -244,22 +244,17 @@ static __always_inline void o2ib_conn_post_and_unlock(struct o2ib_conn *conn)
 	o2ib_conn_note_and_unlock(conn);
 }
 
-/* @conn is locked, and has @op; or it is NULL, and @op has no connection. */
+/* @conn has @op, and is locked. */
 static __always_inline void o2ib_stage_enter(struct o2ib_conn *conn, struct o2ib_op *op,
 					     enum o2ib_stage stage)
 {
-	struct o2ib_progress *progress = &op->progress;
-
-	if (progress->stage == stage)
+	if (op->progress.stage == stage)
 		return;
-	if (!o2ib_stages_are_timed())
-		progress->since_ns = 0;
+	if (o2ib_stages_are_timed())
+		o2ib_stage_charge(&op->progress, o2ib_conn_clock(conn));
 	else
-		o2ib_stage_charge(progress, conn ? o2ib_conn_clock(conn) : ktime_get_ns());
-	progress->previous = progress->stage;
-	progress->stage = stage;
-	if (trace_o2ib_msg_stage_enabled())
-		o2ib_trace_stage(op);
+		op->progress.since_ns = 0;
+	o2ib_stage_set(op, stage);
 }
 
 static inline struct o2ib_rec_conn o2ib_conn_record(const struct o2ib_conn *conn, u16 size)

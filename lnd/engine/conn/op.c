@@ -7,9 +7,6 @@
 #define HEALTH_COUNTER(blame)	(O2IB_COUNT_LOCAL_DROPPED + (blame) - O2IB_BLAME_LOCAL_DROPPED)
 static_assert(HEALTH_COUNTER(O2IB_BLAME_NETWORK) == O2IB_COUNT_NETWORK_TIMEOUT);
 
-/* In each partition. One that was kept would hide a use after its end from KASAN. */
-#define SPARES_MAX	(IS_ENABLED(CONFIG_KASAN) ? 0 : 1024)
-
 static_assert(offsetof(struct o2ib_op, spare) == 0);
 
 /* Writeback may be waiting for this node's own messages, and the user's credits limit those. */
@@ -24,28 +21,11 @@ static noinline struct o2ib_op *allocate(struct o2ib_sched *sched, bool own)
 
 static struct o2ib_op *take_spare(struct o2ib_sched *sched, u8 type)
 {
-	struct o2ib_spares *spares = &sched->spares;
-	struct llist_node *node;
+	struct llist_node *node = o2ib_spares_take(&sched->spares);
 
-	spin_lock(&spares->lock);
-	node = llist_del_first(&spares->list);
-	spin_unlock(&spares->lock);
 	if (unlikely(!node))
 		return allocate(sched, o2ib_starts_message(type));
-	atomic_dec(&spares->count);
 	return container_of(node, struct o2ib_op, spare);
-}
-
-static void keep_spare(struct o2ib_op *op)
-{
-	struct o2ib_spares *spares = &op->sched->spares;
-
-	if (atomic_read(&spares->count) >= SPARES_MAX) {
-		kfree(op);
-		return;
-	}
-	atomic_inc(&spares->count);
-	llist_add(&op->spare, &spares->list);
 }
 
 static u64 request_cookie(const struct o2ib_op *op)
@@ -75,6 +55,18 @@ void o2ib_trace_stage(const struct o2ib_op *op)
 	for (stage = 0; stage < O2IB_STAGE_COUNT; stage++)
 		rec.duration_ns += rec.spent_ns[stage];
 	trace_o2ib_msg_stage(&rec);
+}
+
+/* For an operation that has no connection. */
+void o2ib_stage_enter_alone(struct o2ib_op *op, enum o2ib_stage stage)
+{
+	if (op->progress.stage == stage)
+		return;
+	if (o2ib_stages_are_timed())
+		o2ib_stage_charge(&op->progress, ktime_get_ns());
+	else
+		op->progress.since_ns = 0;
+	o2ib_stage_set(op, stage);
 }
 
 /* For so little, the string instruction that memset() becomes is slow. */
@@ -217,14 +209,13 @@ static void o2ib_op_report_job(struct o2ib_job *job)
 	}
 	end_stages(op);
 	o2ib_call_done(iface, op->token, &op->result);
-	keep_spare(op);
+	o2ib_spares_keep(&op->sched->spares, &op->spare);
 	o2ib_iface_put(iface);
 }
 
 /* LNet can block in one message's end until another has ended, so each is a job. */
-static __always_inline struct o2ib_job *report_of(struct o2ib_conn *conn, struct o2ib_op *op)
+static __always_inline struct o2ib_job *report_of(struct o2ib_op *op)
 {
-	o2ib_stage_enter(conn, op, O2IB_STAGE_HANDLER);
 	op->job.run = o2ib_op_report_job;
 	op->job.kind = O2IB_JOB_REPORT;
 	return &op->job;
@@ -236,7 +227,8 @@ void o2ib_op_finish(struct o2ib_op *op, struct o2ib_tally *tally)
 	list_del(&op->node);
 	count_result(op, tally);
 	op->conn = NULL;
-	o2ib_sched_add(op->sched, report_of(NULL, op));
+	o2ib_stage_enter_alone(op, O2IB_STAGE_HANDLER);
+	o2ib_sched_add(op->sched, report_of(op));
 }
 
 /* Finish @op if it has nothing left to wait for. */
@@ -246,13 +238,16 @@ void o2ib_op_settle(struct o2ib_conn *conn, struct o2ib_op *op)
 	if (!list_empty(&op->node))
 		return;
 	if (op->completions || op->awaiting) {
+		enum o2ib_stage stage = op->completions ? O2IB_STAGE_WIRE : O2IB_STAGE_PEER;
+
 		if (op->progress.stage != O2IB_STAGE_INVALIDATE)
-			o2ib_stage_enter(conn, op, op->completions ? O2IB_STAGE_WIRE : O2IB_STAGE_PEER);
+			o2ib_stage_enter(conn, op, stage);
 		return;
 	}
 
 	list_del(&op->conn_node);
-	o2ib_jobs_add(&conn->ready, report_of(conn, op));
+	o2ib_stage_enter(conn, op, O2IB_STAGE_HANDLER);
+	o2ib_jobs_add(&conn->ready, report_of(op));
 	/* Unmapping can be slow, so it is left to the report, away from the lock. */
 	if (op->scratch.home) {
 		if (o2ib_conn_pin(conn))

@@ -70,7 +70,7 @@ struct o2ib_op {
 	struct o2ib_lnet_header header;
 	struct o2ib_progress progress;
 
-	/* o2ib_op_unmap() leaves these as they were when it was new. */
+	/* o2ib_op_unmap() leaves these owning nothing. The rest of them is set before each use. */
 	struct o2ib_scratch scratch;	/* has a home once it has been mapped */
 	struct o2ib_source *source;
 	struct o2ib_sink sink;
@@ -116,6 +116,16 @@ static __always_inline bool o2ib_stages_are_timed(void)
 }
 
 void o2ib_trace_stage(const struct o2ib_op *op);
+
+static __always_inline void o2ib_stage_set(struct o2ib_op *op, enum o2ib_stage stage)
+{
+	op->progress.previous = op->progress.stage;
+	op->progress.stage = stage;
+	if (trace_o2ib_msg_stage_enabled())
+		o2ib_trace_stage(op);
+}
+
+void o2ib_stage_enter_alone(struct o2ib_op *op, enum o2ib_stage stage);
 void o2ib_op_trace_timeout(struct o2ib_rec_timeout *rec, const struct o2ib_op *op);
 
 u64 o2ib_cookie_issue(struct o2ib_conn *conn, struct o2ib_op *op);

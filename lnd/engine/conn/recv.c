@@ -40,8 +40,10 @@ void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type,
 /* To the connection's own queue. */
 int o2ib_recv_post(struct o2ib_conn *conn, struct o2ib_rx *rx)
 {
+	struct ib_recv_wr wr = o2ib_recv_request(rx);
+
 	o2ib_dma_msg_to_device(conn->dev, &rx->buf.dma, O2IB_MSG_SIZE);
-	return ib_post_recv(conn->qp, &rx->wr, NULL);
+	return ib_post_recv(conn->qp, &wr, NULL);
 }
 
 /* Others need a shared receive, whatever has become of this connection. */
@@ -409,7 +411,6 @@ static void o2ib_recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 void o2ib_recv_init(struct o2ib_rx *rx, const struct o2ib_dev *dev, struct o2ib_conn *conn)
 {
 	rx->sge = (struct ib_sge) { rx->buf.dma.addr, O2IB_MSG_SIZE, dev->pd->local_dma_lkey };
-	rx->wr = (struct ib_recv_wr) { .wr_cqe = &rx->done.cqe, .sg_list = &rx->sge, .num_sge = 1 };
 	o2ib_done_init(&rx->done, conn, o2ib_recv_done);
 	rx->done.cqe.done = o2ib_recv_completed;
 	rx->job.run = o2ib_recv_arrival_job;

@@ -14,9 +14,7 @@ struct o2ib_conn;
 
 struct o2ib_rx {
 	struct o2ib_msgbuf buf;
-	struct ib_recv_wr wr;
 	struct ib_sge sge;
-	const struct ib_recv_wr *refused;	/* for the post to write */
 	struct o2ib_done done;		/* a shared one has a connection only once it is filled */
 	struct o2ib_job job;		/* announces it; before that, in conn->rq.early */
 	u32 len;
@@ -50,5 +48,11 @@ int o2ib_recv_post(struct o2ib_conn *conn, struct o2ib_rx *rx);
 void o2ib_recv_early(struct o2ib_conn *conn);
 void o2ib_trace_bad_message(const struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
 void o2ib_refuse_message(struct o2ib_conn *conn, enum o2ib_fault fault, u8 type, u32 len);
+
+/* It is not kept in @rx: a provider may still read it when @rx has been filled, and freed. */
+static inline struct ib_recv_wr o2ib_recv_request(struct o2ib_rx *rx)
+{
+	return (struct ib_recv_wr) { .wr_cqe = &rx->done.cqe, .sg_list = &rx->sge, .num_sge = 1 };
+}
 
 #endif

@@ -41,10 +41,12 @@ static void o2ib_srq_buffer_ready(struct o2ib_pool_waiter *waiter)
 static __always_inline bool post(struct o2ib_srq *srq, struct o2ib_rx *rx)
 {
 	u32 posted = atomic_fetch_inc(&srq->posted);
+	struct ib_recv_wr wr = o2ib_recv_request(rx);
+	const struct ib_recv_wr *bad;
 
 	if (o2ib_share_keeps(&srq->share, posted)) {
 		o2ib_dma_msg_to_device(srq->pool->dev, &rx->buf.dma, O2IB_MSG_SIZE);
-		if (likely(!ib_post_srq_recv(srq->ib, &rx->wr, &rx->refused)))
+		if (likely(!ib_post_srq_recv(srq->ib, &wr, &bad)))
 			return true;
 		o2ib_dma_msg_to_cpu(srq->pool->dev, &rx->buf.dma, O2IB_MSG_SIZE);
 		tend_in(srq, RETRY);

@@ -182,16 +182,18 @@ void o2ib_timing_judge(struct o2ib_timing *timing)
 	const struct o2ib_pace_view *view = &timing->pacer.view;
 	struct o2ib_iface *iface = timing->iface;
 	u32 now = jiffies, quiet = now - timing->told_at;
-	bool news, tell;
+	bool busy, news, tell;
 
 	if (!timing->stalls)
 		return;
+	/* All connections share the lock. While this one is well, its next send can try again. */
+	if (view->pace || timing->pacer.late)
+		spin_lock(&iface->census_lock);
+	else if (!spin_trylock(&iface->census_lock))
+		return;
 	/* An idle client's pings must not keep waking its CPUs. */
-	if (timing->posts >= PULSE_SENDS || timing->pacer.late)
-		keep_pulse();
+	busy = timing->posts >= PULSE_SENDS || timing->pacer.late;
 	timing->posts = 0;
-
-	spin_lock(&iface->census_lock);
 	o2ib_pace_judge(&timing->pacer, timing->stalls, &iface->census, timing->nid,
 			slow_ms(timing));
 	news = view->pace != timing->told_pace || view->alone != timing->told_alone;
@@ -199,6 +201,8 @@ void o2ib_timing_judge(struct o2ib_timing *timing)
 	tell = tell && may_tell(iface, news, now);
 	spin_unlock(&iface->census_lock);
 
+	if (busy)
+		keep_pulse();
 	if (!tell)
 		return;
 	timing->told_at = now;

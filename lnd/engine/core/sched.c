@@ -402,7 +402,7 @@ static struct o2ib_sched *find_or_create(u32 partition, const struct cpumask *cp
 	sched->numa_node = node;
 	cpumask_copy(sched->cpus, cpus);
 	spin_lock_init(&sched->lock);
-	spin_lock_init(&sched->spares.lock);
+	o2ib_spares_init(&sched->spares);
 	INIT_LIST_HEAD(&sched->threads);
 	INIT_LIST_HEAD(&sched->idle);
 	timer_setup(&sched->watch, o2ib_sched_timer, 0);
@@ -434,7 +434,6 @@ struct o2ib_sched *o2ib_sched_get(u32 partition, const struct cpumask *cpus)
 /* The caller has no job waiting. Its last may still be returning. */
 void o2ib_sched_put(struct o2ib_sched *sched)
 {
-	struct llist_node *spare, *next_spare;
 	struct o2ib_thread *thread, *next;
 	bool last;
 
@@ -450,8 +449,7 @@ void o2ib_sched_put(struct o2ib_sched *sched)
 		kthread_stop(thread->task);
 	timer_delete_sync(&sched->overdue);
 	timer_delete_sync(&sched->watch);
-	llist_for_each_safe(spare, next_spare, llist_del_all(&sched->spares.list))
-		kfree(spare);
+	o2ib_spares_destroy(&sched->spares);
 	list_for_each_entry_safe(thread, next, &sched->threads, node)
 		kfree(thread);
 	free_cpumask_var(sched->cpus);

@@ -4,10 +4,11 @@
 #define O2IB_SCHED_H
 
 #include <linux/cpumask.h>
-#include <linux/llist.h>
 #include <linux/spinlock.h>
 #include <linux/timer.h>
 #include <linux/workqueue.h>
+
+#include "spares.h"
 
 enum o2ib_job_kind {
 	O2IB_JOB_SERVE,			/* a connection's completions; the only kind that is brief */
@@ -52,13 +53,6 @@ static inline struct o2ib_job *o2ib_jobs_take(struct o2ib_jobs *jobs)
 	jobs->count--;
 	return job;
 }
-
-/* Memory from kmalloc() that starts with its node, kept for the next message. See conn/op.c. */
-struct o2ib_spares {
-	struct llist_head list;
-	atomic_t count;
-	spinlock_t lock;		/* for takers */
-};
 
 struct o2ib_sched {
 	u32 partition;

@@ -19,6 +19,7 @@ int o2ib_dma_msg_create(struct o2ib_dev *dev, struct o2ib_dma_msg *msg,
 	}
 	msg->bytes = bytes;
 	msg->dir = dir;
+	msg->needs_sync = !ib_uses_virt_dma(dev->ib) && dma_need_sync(dev->ib->dma_device, msg->addr);
 	return 0;
 }
 

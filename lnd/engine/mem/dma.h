@@ -18,6 +18,7 @@ struct o2ib_dma_msg {
 	void *bytes;
 	u64 addr;
 	enum dma_data_direction dir;
+	bool needs_sync;		/* as few do; before Linux 6.10 each sync is a call */
 };
 
 int o2ib_dma_msg_create(struct o2ib_dev *dev, struct o2ib_dma_msg *msg,
@@ -27,12 +28,14 @@ void o2ib_dma_msg_free(struct o2ib_dma_msg *msg);
 
 static inline void o2ib_dma_msg_to_cpu(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len)
 {
-	ib_dma_sync_single_for_cpu(dev->ib, msg->addr, len, msg->dir);
+	if (msg->needs_sync)
+		ib_dma_sync_single_for_cpu(dev->ib, msg->addr, len, msg->dir);
 }
 
 static inline void o2ib_dma_msg_to_device(struct o2ib_dev *dev, struct o2ib_dma_msg *msg, u32 len)
 {
-	ib_dma_sync_single_for_device(dev->ib, msg->addr, len, msg->dir);
+	if (msg->needs_sync)
+		ib_dma_sync_single_for_device(dev->ib, msg->addr, len, msg->dir);
 }
 
 u32 o2ib_dma_segment_max(struct ib_device *ib);

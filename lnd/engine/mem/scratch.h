@@ -10,7 +10,7 @@
 /* Enough for a scattered MiB, written with 6 or more gather entries. */
 #define O2IB_SCRATCH_SIZE	SZ_16K
 
-/* Enough for a page that starts anywhere, which then needs no block. */
+/* Enough for a page that starts anywhere. With it an operation just fits 1 KiB. */
 #define O2IB_SCRATCH_OWN	320
 
 struct o2ib_block;

@@ -94,7 +94,7 @@ static noinline void await_connection(u64 nid, struct o2ib_op *op)
 	struct o2ib_alloc_scope scope;
 	struct o2ib_peer *peer;
 
-	o2ib_stage_enter(NULL, op, O2IB_STAGE_CONNECTION);
+	o2ib_stage_enter_alone(op, O2IB_STAGE_CONNECTION);
 	/* Once @op can end, its user may stop @iface, whose lock is still in use. */
 	o2ib_iface_get(iface);
 	mutex_lock(&iface->lock);

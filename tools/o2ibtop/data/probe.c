@@ -16,7 +16,7 @@ static struct text explain(int error)
 	if (strstr(sysfs_read("/sys/kernel/security/lockdown").s, "[confidentiality]"))
 		return format_text("kernel lockdown forbids BPF tracing");
 	if (error == EPROTO)
-		return format_text("the loaded ko2iblnd_trace is of another release");
+		return format_text("BPF could not attach; is ko2iblnd_trace of this release?");
 	if (error == EPERM)
 		return format_text("not allowed to use BPF; run this as root");
 	return format_text("BPF failed: %s; O2IBTOP_DEBUG=1 shows why", strerror(error));
