@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Shared receive queues and send buffers, with a crowd of clients."""
+import re
+
 import pytest
 
 from helpers import lnet, load, lst
 from helpers.crowd import Crowd
+from helpers.probes import FOLDER, probing
 from helpers.status import ask, counters, pool_of
 from helpers.wait import until
 
@@ -59,6 +62,40 @@ def test_buffers_go_back_when_only_a_trickle_is_left(lab):
     until(lambda: (pool := pool_of(server))["receive_buffers"] <= least
           and pool["send_buffers"] == RESERVE, lambda: pool_of(server), 60)
     crowd.stop()
+
+
+def operations_left(hits):
+    """Those that were allocated, and those of them that were not freed."""
+    made, left = 0, set()
+    for hit in hits:
+        address = re.search(r"ptr=(\w*)", hit.text)[1]
+        left.discard(address)
+        if re.search(r"call_site=allocate\S* \[ko2iblnd\]", hit.text):
+            made += 1
+            left.add(address)
+    return made, len(left)
+
+
+@pytest.mark.parametrize("idle", [3600, 1])
+def test_operations_are_kept_for_a_crowd_until_it_has_gone(lab, idle):
+    """More answers are on their way at once than are always kept."""
+    client, server = lab
+    clients, always_kept = 400, 1024
+    burst = clients * DEPTH
+    server.run(f"modprobe ko2iblnd pool_idle={idle} && "
+               "o2ibctl load --listen eth1")
+    crowd = Crowd(client, server, clients, lanes=DEPTH)
+    crowd.connected()
+    client.adapter().set(delay=200)
+    with probing(server, "kmem:kmalloc", "kmem:kfree") as hits:
+        crowd.run(burst, 2 * burst)
+        if idle == 1:
+            until(lambda: int(server.run(
+                f"grep -c spares_trim {FOLDER}/trace || :").stdout),
+                "none is freed")
+    made, left = operations_left(hits)
+    assert made > always_kept
+    assert left < made if idle == 1 else left == made
 
 
 @pytest.mark.lab(lustre="2.17")

@@ -425,14 +425,15 @@ static bool post_next(struct o2ib_conn *conn)
 		o2ib_sink_invalidate(conn, op);
 		return true;
 	}
-	if (!take_slot(conn))
-		return false;
 
 	op = first_in(conn, O2IB_QUEUE_RESULT);
 	if (op)
-		return post_result(conn, op);
+		return take_slot(conn) && post_result(conn, op);
 	op = first_in(conn, O2IB_QUEUE_ACK);
-	return (op && post_put_ack(conn, op)) || post_credited(conn);
+	if (op && take_slot(conn) && post_put_ack(conn, op))
+		return true;
+	return o2ib_credits_allow(&conn->credits, O2IB_MSG_IMMEDIATE) && take_slot(conn) &&
+	       post_credited(conn);
 }
 
 static bool has_backlog(const struct o2ib_conn *conn)
