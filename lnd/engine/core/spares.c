@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sched.h>
+
 #include "sched.h"
 #include "spares.h"
 #include "lnd/params.h"
