@@ -43,6 +43,7 @@ __u64 unreadable;
 /* Reading a map walks all of its buckets, so these say when that is needed. */
 __u64 reject_changes;
 __u64 pool_changes;
+__u64 additions;		/* to any map, from which nothing is ever removed */
 /* User space names the peer whose stages get histograms. */
 __u64 watched;
 struct top_stages stages;
@@ -77,7 +78,8 @@ static __always_inline void *find_or_add(void *map, const void *key)
 	if (value)
 		return value;
 	/* If another CPU adds it first, this fails and the lookup finds that. */
-	bpf_map_update_elem(map, key, &zeroes, BPF_NOEXIST);
+	if (!bpf_map_update_elem(map, key, &zeroes, BPF_NOEXIST))
+		add(&additions, 1);
 	value = bpf_map_lookup_elem(map, key);
 	if (!value)
 		add(&map_full, 1);

@@ -11,6 +11,9 @@
 
 #define BATCH 256
 
+/* Looking up so many peers is cheaper than walking the buckets of the smallest default map. */
+#define FEW_PEERS 128
+
 static struct text explain(int error)
 {
 	if (strstr(sysfs_read("/sys/kernel/security/lockdown").s, "[confidentiality]"))
@@ -130,12 +133,26 @@ static int read_if_changed(const struct bpf_map *map, const struct entries *to,
 	return read_map(map, to);
 }
 
-int probe_read(struct o2ibtop_bpf *probe, struct snapshot *snapshot)
+static int read_peers(const struct o2ibtop_bpf *probe, struct snapshot *snapshot)
 {
 	const struct entries peers = {
 		(char *)snapshot->peers, &snapshot->peer_count,
 		sizeof(struct peer_entry), offsetof(struct peer_entry, value),
 	};
+	int map = bpf_map__fd(probe->maps.peers), error = 0;
+	__u64 additions = probe->bss->additions;
+
+	if (additions != snapshot->additions || snapshot->peer_count > FEW_PEERS) {
+		snapshot->additions = additions;
+		return read_map(probe->maps.peers, &peers);
+	}
+	for (size_t i = 0; i < snapshot->peer_count && !error; i++)
+		error = bpf_map_lookup_elem(map, &snapshot->peers[i].nid, &snapshot->peers[i].value);
+	return error;
+}
+
+int probe_read(struct o2ibtop_bpf *probe, struct snapshot *snapshot)
+{
 	const struct entries pools = {
 		(char *)snapshot->pools, &snapshot->pool_count,
 		sizeof(struct pool_entry), offsetof(struct pool_entry, value),
@@ -149,7 +166,7 @@ int probe_read(struct o2ibtop_bpf *probe, struct snapshot *snapshot)
 	snapshot->lost.map_full = probe->bss->map_full;
 	snapshot->lost.unreadable = probe->bss->unreadable;
 	snapshot->lost.missed = count_missed(probe);
-	return read_map(probe->maps.peers, &peers) ?:
+	return read_peers(probe, snapshot) ?:
 	       read_if_changed(probe->maps.pools, &pools, probe->bss->pool_changes,
 			       &snapshot->pool_changes) ?:
 	       read_if_changed(probe->maps.rejects, &rejects, probe->bss->reject_changes,

@@ -42,6 +42,7 @@ struct snapshot {
 	size_t reject_count;
 	__u64 pool_changes;	/* the BPF programs' counts when these were read */
 	__u64 reject_changes;
+	__u64 additions;
 	struct peer_entry *peers;	/* by NID */
 	struct reject_entry *rejects;
 	struct pool_entry pools[TOP_MAX_POOLS];
