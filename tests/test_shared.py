@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from helpers import lnet, load, lst
+from helpers import filesystem, lnet, load, lst
 from helpers.crowd import Crowd
 from helpers.probes import FOLDER, probing
 from helpers.status import ask, counters, pool_of
@@ -62,6 +62,25 @@ def test_buffers_go_back_when_only_a_trickle_is_left(lab):
     until(lambda: (pool := pool_of(server))["receive_buffers"] <= least
           and pool["send_buffers"] == RESERVE, lambda: pool_of(server), 60)
     crowd.stop()
+
+
+def test_a_burst_does_not_take_the_last_of_the_memory(lab):
+    """The credits promise several times what is left."""
+    client, server = lab
+    clients, left_mib = 1500, 48
+    burst = clients * DEPTH
+    server.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
+    crowd = Crowd(client, server, clients, lanes=DEPTH)
+    crowd.connected()
+    hog = filesystem.hog(server, left_mib)
+    for _ in range(6):
+        assert crowd.run(burst, burst)["served"] == clients
+    assert hog.poll() is None
+    hog.kill()
+    pool = pool_of(server)
+    buffers = pool["send_buffers"] + pool["receive_buffers"]
+    assert 4 * RESERVE < buffers < left_mib * 256
+    assert not counters(server)["failed_messages"]
 
 
 def operations_left(hits):

@@ -63,6 +63,17 @@ static void release(struct o2ib_srq *srq, struct o2ib_rx *rx)
 	o2ib_msgpool_return(&srq->pool->receives, &rx->buf);
 }
 
+/* If not, it tries again, as no completion need come while the user holds its receives. */
+static bool may_take(struct o2ib_srq *srq)
+{
+	if (srq->share.owned < O2IB_SHARE_BASE + srq->share.missing ||
+	    !o2ib_msgpool_is_too_large(&srq->pool->receives))
+		return true;
+	if (atomic_read(&srq->posted) <= srq->share.missing)
+		tend_in(srq, RETRY);
+	return false;
+}
+
 /* Returns false if it needs no more, or can have none now. */
 static bool add_receive(struct o2ib_srq *srq)
 {
@@ -70,7 +81,7 @@ static bool add_receive(struct o2ib_srq *srq)
 	bool added = false;
 
 	spin_lock(&srq->receives_lock);
-	if (o2ib_share_lacks(&srq->share, atomic_read(&srq->posted)))
+	if (o2ib_share_lacks(&srq->share, atomic_read(&srq->posted)) && may_take(srq))
 		buf = o2ib_msgpool_take(&srq->pool->receives, &srq->waiter);
 	if (buf) {
 		struct o2ib_rx *rx = container_of(buf, struct o2ib_rx, buf);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A taker holds its connection's lock, so buffers are made and mapped elsewhere, ahead of need. */
+#include <linux/mm.h>
+
 #include "msgpool.h"
 #include "lnd/engine/core/reserve.h"
 #include "lnd/engine/core/sched.h"
@@ -36,6 +38,15 @@ void o2ib_msgbuf_free(struct o2ib_msgbuf *buf)
 static u32 floor_of(const struct o2ib_msgpool *pool)
 {
 	return min(pool->demand, pool->reserve);
+}
+
+/*
+ * Whether it holds more than the node has left. Credits promise far more than a
+ * large server may have, and a burst can be served with less, only more slowly.
+ */
+bool o2ib_msgpool_is_too_large(const struct o2ib_msgpool *pool)
+{
+	return (u64)READ_ONCE(pool->size) * O2IB_MSG_SIZE > (u64)si_mem_available() * PAGE_SIZE;
 }
 
 static u32 shortfall(const struct o2ib_msgpool *pool)
@@ -90,6 +101,12 @@ static bool add_buffer(struct o2ib_msgpool *pool, size_t head_size)
 	return true;
 }
 
+/* Receives are held back by their takers, since a new queue needs some whatever others hold. */
+static bool may_grow(const struct o2ib_msgpool *pool)
+{
+	return pool->dir == DMA_FROM_DEVICE || !o2ib_msgpool_is_too_large(pool);
+}
+
 static void o2ib_msgpool_grow_work(struct work_struct *work)
 {
 	struct o2ib_msgpool *pool = container_of(work, struct o2ib_msgpool, grow.work);
@@ -105,7 +122,7 @@ static void o2ib_msgpool_grow_work(struct work_struct *work)
 
 	/* A new connection waits for the floor, which is small and fixed. */
 	scope = o2ib_scope_enter(lacking && o2ib_memory_is_short());
-	for (; wanted && add_buffer(pool, head_size); wanted--)
+	for (; wanted && (lacking || may_grow(pool)) && add_buffer(pool, head_size); wanted--)
 		cond_resched();
 	o2ib_scope_leave(scope);
 

@@ -54,6 +54,7 @@ void o2ib_msgpool_reserve(struct o2ib_msgpool *pool, int change);
 int o2ib_msgpool_expect(struct o2ib_msgpool *pool, u32 count, size_t head_size);
 void o2ib_msgpool_forget(struct o2ib_msgpool *pool, u32 count);
 
+bool o2ib_msgpool_is_too_large(const struct o2ib_msgpool *pool);
 void o2ib_msgpool_disown(struct o2ib_msgpool *pool);
 void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool);
 bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter);
