@@ -87,8 +87,9 @@ class Config:
 
     def target(self, number: int) -> Target:
         if number not in self.ppc64le:
+            # Strict mode is written for 6.12. Other kernels run without.
             return Target(X86, self.kernel, self.lustre,
-                          self.strict and self.kernel != "debug", self.ofed)
+                          self.strict and self.kernel == "6.12", self.ofed)
         tree = self.ppc64le_lustre
         if tree is None and self.lustre == "":
             tree = ""
