@@ -92,7 +92,8 @@ def test_a_short_sweep(lab, nodes):
 def test_every_fault_point(peer_program, lab, nodes):
     node, other = nodes
     seen = len(node.console())
-    ports = itertools.count(1024)
+    # Privileged ones, which the driver accepts.
+    ports = itertools.count(512)
 
     def works(command):
         return lambda: node.run(command, check=False).returncode == 0

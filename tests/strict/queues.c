@@ -318,16 +318,15 @@ void strict_destroy_qp(struct rdma_cm_id *id)
 		return;
 	}
 	strict_reached(id, STRICT_DRAINED);
-	scoped_guard(spinlock_irqsave, &strict_lock)
-		list_del(&sqp->node);
-	cancel_work_sync(&sqp->opened);
-	timer_shutdown_sync(&sqp->timer);
-	rdma_destroy_qp(id);
-
+	/* If it was not drained, completions can still be polled, and are no longer followed. */
 	scoped_guard(spinlock_irqsave, &strict_lock) {
+		list_del(&sqp->node);
 		strict_retire(&sqp->send, sqp->send.posted, NULL);
 		strict_retire(&sqp->recv, sqp->recv.posted, NULL);
 	}
+	cancel_work_sync(&sqp->opened);
+	timer_shutdown_sync(&sqp->timer);
+	rdma_destroy_qp(id);
 	free_qp(sqp);
 }
 EXPORT_SYMBOL_GPL(strict_destroy_qp);
