@@ -132,12 +132,15 @@ def test_every_fault_point(peer_program, lab, nodes):
         node.run("rmmod ko2iblnd_load ko2iblnd && "
                  f"{DRIVER} {params} && {LISTEN}")
         sweep(node, sends(SMALL), restart)
-    sweep(node, lambda: sends(SMALL)() and works("o2ibctl load --stop")())
+        sweep(node, lambda: sends(SMALL)() and works("o2ibctl load --stop")())
     sweep(node, stops_unconfirmed)
 
     failed = re.findall(strict.SITE, node.console()[seen:])
     print(f"{len(failed)} faults at {len(set(failed))} points")
-    assert set(failed) == strict.fault_points(lab) - {only_while_blocked()}
+    # The drain's probe is no registration, so it has no key to refuse.
+    points = {point for point in strict.fault_points(lab)
+              if not re.fullmatch(r"cq\.c:\d+:bad_key", point)}
+    assert set(failed) == points - {only_while_blocked()}
 
 
 @pytest.mark.parametrize("role, states", [
