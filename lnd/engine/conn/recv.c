@@ -344,9 +344,16 @@ static void o2ib_recv_arrival_job(struct o2ib_job *job)
 	o2ib_conn_put(conn);
 }
 
-static __always_inline void hand_up(struct o2ib_conn *conn, struct o2ib_rx *rx)
+/* The few that come @early are not worth a second copy of take(). */
+static __always_inline void arrive(struct o2ib_conn *conn, struct o2ib_rx *rx, bool early)
 {
 	lockdep_assert_held(&conn->lock);
+	if (!still_listening(conn)) {
+		drop(conn, rx);
+		return;
+	}
+	if (!(early ? take_any(conn, rx) : take(conn, rx)))
+		return;
 	if (atomic_inc_return(&conn->rq.held) == 1)
 		WRITE_ONCE(conn->rq.held_since, jiffies);
 	kref_get(&conn->ref);
@@ -376,10 +383,7 @@ static void o2ib_recv_done(struct o2ib_conn *conn, struct o2ib_done *done)
 		receive_failed(conn, done);
 		drop(conn, rx);
 	} else if (likely(conn->open)) {
-		if (!still_listening(conn))
-			drop(conn, rx);
-		else if (take(conn, rx))
-			hand_up(conn, rx);
+		arrive(conn, rx, false);
 	} else if (conn->rq.early.count == conn->rq.count) {
 		/* Its credits are not counted yet, and others need the receives. */
 		o2ib_refuse_message(conn, O2IB_FAULT_OVERRUN, O2IB_MSG_NONE, rx->len);
@@ -422,12 +426,8 @@ void o2ib_recv_early(struct o2ib_conn *conn)
 {
 	while (conn->rq.early.count) {
 		struct o2ib_job *job = o2ib_jobs_take(&conn->rq.early);
-		struct o2ib_rx *rx = container_of(job, struct o2ib_rx, job);
 
-		if (!still_listening(conn))
-			drop(conn, rx);
-		else if (take_any(conn, rx))
-			hand_up(conn, rx);
+		arrive(conn, container_of(job, struct o2ib_rx, job), true);
 	}
 }
 
