@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Shared receive queues and send buffers, with a crowd of clients."""
+import contextlib
 import re
 
 import pytest
@@ -82,6 +83,24 @@ def test_a_burst_does_not_take_the_last_of_the_memory(lab):
     assert not counters(server)["failed_messages"]
 
 
+def test_peers_take_turns_at_buffers_that_cannot_grow(lab):
+    """Those that have a buffer always have the next answer ready for it."""
+    client, server = lab
+    clients = 3 * RESERVE
+    server.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
+    crowd = Crowd(client, server, clients, lanes=DEPTH)
+    crowd.connected()
+    with filesystem.nothing_available(server):
+        before = pool_of(server)["send_buffers"]
+        assert before < clients
+        client.adapter().set(delay=30)
+        goal = crowd.state()["answered"] + 4 * clients * DEPTH
+        crowd.start(clients * DEPTH)
+        served = crowd.wait(lambda now: now["answered"] > goal)["served"]
+        assert (served, pool_of(server)["send_buffers"]) == (clients, before)
+        crowd.stop()
+
+
 def operations_left(hits):
     """Those that were allocated, and those of them that were not freed."""
     made, left = 0, set()
@@ -119,7 +138,9 @@ def test_operations_are_kept_for_a_crowd_until_it_has_gone(lab, idle):
 
 
 @pytest.mark.lab(lustre="2.17")
-def test_receives_that_lnet_holds_starve_nobody(lab):
+@pytest.mark.parametrize("memory", [contextlib.nullcontext,
+                                    filesystem.nothing_available])
+def test_receives_that_lnet_holds_starve_nobody(lab, memory):
     """It holds all that most of the peers may send."""
     client, server = lab
     stuck = CLIENTS - 10
@@ -129,12 +150,13 @@ def test_receives_that_lnet_holds_starve_nobody(lab):
     crowd.connected()
     server.run(f"for n in $(seq 0 {stuck - 1}); do lctl net_delay_add "
                "-s 10.0.0.$n@o2ib -d '*@o2ib' -r 1 -m GET -l 600; done")
-    crowd.start(CLIENTS * DEPTH)
-    until(lambda: sum(row["held_receives"] >= DEPTH for row in ask(
-        server, "conns")["connections"]) >= stuck, "LNet holds too few")
-    assert (pool_of(server)["receive_buffers_in_use"] or 0) >= stuck * DEPTH
-    goal = crowd.state()["answered"] + 1000
-    assert crowd.wait(lambda now: now["answered"] > goal)["served"] == 10
+    with memory(server):
+        crowd.start(CLIENTS * DEPTH)
+        until(lambda: sum(row["held_receives"] >= DEPTH for row in ask(
+            server, "conns")["connections"]) >= stuck, "LNet holds too few")
+        assert pool_of(server)["receive_buffers_in_use"] >= stuck * DEPTH
+        goal = crowd.state()["answered"] + 1000
+        assert crowd.wait(lambda now: now["answered"] > goal)["served"] == 10
 
     server.run("lctl net_delay_del -a")
     assert crowd.stop()["served"] == CLIENTS

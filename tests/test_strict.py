@@ -75,6 +75,32 @@ def test_the_reserve_is_rationed_and_not_for_callers(lab):
         assert len(events.read()) == 8
 
 
+@pytest.mark.soak
+@pytest.mark.lab(cpus=2, links=2)
+def test_a_preempted_sender_holds_up_no_other_connection(lab):
+    client, server = lab
+    strict.start(*lab)
+    load.pair(*lab)
+    client.run("o2ibctl load --listen eth1")
+    server.run("o2ibctl load --listen eth2")
+    second_rail = f"o2ibctl load {server.addresses['eth2']} {SMALL}"
+    client.run(second_rail)
+    load.run(client, server, SMALL)
+
+    strict.put(client, "hold_post", 1)
+    try:
+        runs = [client.spawn(load.command(server, SMALL))]
+        until(lambda: strict.get(client, "hold_post") == "2", "no send")
+        runs.append(server.spawn(load.command(client, SMALL)))
+        until(lambda: re.search("^D.* o2ib_sd", client.run(
+            "ps -eo stat,comm").stdout, re.M), "no thread waits for the lock")
+        client.run(second_rail, timeout=30)
+    finally:
+        strict.put(client, "hold_post", 0)
+    for run in runs:
+        run.wait()
+
+
 def test_a_reading_that_fails_is_no_empty_list(lab):
     client, server = lab
     disconnected(client, server)

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A Lustre file system, with its server in memory."""
+import contextlib
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,17 @@ def hog(node, leave_mib):
         sys.stdin.read()"""])
     process.readline(timeout=600)
     return process
+
+
+@contextlib.contextmanager
+def nothing_available(node):
+    """The kernel says so, as what is free is kept back. No allocation fails."""
+    path = "/proc/sys/vm/watermark_scale_factor"
+    before = node.run(f"cat {path} && echo 3000 > {path}").stdout.strip()
+    try:
+        process = hog(node, -100)
+        assert node.run("grep 'MemAvailable: *0 kB' /proc/meminfo")
+        yield
+        process.kill()
+    finally:
+        node.run(f"echo {before} > {path}")

@@ -170,6 +170,7 @@ int strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct
 
 	if (!sqp)
 		return real->post_send(qp, wr, bad);
+	strict_hold_post();
 	taken = sqp->send.posted;
 	*bad = wr;
 	for (each = wr; each && admit_send(sqp, each); each = each->next)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A node whose memory has run out, and on which no worker can be started. */
+/* A node whose memory has run out, on which no worker can be started, or whose sender gets no CPU. */
 #include "strict.h"
 
 #include <linux/delay.h>
@@ -12,6 +12,10 @@ MODULE_PARM_DESC(no_memory, "An allocation fails unless it may use the kernel's 
 
 static bool no_workers;
 
+static uint hold_post;
+module_param(hold_post, uint, 0644);
+MODULE_PARM_DESC(hold_post, "With 1 the next send sets it to 2, and stands still until it is 0");
+
 /* The workqueues that have no rescuer. The test does not unload the driver while they stand still. */
 static struct {
 	struct workqueue_struct *wq;
@@ -23,6 +27,14 @@ bool strict_lacks_memory(void)
 	return READ_ONCE(no_memory) && !(current->flags & PF_MEMALLOC);
 }
 EXPORT_SYMBOL_GPL(strict_lacks_memory);
+
+/* As if the sender had been preempted, with its connection locked. */
+void strict_hold_post(void)
+{
+	if (cmpxchg(&hold_post, 1, 2) == 1)
+		while (READ_ONCE(hold_post))
+			msleep(50);
+}
 
 static void plug_work(struct work_struct *work)
 {

@@ -129,6 +129,9 @@ int strict_poll_cq(struct ib_cq *cq, int most, struct ib_wc *wc);
 int strict_req_notify_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags);
 void strict_completions_due(struct timer_list *timer);
 
+/* shortage.c */
+void strict_hold_post(void);
+
 /* ledger.c */
 void strict_ledger_stop(void);
 

@@ -125,12 +125,12 @@ void o2ib_conn_post_failed(struct o2ib_conn *conn, int err)
 	o2ib_conn_end(conn, err == -ENOTCONN ? O2IB_CAUSE_TRANSPORT : O2IB_CAUSE_LOCAL_ERROR, err);
 }
 
-static void o2ib_conn_slot_ready(struct o2ib_pool_waiter *waiter)
+static void o2ib_conn_slot_ready(struct o2ib_waiter *waiter)
 {
 	o2ib_serve_soon(container_of(waiter, struct o2ib_conn, slot_waiter));
 }
 
-static void o2ib_conn_region_ready(struct o2ib_pool_waiter *waiter)
+static void o2ib_conn_region_ready(struct o2ib_waiter *waiter)
 {
 	o2ib_serve_soon(container_of(waiter, struct o2ib_conn, waiter));
 }
@@ -337,10 +337,8 @@ struct o2ib_conn *o2ib_conn_create(struct o2ib_iface *iface, const struct o2ib_e
 	mutex_init(&conn->lock);
 	init_completion(&conn->unpinned);
 	o2ib_worker_init(&conn->worker, &worker_ops);
-	conn->waiter.wake = o2ib_conn_region_ready;
-	INIT_LIST_HEAD(&conn->waiter.node);
-	conn->slot_waiter.wake = o2ib_conn_slot_ready;
-	INIT_LIST_HEAD(&conn->slot_waiter.node);
+	o2ib_waiter_init(&conn->waiter, o2ib_conn_region_ready);
+	o2ib_waiter_init(&conn->slot_waiter, o2ib_conn_slot_ready);
 	INIT_LIST_HEAD(&conn->ops);
 	o2ib_handshake_init(&conn->handshake);
 	init_completion(&conn->cq_link.last_receive);

@@ -118,8 +118,8 @@ struct o2ib_conn {
 	struct o2ib_serving serve;		/* cq.c */
 	struct o2ib_writes writes;		/* source.c */
 	struct o2ib_timer timer;		/* timer.c */
-	struct o2ib_pool_waiter waiter;		/* mem/pool.c, under its lock */
-	struct o2ib_pool_waiter slot_waiter;	/* mem/msgpool.c, likewise */
+	struct o2ib_waiter waiter;		/* mem/pool.c, under its lock */
+	struct o2ib_waiter slot_waiter;		/* mem/msgpool.c, likewise */
 
 	/* Covers the next eight, and every post. Never held across a call upward. */
 	struct mutex lock;

@@ -449,6 +449,19 @@ void o2ib_serve_completions(struct o2ib_conn *conn)
 	serve_completions(conn);
 }
 
+/*
+ * What was kept for @conn and not taken is the next waiter's. A region stays
+ * while its message waits for a buffer, or it might never have both at once.
+ */
+static noinline void pass_on(struct o2ib_conn *conn)
+{
+	if (!o2ib_conn_usable(conn))
+		return;
+	if (READ_ONCE(conn->waiter.called) && !o2ib_waiter_waits(&conn->slot_waiter))
+		o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
+	o2ib_msgpool_pass_on(&conn->pool->sends, &conn->slot_waiter);
+}
+
 /* One thread at a time has a connection. If there is more to do, it waits for another turn. */
 static void o2ib_serve(struct o2ib_job *job)
 {
@@ -456,14 +469,22 @@ static void o2ib_serve(struct o2ib_job *job)
 	int calls = atomic_read_acquire(&conn->serve.calls);
 	bool noop_waited;
 
-	mutex_lock(&conn->lock);
+	/* Its holder may have been preempted, and nobody stands in for a thread in a brief job. */
+	if (unlikely(!job->brief)) {
+		mutex_lock(&conn->lock);
+		job->brief = true;
+	} else if (unlikely(!mutex_trylock(&conn->lock))) {
+		job->brief = false;
+		o2ib_sched_add(conn->sched, job);
+		return;
+	}
 	noop_waited = conn->sq.noop_waits;
 	conn->sq.noop_waits = false;
 	serve_completions(conn);
 	if (o2ib_send_has_work(conn))
 		o2ib_send_pump(conn, noop_waited);
-	if (o2ib_conn_usable(conn))
-		o2ib_pool_pass_on(conn->pool);
+	if (unlikely(READ_ONCE(conn->waiter.called) || READ_ONCE(conn->slot_waiter.called)))
+		pass_on(conn);
 	o2ib_conn_note_and_unlock(conn);
 
 	if (atomic_sub_return(calls, &conn->serve.calls))
@@ -476,4 +497,5 @@ void o2ib_serving_init(struct o2ib_serving *serve)
 {
 	serve->job.run = o2ib_serve;
 	serve->job.kind = O2IB_JOB_SERVE;
+	serve->job.brief = true;
 }

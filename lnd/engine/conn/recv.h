@@ -32,12 +32,12 @@ struct o2ib_rq {
 	bool shares;			/* it has or had @srq */
 
 	/* Set from any thread, with no lock */
+	unsigned long held_since;	/* or since the user last gave one back */
 	atomic_t held;			/* receives that the user has yet to give back */
-	unsigned long held_since;	/* or since it last gave one back */
 
 	/* Written under the connection's lock */
-	unsigned long last_heard;
 	u32 borrowed;			/* from @srq: filled, and not yet given back */
+	unsigned long last_heard;
 	struct o2ib_jobs early;		/* receives from before it opened */
 	struct list_head mapping;	/* PUTs whose job has yet to queue them */
 };

@@ -406,7 +406,7 @@ static void offer_noop(struct o2ib_conn *conn, bool due)
 		else
 			conn->sq.noop_waits = true;
 	} else if (!conn->sq.noop_waits && conn->sq.slots_left + !!conn->sq.slot &&
-		   conn->sq.room >= MESSAGE_ENTRIES && list_empty(&conn->slot_waiter.node)) {
+		   conn->sq.room >= MESSAGE_ENTRIES && !o2ib_waiter_waits(&conn->slot_waiter)) {
 		conn->sq.noop_waits = true;
 		o2ib_serve_soon(conn);
 	}
@@ -553,7 +553,7 @@ static u8 shortage_for(const struct o2ib_conn *conn, u8 type)
 		return O2IB_SHORT_RESERVED_CREDIT;
 	if (o2ib_starts_message(type) && !o2ib_credits_allow(&conn->credits, type))
 		return O2IB_SHORT_SEND_CREDIT;
-	if ((type == O2IB_MSG_GET_REQ || type == O2IB_MSG_PUT_ACK) && !list_empty(&conn->waiter.node))
+	if ((type == O2IB_MSG_GET_REQ || type == O2IB_MSG_PUT_ACK) && o2ib_waiter_waits(&conn->waiter))
 		return O2IB_SHORT_REGION;
 	return O2IB_SHORT_NONE;
 }

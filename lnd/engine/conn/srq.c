@@ -29,7 +29,7 @@ static void o2ib_srq_event(struct ib_event *event, void *context)
 	}
 }
 
-static void o2ib_srq_buffer_ready(struct o2ib_pool_waiter *waiter)
+static void o2ib_srq_buffer_ready(struct o2ib_waiter *waiter)
 {
 	tend_in(container_of(waiter, struct o2ib_srq, waiter), 0);
 }
@@ -63,15 +63,12 @@ static void release(struct o2ib_srq *srq, struct o2ib_rx *rx)
 	o2ib_msgpool_return(&srq->pool->receives, &rx->buf);
 }
 
-/* If not, it tries again, as no completion need come while the user holds its receives. */
+/* A few are posted whatever the user holds: it may hold that until another message has come. */
 static bool may_take(struct o2ib_srq *srq)
 {
-	if (srq->share.owned < O2IB_SHARE_BASE + srq->share.missing ||
-	    !o2ib_msgpool_is_too_large(&srq->pool->receives))
-		return true;
-	if (atomic_read(&srq->posted) <= srq->share.missing)
-		tend_in(srq, RETRY);
-	return false;
+	return srq->share.owned < O2IB_SHARE_BASE + srq->share.missing ||
+	       atomic_read(&srq->posted) < O2IB_SHARE_BASE / 4 + srq->share.missing ||
+	       !o2ib_msgpool_is_too_large(&srq->pool->receives);
 }
 
 /* Returns false if it needs no more, or can have none now. */
@@ -174,7 +171,7 @@ static void o2ib_srq_tend_work(struct work_struct *work)
 		return;
 	}
 	o2ib_srq_refill(srq);
-	o2ib_msgpool_pass_on(&srq->pool->receives);
+	o2ib_msgpool_pass_on(&srq->pool->receives, &srq->waiter);
 
 	if (limit && !srq->armed) {
 		/* While it is low for want of buffers, a longer queue would not help. */
@@ -205,8 +202,7 @@ struct o2ib_srq *o2ib_srq_create(struct o2ib_pool *pool, u32 capacity)
 	kref_init(&srq->ref);
 	srq->pool = pool;
 	srq->share = o2ib_share_for(capacity);
-	srq->waiter.wake = o2ib_srq_buffer_ready;
-	INIT_LIST_HEAD(&srq->waiter.node);
+	o2ib_waiter_init(&srq->waiter, o2ib_srq_buffer_ready);
 	INIT_DELAYED_WORK(&srq->tend, o2ib_srq_tend_work);
 	srq->relax_at = jiffies;
 	spin_lock_init(&srq->receives_lock);

@@ -19,7 +19,7 @@ struct o2ib_srq {
 	struct kref ref;		/* its CQ's, and each connection's until its teardown */
 	struct ib_srq *ib;
 	struct o2ib_pool *pool;
-	struct o2ib_pool_waiter waiter;
+	struct o2ib_waiter waiter;
 	struct delayed_work tend;
 	unsigned long relax_at;
 	bool armed;			/* the device will report a shortage */

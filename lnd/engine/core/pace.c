@@ -101,7 +101,7 @@ void o2ib_timing_init(struct o2ib_timing *timing, struct o2ib_iface *iface,
 	timing->nid = nid;
 	timing->conn = conn;
 	/* It may not last for a window, if its peer's other connections have stalled. */
-	o2ib_timing_judge(timing);
+	o2ib_timing_judge(timing, true);
 }
 
 static void count_stall(struct o2ib_timing *timing, struct o2ib_stall stall)
@@ -177,7 +177,7 @@ static void trace_pace(const struct o2ib_timing *timing)
 	trace_o2ib_conn_pace(&rec);
 }
 
-void o2ib_timing_judge(struct o2ib_timing *timing)
+void o2ib_timing_judge(struct o2ib_timing *timing, bool urgent)
 {
 	const struct o2ib_pace_view *view = &timing->pacer.view;
 	struct o2ib_iface *iface = timing->iface;
@@ -187,7 +187,7 @@ void o2ib_timing_judge(struct o2ib_timing *timing)
 	if (!timing->stalls)
 		return;
 	/* All connections share the lock. While this one is well, its next send can try again. */
-	if (view->pace || timing->pacer.late)
+	if (urgent || view->pace || timing->pacer.late)
 		spin_lock(&iface->census_lock);
 	else if (!spin_trylock(&iface->census_lock))
 		return;

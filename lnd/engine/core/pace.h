@@ -16,18 +16,18 @@ struct o2ib_timing {
 	struct o2ib_pacer pacer;
 	u32 flying;			/* bytes posted and not yet acknowledged */
 	u32 posts;			/* in this window */
-	bool software;			/* the peer's CPUs send its acknowledgements */
 
 	struct o2ib_stalls *stalls;	/* its peer's, under iface->census_lock; NULL at the end */
 	struct o2ib_iface *iface;
 	struct o2ib_tally *tally;
 	u64 nid;
 	u32 conn;
+	bool software;			/* the peer's CPUs send its acknowledgements */
 
 	/* The last event */
-	u32 told_at;
 	u8 told_pace;
 	bool told_alone;
+	u32 told_at;
 };
 
 /* Of one send, from its post to its completion. */
@@ -41,7 +41,7 @@ struct o2ib_send_times {
 void o2ib_timing_init(struct o2ib_timing *timing, struct o2ib_iface *iface,
 		      struct o2ib_tally *tally, u64 nid, u32 conn, bool software);
 void o2ib_timing_late(struct o2ib_timing *timing, const struct o2ib_send_times *times, u32 bytes);
-void o2ib_timing_judge(struct o2ib_timing *timing);
+void o2ib_timing_judge(struct o2ib_timing *timing, bool urgent);
 void o2ib_timing_silence(struct o2ib_timing *timing, u32 since, u32 bytes);
 void o2ib_timing_starved(struct o2ib_timing *timing, u64 delay_ns);
 void o2ib_pulse_stop(void);
@@ -73,7 +73,7 @@ static __always_inline void o2ib_timing_done(struct o2ib_timing *timing,
 	if (unlikely(!o2ib_pace_prompt(&timing->pacer, times->posted, times->acked, bytes)))
 		o2ib_timing_late(timing, times, bytes);
 	if (unlikely(o2ib_pace_due(&timing->pacer)))
-		o2ib_timing_judge(timing);
+		o2ib_timing_judge(timing, false);
 }
 
 #endif

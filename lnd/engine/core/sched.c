@@ -279,7 +279,7 @@ static void run_first(struct o2ib_sched *sched)
 	__must_hold(&sched->lock)
 {
 	struct o2ib_job *job = o2ib_jobs_take(&sched->jobs);
-	bool brief = job->kind == O2IB_JOB_SERVE;
+	bool brief = job->brief;
 
 	sched->moved = true;
 

@@ -11,7 +11,7 @@
 #include "spares.h"
 
 enum o2ib_job_kind {
-	O2IB_JOB_SERVE,			/* a connection's completions; the only kind that is brief */
+	O2IB_JOB_SERVE,			/* a connection's completions */
 	O2IB_JOB_MAP,			/* the source of a PUT */
 	O2IB_JOB_ARRIVAL,		/* ->receive(), which may block on anything */
 	O2IB_JOB_REPORT,		/* ->done(), likewise */
@@ -26,6 +26,7 @@ struct o2ib_job {
 	};
 	void (*run)(struct o2ib_job *job);
 	enum o2ib_job_kind kind;
+	bool brief;			/* it will not sleep, so its thread soon takes the next */
 };
 
 /* A queue. It is empty when all zeroes. */

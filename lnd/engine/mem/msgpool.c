@@ -57,7 +57,7 @@ static u32 shortfall(const struct o2ib_msgpool *pool)
 	if (o2ib_msgpool_runs_low(pool))
 		return min(max(pool->size / 4, GROW_MIN), pool->demand - pool->size);
 	/* Some may be posted for connections that have gone. */
-	return hlist_empty(&pool->free) && !list_empty(&pool->waiters);
+	return !o2ib_line_is_empty(&pool->line);
 }
 
 static void grow_if_short(struct o2ib_msgpool *pool)
@@ -74,17 +74,10 @@ static void shrink_later(struct o2ib_msgpool *pool)
 				   (unsigned long)READ_ONCE(o2ib_params.pool_idle) * HZ);
 }
 
-/* One buffer is for one waiter. */
 void o2ib_msgpool_wake(struct o2ib_msgpool *pool)
 {
-	struct o2ib_pool_waiter *waiter;
-
 	lockdep_assert_held(&pool->buffers_lock);
-	waiter = list_first_entry_or_null(&pool->waiters, struct o2ib_pool_waiter, node);
-	if (waiter && !hlist_empty(&pool->free)) {
-		list_del_init(&waiter->node);
-		waiter->wake(waiter);
-	}
+	o2ib_line_call(&pool->line, pool->size - pool->in_use);
 }
 
 static bool add_buffer(struct o2ib_msgpool *pool, size_t head_size)
@@ -143,7 +136,7 @@ static bool drop_one(struct o2ib_msgpool *pool, u32 needed)
 	struct o2ib_msgbuf *buf = NULL;
 
 	spin_lock(&pool->buffers_lock);
-	if (pool->size > max(needed, floor_of(pool)))
+	if (pool->size > max3(needed, floor_of(pool), pool->in_use + pool->line.called))
 		buf = o2ib_msgpool_pop(pool);
 	pool->size -= !!buf;
 	spin_unlock(&pool->buffers_lock);
@@ -184,7 +177,7 @@ void o2ib_msgpool_init(struct o2ib_msgpool *pool, struct o2ib_dev *dev, int numa
 	pool->dir = dir;
 	pool->reserve = RESERVE;
 	spin_lock_init(&pool->buffers_lock);
-	INIT_LIST_HEAD(&pool->waiters);
+	o2ib_line_init(&pool->line);
 	INIT_DELAYED_WORK(&pool->grow, o2ib_msgpool_grow_work);
 	INIT_DELAYED_WORK(&pool->shrink, o2ib_msgpool_shrink_work);
 }
@@ -236,12 +229,10 @@ void o2ib_msgpool_forget(struct o2ib_msgpool *pool, u32 count)
 }
 
 /* Under the pool's lock, for a taker that found it low; with the @waiter if it was empty. */
-void o2ib_msgpool_ran_low(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter)
+void o2ib_msgpool_ran_low(struct o2ib_msgpool *pool, struct o2ib_waiter *waiter)
 {
-	if (waiter && list_empty(&waiter->node)) {
-		list_add_tail(&waiter->node, &pool->waiters);
+	if (waiter && o2ib_line_join(&pool->line, waiter))
 		atomic_long_inc(&pool->history->waits);
-	}
 	grow_if_short(pool);
 }
 
@@ -255,24 +246,24 @@ void o2ib_msgpool_disown(struct o2ib_msgpool *pool)
 	spin_unlock(&pool->buffers_lock);
 }
 
-/* A waiter that was woken may have left its buffer, which is then the next one's. */
-void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool)
+/* If @waiter has left what was kept for it. One that was called just now will run again. */
+void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool, struct o2ib_waiter *waiter)
 {
 	spin_lock(&pool->buffers_lock);
-	o2ib_msgpool_wake(pool);
+	if (waiter->called)
+		o2ib_line_leave(&pool->line, waiter, pool->size - pool->in_use);
 	grow_if_short(pool);
 	spin_unlock(&pool->buffers_lock);
 }
 
 /* Returns whether it was waiting. It waits again only if it is used to take again. */
-bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter)
+bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_waiter *waiter)
 {
 	bool waited;
 
 	spin_lock(&pool->buffers_lock);
-	waited = !list_empty(&waiter->node);
-	list_del_init(&waiter->node);
-	o2ib_msgpool_wake(pool);
+	waited = o2ib_waiter_waits(waiter);
+	o2ib_line_leave(&pool->line, waiter, pool->size - pool->in_use);
 	spin_unlock(&pool->buffers_lock);
 	return waited;
 }

@@ -6,12 +6,7 @@
 #include <linux/workqueue.h>
 
 #include "dma.h"
-
-/* @wake is called under the pool's lock, when something has come for it. */
-struct o2ib_pool_waiter {
-	struct list_head node;
-	void (*wake)(struct o2ib_pool_waiter *waiter);
-};
+#include "line.h"
 
 /* The start of a send slot or a receive. A free one is the CPU's. */
 struct o2ib_msgbuf {
@@ -35,7 +30,7 @@ struct o2ib_msgpool {
 
 	spinlock_t buffers_lock;	/* covers all below */
 	struct hlist_head free;
-	struct list_head waiters;
+	struct o2ib_line line;
 	u32 head_size;			/* of what each buffer is the start of */
 	u32 size;
 	u32 in_use;
@@ -56,11 +51,11 @@ void o2ib_msgpool_forget(struct o2ib_msgpool *pool, u32 count);
 
 bool o2ib_msgpool_is_too_large(const struct o2ib_msgpool *pool);
 void o2ib_msgpool_disown(struct o2ib_msgpool *pool);
-void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool);
-bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter);
+void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool, struct o2ib_waiter *waiter);
+bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_waiter *waiter);
 
 /* These four need the pool's lock. */
-void o2ib_msgpool_ran_low(struct o2ib_msgpool *pool, struct o2ib_pool_waiter *waiter);
+void o2ib_msgpool_ran_low(struct o2ib_msgpool *pool, struct o2ib_waiter *waiter);
 void o2ib_msgpool_wake(struct o2ib_msgpool *pool);
 
 static inline bool o2ib_msgpool_runs_low(const struct o2ib_msgpool *pool)
@@ -79,12 +74,13 @@ static inline struct o2ib_msgbuf *o2ib_msgpool_pop(struct o2ib_msgpool *pool)
 
 /* If the pool is empty, @waiter is told when to try again. */
 static __always_inline struct o2ib_msgbuf *o2ib_msgpool_take(struct o2ib_msgpool *pool,
-							     struct o2ib_pool_waiter *waiter)
+							     struct o2ib_waiter *waiter)
 {
-	struct o2ib_msgbuf *buf;
+	struct o2ib_msgbuf *buf = NULL;
 
 	spin_lock(&pool->buffers_lock);
-	buf = o2ib_msgpool_pop(pool);
+	if (o2ib_line_may_take(&pool->line, waiter, pool->size - pool->in_use))
+		buf = o2ib_msgpool_pop(pool);
 	if (buf && ++pool->in_use > pool->peak)
 		pool->peak = pool->in_use;
 	if (unlikely(!buf || o2ib_msgpool_runs_low(pool)))
@@ -98,7 +94,7 @@ static __always_inline void o2ib_msgpool_return(struct o2ib_msgpool *pool, struc
 	spin_lock(&pool->buffers_lock);
 	hlist_add_head(&buf->node, &pool->free);
 	pool->in_use--;
-	if (unlikely(!list_empty(&pool->waiters)))
+	if (unlikely(!o2ib_line_is_empty(&pool->line)))
 		o2ib_msgpool_wake(pool);
 	spin_unlock(&pool->buffers_lock);
 }

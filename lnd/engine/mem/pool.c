@@ -78,7 +78,7 @@ static u32 shortfall(const struct o2ib_pool *pool)
 	if (pool->size < pool->demand && 4 * pool->in_use > 3 * pool->size)
 		return min(step, pool->demand - pool->size);
 	/* A credit comes back before its region, if the key is invalidated here. */
-	return pool->in_use == pool->size && !list_empty(&pool->waiters) ? step : 0;
+	return o2ib_line_is_empty(&pool->line) ? 0 : step;
 }
 
 static void grow_if_short(struct o2ib_pool *pool)
@@ -97,17 +97,10 @@ static void shrink_later(struct o2ib_pool *pool)
 				   (unsigned long)READ_ONCE(o2ib_params.pool_idle) * HZ);
 }
 
-/* One region is for one waiter. */
-static void wake_waiter(struct o2ib_pool *pool)
+static u32 unused(const struct o2ib_pool *pool)
 {
-	struct o2ib_pool_waiter *waiter;
-
 	lockdep_assert_held(&pool->regions_lock);
-	waiter = list_first_entry_or_null(&pool->waiters, struct o2ib_pool_waiter, node);
-	if (waiter && !list_empty(&pool->free)) {
-		list_del_init(&waiter->node);
-		waiter->wake(waiter);
-	}
+	return pool->size - pool->in_use;
 }
 
 static bool add_region(struct o2ib_pool *pool)
@@ -120,7 +113,7 @@ static bool add_region(struct o2ib_pool *pool)
 	list_add_tail(&region->node, &pool->free);
 	pool->size++;
 	atomic_long_inc(&pool->history->grown);
-	wake_waiter(pool);
+	o2ib_line_call(&pool->line, unused(pool));
 	spin_unlock(&pool->regions_lock);
 	return true;
 }
@@ -153,7 +146,7 @@ static void o2ib_pool_grow_work(struct work_struct *work)
 		trace_pool(trace_o2ib_mr_pool_fail, pool, wanted - made);
 	}
 	/* While this is pending, nobody else starts a try that would fail too. */
-	if (made < wanted && (asked || !list_empty(&pool->waiters)))
+	if (made < wanted && (asked || !o2ib_line_is_empty(&pool->line)))
 		mod_delayed_work(o2ib_reclaim_wq, &pool->grow, GROW_RETRY);
 	else if (made == wanted)
 		grow_if_short(pool);
@@ -168,7 +161,7 @@ static void shrink_to(struct o2ib_pool *pool, u32 size)
 	u32 count = 0;
 
 	spin_lock(&pool->regions_lock);
-	size = max(size, floor_of(pool));
+	size = max3(size, floor_of(pool), pool->in_use + pool->line.called);
 	for (; pool->size > size && !list_empty(&pool->free); pool->size--, count++)
 		list_move(pool->free.prev, &surplus);
 	atomic_long_add(count, &pool->history->shrunk);
@@ -222,7 +215,7 @@ struct o2ib_pool *o2ib_pool_create(struct o2ib_dev *dev, struct o2ib_pool_histor
 	spin_lock_init(&pool->regions_lock);
 	INIT_LIST_HEAD(&pool->free);
 	INIT_LIST_HEAD(&pool->free_for_gaps);
-	INIT_LIST_HEAD(&pool->waiters);
+	o2ib_line_init(&pool->line);
 	INIT_DELAYED_WORK(&pool->grow, o2ib_pool_grow_work);
 	INIT_DELAYED_WORK(&pool->shrink, o2ib_pool_shrink_work);
 	return pool;
@@ -266,22 +259,21 @@ void o2ib_pool_forget(struct o2ib_pool *pool, u32 depth)
 }
 
 /* If the pool is empty, @waiter is told when to try again. */
-struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter)
+struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_waiter *waiter)
 {
-	struct o2ib_region *region;
+	struct o2ib_region *region = NULL;
 
 	spin_lock(&pool->regions_lock);
-	region = list_first_entry_or_null(&pool->free, struct o2ib_region, node);
+	if (o2ib_line_may_take(&pool->line, waiter, unused(pool)))
+		region = list_first_entry_or_null(&pool->free, struct o2ib_region, node);
 	if (region) {
 		list_del(&region->node);
-		list_del_init(&waiter->node);
 		pool->in_use++;
 		pool->peak = max(pool->peak, pool->in_use);
 		if (pool->in_use > READ_ONCE(pool->history->peak))
 			WRITE_ONCE(pool->history->peak, pool->in_use);
 		trace_use(pool);
-	} else if (list_empty(&waiter->node)) {
-		list_add_tail(&waiter->node, &pool->waiters);
+	} else if (o2ib_line_join(&pool->line, waiter)) {
 		pool->waits++;
 		atomic_long_inc(&pool->history->waits);
 	}
@@ -325,7 +317,7 @@ void o2ib_pool_return(struct o2ib_pool *pool, struct o2ib_region *region)
 		list_add(&region->node, &pool->free);
 		pool->in_use--;
 		trace_use(pool);
-		wake_waiter(pool);
+		o2ib_line_call(&pool->line, unused(pool));
 	}
 	spin_unlock(&pool->regions_lock);
 }
@@ -349,28 +341,20 @@ void o2ib_pool_discard(struct o2ib_pool *pool, struct o2ib_region *region)
 	spin_unlock(&pool->regions_lock);
 }
 
-void o2ib_pool_wake_next(struct o2ib_pool *pool)
-{
-	spin_lock(&pool->regions_lock);
-	wake_waiter(pool);
-	spin_unlock(&pool->regions_lock);
-}
-
-bool o2ib_pool_is_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter)
+bool o2ib_pool_is_waiting(struct o2ib_pool *pool, struct o2ib_waiter *waiter)
 {
 	bool waiting;
 
 	spin_lock(&pool->regions_lock);
-	waiting = !list_empty(&waiter->node);
+	waiting = o2ib_waiter_waits(waiter);
 	spin_unlock(&pool->regions_lock);
 	return waiting;
 }
 
 /* It waits again only if it is used to take again. */
-void o2ib_pool_stop_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter)
+void o2ib_pool_stop_waiting(struct o2ib_pool *pool, struct o2ib_waiter *waiter)
 {
 	spin_lock(&pool->regions_lock);
-	list_del_init(&waiter->node);
-	wake_waiter(pool);
+	o2ib_line_leave(&pool->line, waiter, unused(pool));
 	spin_unlock(&pool->regions_lock);
 }

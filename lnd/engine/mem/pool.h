@@ -61,7 +61,7 @@ struct o2ib_pool {
 
 	spinlock_t regions_lock;	/* covers all below */
 	struct list_head free;		/* each with no valid key */
-	struct list_head waiters;
+	struct o2ib_line line;
 	u32 size;
 	u32 in_use;
 	u32 peak;			/* of @in_use, since the last shrink */
@@ -81,21 +81,11 @@ void o2ib_pool_destroy(struct o2ib_pool *pool);
 void o2ib_pool_expect(struct o2ib_pool *pool, u32 depth);
 void o2ib_pool_forget(struct o2ib_pool *pool, u32 depth);
 
-struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter);
+struct o2ib_region *o2ib_pool_take(struct o2ib_pool *pool, struct o2ib_waiter *waiter);
 struct o2ib_region *o2ib_pool_take_for_gaps(struct o2ib_pool *pool);
 void o2ib_pool_return(struct o2ib_pool *pool, struct o2ib_region *region);
 void o2ib_pool_discard(struct o2ib_pool *pool, struct o2ib_region *region);
-void o2ib_pool_wake_next(struct o2ib_pool *pool);
-bool o2ib_pool_is_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter);
-void o2ib_pool_stop_waiting(struct o2ib_pool *pool, struct o2ib_pool_waiter *waiter);
-
-/* A waiter that was woken may have left its region or buffer, which is then the next one's. */
-static inline void o2ib_pool_pass_on(struct o2ib_pool *pool)
-{
-	if (unlikely(!list_empty(&pool->waiters)))
-		o2ib_pool_wake_next(pool);
-	if (unlikely(!list_empty(&pool->sends.waiters)))
-		o2ib_msgpool_pass_on(&pool->sends);
-}
+bool o2ib_pool_is_waiting(struct o2ib_pool *pool, struct o2ib_waiter *waiter);
+void o2ib_pool_stop_waiting(struct o2ib_pool *pool, struct o2ib_waiter *waiter);
 
 #endif

@@ -438,7 +438,7 @@ static void describe_pool(const struct o2ib_dev *dev, const struct o2ib_pool_his
 	spin_lock(&pool->regions_lock);
 	values[O2IB_POOL_SIZE] = pool->size;
 	values[O2IB_POOL_IN_USE] = pool->in_use;
-	list_for_each(node, &pool->waiters)
+	list_for_each(node, &pool->line.waiters)
 		values[O2IB_POOL_WAITERS]++;
 	values[O2IB_POOL_BYTES] = (u64)pool->size * REGION_BYTES(dev->regions.pages) +
 				  (u64)pool->size_for_gaps * REGION_BYTES(2 * dev->regions.pages) +
