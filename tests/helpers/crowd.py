@@ -39,12 +39,13 @@ REQUESTS = {"load": load_put, "lnet": lnet_ping, "lst": lst_ping}
 
 
 class Crowd:
-    """Clients have the addresses from 10.0.0.0 up."""
+    """Clients have the addresses from @first up."""
 
-    def __init__(self, node, server, count, service="load", lanes=1):
+    def __init__(self, node, server, count, service="load", lanes=1,
+                 first="10.0.0.0"):
         self.node, self.count = node, count
         net = LOAD_NET if service == "load" else 0
-        to, first = wire.nid(server.address, net), wire.nid("10.0.0.0", net)
+        to, first = wire.nid(server.address, net), wire.nid(first, net)
         request = REQUESTS[service](to)
         server.run("ip route replace 10.0.0.0/8 dev eth1")
         node.run(f"modprobe o2ib_crowd address={server.address} "

@@ -6,6 +6,7 @@
 #include "recv.h"
 #include "send.h"
 #include "timer.h"
+#include "turns.h"
 #include "lnd/engine/core/reserve.h"
 #include "lnd/engine/core/upward.h"
 #include "lnd/engine/mem/device.h"
@@ -189,7 +190,7 @@ static void o2ib_conn_establish(struct o2ib_conn *conn)
 {
 	const struct o2ib_iface_config *config = &conn->iface->config;
 
-	if (conn->open || (conn->dialled && !o2ib_dial_finish(conn)))
+	if (conn->open || !(conn->dialled ? o2ib_dial_finish(conn) : conn->handshake.begun))
 		return;
 	o2ib_conn_advance(conn);
 
@@ -218,14 +219,24 @@ static void o2ib_conn_establish_by_data(struct o2ib_conn *conn)
 		o2ib_conn_establish(conn);
 }
 
-static void o2ib_conn_start(struct o2ib_conn *conn)
+static void o2ib_conn_accept(struct o2ib_conn *conn)
 {
 	o2ib_timer_resolve(conn, O2IB_RESOLVE_MS);
+	o2ib_accept_finish(conn);
+	o2ib_turn_end(conn);
+}
+
+static void o2ib_conn_start(struct o2ib_conn *conn)
+{
 	o2ib_conn_count(conn, O2IB_COUNT_ATTEMPTS, 1);
-	if (conn->dialled)
+	if (conn->dialled) {
+		o2ib_timer_resolve(conn, O2IB_RESOLVE_MS);
 		o2ib_dial_address(conn);
-	else
-		o2ib_accept_finish(conn);
+	} else if (o2ib_turn_take(conn)) {
+		o2ib_conn_accept(conn);
+	} else {
+		o2ib_timer_handshake(conn);
+	}
 }
 
 static void o2ib_conn_flushed(struct o2ib_conn *conn)
@@ -237,6 +248,7 @@ static void o2ib_conn_flushed(struct o2ib_conn *conn)
 
 static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
 	[O2IB_SIGNAL_START] = o2ib_conn_start,
+	[O2IB_SIGNAL_TURN] = o2ib_conn_accept,
 	[O2IB_SIGNAL_UNRESOLVED] = o2ib_dial_resolve,
 	[O2IB_SIGNAL_ADDRESS] = o2ib_dial_route,
 	[O2IB_SIGNAL_ROUTE] = o2ib_dial_connect,
@@ -283,6 +295,7 @@ static void o2ib_conn_work(struct o2ib_worker *worker)
 		    (conn->handshake.established || !conn->dialled))
 			o2ib_conn_establish(conn);
 		conn->gone = true;
+		o2ib_turn_end(conn);
 		o2ib_teardown(conn);
 		o2ib_scope_leave(scope);
 	}

@@ -32,6 +32,7 @@ struct o2ib_peer;
 /* In the order in which they are handled. */
 enum o2ib_signal {
 	O2IB_SIGNAL_START,
+	O2IB_SIGNAL_TURN,		/* to be accepted */
 	O2IB_SIGNAL_UNRESOLVED,		/* so far */
 	O2IB_SIGNAL_ADDRESS,
 	O2IB_SIGNAL_ROUTE,
@@ -41,6 +42,8 @@ enum o2ib_signal {
 	O2IB_SIGNAL_FLUSHED,
 	O2IB_SIGNALS
 };
+
+enum o2ib_turn { O2IB_TURN_NONE, O2IB_TURN_AWAITED, O2IB_TURN_HELD } __packed;
 
 /* What the operator is told of where a connection runs; 0 where it is not known. */
 struct o2ib_path {
@@ -83,6 +86,7 @@ struct o2ib_conn {
 	struct o2ib_sched *sched;
 	unsigned long started;
 	bool dialled;
+	enum o2ib_turn turn;		/* turns.c, under its lock */
 
 	/* Set from any context, with no lock */
 	bool doubted;			/* the peer has dialled since a send last completed */
@@ -108,7 +112,10 @@ struct o2ib_conn {
 	u8 features;			/* that both ends have; until then, that one has */
 	struct rdma_cm_id *cm_id;
 	struct o2ib_dev *dev;
-	struct list_head dev_node;
+	union {
+		struct list_head turn_node;	/* until it has a turn; under the lock of those */
+		struct list_head dev_node;
+	};
 	struct o2ib_pool *pool;
 	struct ib_qp *qp;
 	struct o2ib_queues queues;

@@ -204,7 +204,7 @@ static void begin_hello(struct o2ib_conn *conn, u8 type, void *bytes, struct rdm
 		.rnr_retry_count = conn->rq.srq ? RNR_FOR_EVER : READ_ONCE(o2ib_params.rnr_retry_count),
 	};
 	conn->features = features;
-	conn->handshake.begun = true;
+	WRITE_ONCE(conn->handshake.begun, true);
 	o2ib_timer_handshake(conn);
 }
 

@@ -255,8 +255,10 @@ static void o2ib_timer_work(struct work_struct *work)
 		o2ib_conn_end(conn, O2IB_CAUSE_TRANSPORT, -ECONNRESET);
 	else if (conn->open)
 		check_open(conn);
-	else
+	else if (conn->dialled || READ_ONCE(conn->handshake.begun))
 		o2ib_conn_end(conn, O2IB_CAUSE_NO_HANDSHAKE, -ETIMEDOUT);
+	else	/* The caller has done its part. */
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_RESOURCES, -ETIMEDOUT);
 unlock:
 	o2ib_conn_post_and_unlock(conn);
 }

@@ -40,6 +40,13 @@ struct o2ib_tally {
 	atomic_long_t values[O2IB_COUNTERS];
 };
 
+/* For conn/turns.c. */
+struct o2ib_turns {
+	spinlock_t lock;		/* covers all below, and each connection's turn */
+	u32 taken;
+	struct list_head callers;	/* that wait for one, the oldest first */
+};
+
 struct o2ib_iface {
 	struct o2ib_iface_config config;
 	struct o2ib_end self;
@@ -66,6 +73,8 @@ struct o2ib_iface {
 	struct o2ib_census census;
 	u32 ration_began;
 	u32 ration_used[2];
+
+	struct o2ib_turns turns;
 
 	struct delayed_work leave;	/* polls ->leaving() */
 	bool leaving;

@@ -132,6 +132,8 @@ struct o2ib_iface *o2ib_iface_create(const struct o2ib_iface_config *config)
 	iface->last_heard = jiffies - HZ;
 	init_completion(&iface->unused);
 	spin_lock_init(&iface->census_lock);
+	spin_lock_init(&iface->turns.lock);
+	INIT_LIST_HEAD(&iface->turns.callers);
 	mutex_init(&iface->lock);
 	INIT_LIST_HEAD(&iface->peers);
 	INIT_DELAYED_WORK(&iface->leave, o2ib_iface_leave_work);
