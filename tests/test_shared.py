@@ -101,6 +101,17 @@ def test_peers_take_turns_at_buffers_that_cannot_grow(lab):
         crowd.stop()
 
 
+@pytest.mark.soak
+def test_more_callers_than_time_allows_all_get_through(spent_lab):
+    """Under emulation, accepting them takes several times the timeout."""
+    client, server = spent_lab
+    clients = 18_000
+    server.run("modprobe ko2iblnd timeout=5 && o2ibctl load --listen eth1")
+    state = Crowd(client, server, clients).connected()
+    assert (state["served"], state["lost"]) == (clients, 0)
+    assert counters(server)["connections_opened"] == clients
+
+
 def operations_left(hits):
     """Those that were allocated, and those of them that were not freed."""
     made, left = 0, set()

@@ -10,7 +10,7 @@ RUN = "/sys/module/o2ib_crowd/parameters/run"
 ENDLESS = 1 << 62
 LOAD_NET = 999
 PUT, GET, PID = 1, 2, 12345
-# One emulated CPU cannot end more handshakes than this within the timeout.
+# The crowd's kernel walks all open requests for each answer, so more time out.
 ALL_AT_ONCE_MAX, AT_ONCE = 20_000, 5000
 STALL_SECONDS = 90
 
@@ -39,13 +39,12 @@ REQUESTS = {"load": load_put, "lnet": lnet_ping, "lst": lst_ping}
 
 
 class Crowd:
-    """Clients have the addresses from @first up."""
+    """Clients have the addresses from 10.0.0.0 up."""
 
-    def __init__(self, node, server, count, service="load", lanes=1,
-                 first="10.0.0.0"):
+    def __init__(self, node, server, count, service="load", lanes=1):
         self.node, self.count = node, count
         net = LOAD_NET if service == "load" else 0
-        to, first = wire.nid(server.address, net), wire.nid(first, net)
+        to, first = wire.nid(server.address, net), wire.nid("10.0.0.0", net)
         request = REQUESTS[service](to)
         server.run("ip route replace 10.0.0.0/8 dev eth1")
         node.run(f"modprobe o2ib_crowd address={server.address} "

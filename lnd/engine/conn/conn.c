@@ -234,8 +234,6 @@ static void o2ib_conn_start(struct o2ib_conn *conn)
 		o2ib_dial_address(conn);
 	} else if (o2ib_turn_take(conn)) {
 		o2ib_conn_accept(conn);
-	} else {
-		o2ib_timer_handshake(conn);
 	}
 }
 

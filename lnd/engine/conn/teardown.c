@@ -68,9 +68,7 @@ static const char *next_step(const struct o2ib_conn *conn)
 	case O2IB_CAUSE_TIMEOUT:
 		return "a message was not answered in time; check whether the peer is stalled";
 	case O2IB_CAUSE_NO_RESOURCES:
-		return conn->dialled || conn->pool || o2ib_conn_error(conn) != -ETIMEDOUT ?
-			"check free memory and the device's limits" :
-			"more peers called than this node could accept in time; it may call again";
+		return "check free memory and the device's limits";
 	case O2IB_CAUSE_LOCAL_ERROR:
 	case O2IB_CAUSE_LINK_DOWN:
 	case O2IB_CAUSE_DEVICE_GONE:

@@ -242,6 +242,19 @@ static void check_open(struct o2ib_conn *conn)
 	set_at(conn, wants_probes(conn) ? earlier(next, probe_if_due(conn)) : next);
 }
 
+/* If the peer has answered, only the connection's work is late, and that will open it. */
+static void expire_handshake(struct o2ib_conn *conn)
+{
+	bool begun = READ_ONCE(conn->handshake.begun);
+	bool answered = READ_ONCE(conn->handshake.established) ||
+			(!conn->dialled && conn->rq.early.count);
+
+	if (!begun && !conn->dialled)
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_RESOURCES, -ETIMEDOUT);
+	else if (!begun || !answered)
+		o2ib_conn_end(conn, O2IB_CAUSE_NO_HANDSHAKE, -ETIMEDOUT);
+}
+
 static void o2ib_timer_work(struct work_struct *work)
 {
 	struct o2ib_conn *conn = container_of(work, struct o2ib_conn, timer.work.work);
@@ -255,10 +268,8 @@ static void o2ib_timer_work(struct work_struct *work)
 		o2ib_conn_end(conn, O2IB_CAUSE_TRANSPORT, -ECONNRESET);
 	else if (conn->open)
 		check_open(conn);
-	else if (conn->dialled || READ_ONCE(conn->handshake.begun))
-		o2ib_conn_end(conn, O2IB_CAUSE_NO_HANDSHAKE, -ETIMEDOUT);
-	else	/* The caller has done its part. */
-		o2ib_conn_end(conn, O2IB_CAUSE_NO_RESOURCES, -ETIMEDOUT);
+	else
+		expire_handshake(conn);
 unlock:
 	o2ib_conn_post_and_unlock(conn);
 }
