@@ -5,6 +5,8 @@ from pathlib import Path
 
 from labkit import host, lustre
 
+from .lnet import nid
+
 HERE = host.CHECKOUT / "tests/suites"
 CONFIG = "/tmp/lab.sh"
 SETTINGS = """
@@ -14,6 +16,7 @@ PDSH='{here}/pdsh -S -w'
 LNETLND=none/ko2iblnd
 MODOPTS_LNET='networks=o2ib(eth1)'
 udevadm() {{ :; }}
+RUNAS_ID=65534 MGSNID={mgs}
 mds_HOST={servers[0]}
 ost_HOST={servers[1]} ost2_HOST={servers[2]}
 . {tree}/lustre/tests/cfg/local.sh
@@ -35,7 +38,7 @@ def prepare(nodes, tree):
         if path.parent.name == ".libs")
     for node in nodes:
         node.run(f"cat > {CONFIG}", input=SETTINGS.format(
-            here=HERE, tree=tree, servers=servers))
+            here=HERE, tree=tree, servers=servers, mgs=nid(nodes[1])))
         node.run("mount -o remount,rw / && mkdir /run/etc /run/work && "
                  "mount -t overlay -o lowerdir=/etc,upperdir=/run/etc,"
                  "workdir=/run/work etc /etc && mkdir -p /etc/udev/rules.d && "
