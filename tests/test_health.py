@@ -126,7 +126,6 @@ def test_lnet_resends_over_the_other_rail(lab, side):
         "resend_count"] for node in lab), "nothing was resent")
     session.stop(batch)
     session.check()
-    session.end()
     # Only the interface whose cable is out may have been blamed.
     for node in lab:
         for rail in RAILS[:1] if node is cut else RAILS:
@@ -134,6 +133,9 @@ def test_lnet_resends_over_the_other_rail(lab, side):
 
     cut.link("eth2", up=True)
     until(pings_use_both_rails, "the rail is not used again", timeout=90)
+    until(lambda: not lnet.ask(server, "stats show")["statistics"][
+        "msgs_alloc"], "the server still holds a reply", timeout=180)
+    session.end()
 
 
 @pytest.mark.soak

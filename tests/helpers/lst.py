@@ -47,6 +47,8 @@ class Session:
             report
 
     def end(self):
+        """Lustre 2.17's lst never unloads if this catches it with a reply on
+        its way, as one can be for minutes on a rail that is cut."""
         self.lst("end_session")
 
 

@@ -234,6 +234,8 @@ static void o2ib_conn_start(struct o2ib_conn *conn)
 		o2ib_dial_address(conn);
 	} else if (o2ib_turn_take(conn)) {
 		o2ib_conn_accept(conn);
+	} else {
+		o2ib_timer_turn(conn);
 	}
 }
 

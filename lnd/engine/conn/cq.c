@@ -450,16 +450,16 @@ void o2ib_serve_completions(struct o2ib_conn *conn)
 }
 
 /*
- * What was kept for @conn and not taken is the next waiter's. A region stays
- * while its message waits for a buffer, or it might never have both at once.
+ * What was kept for @conn before it pumped, and not taken, is the next waiter's. A
+ * region stays while its message waits for a slot, or it might never have both.
+ * The pool is still there: teardown leaves the lines, and later takes the lock.
  */
-static noinline void pass_on(struct o2ib_conn *conn)
+static noinline void pass_on(struct o2ib_conn *conn, bool region, bool buffer)
 {
-	if (!o2ib_conn_usable(conn))
-		return;
-	if (READ_ONCE(conn->waiter.called) && !o2ib_waiter_waits(&conn->slot_waiter))
+	if (region && READ_ONCE(conn->waiter.called) && !o2ib_send_awaits_slot(conn))
 		o2ib_pool_stop_waiting(conn->pool, &conn->waiter);
-	o2ib_msgpool_pass_on(&conn->pool->sends, &conn->slot_waiter);
+	if (buffer)
+		o2ib_msgpool_pass_on(&conn->pool->sends, &conn->slot_waiter);
 }
 
 /* One thread at a time has a connection. If there is more to do, it waits for another turn. */
@@ -467,7 +467,7 @@ static void o2ib_serve(struct o2ib_job *job)
 {
 	struct o2ib_conn *conn = container_of(job, struct o2ib_conn, serve.job);
 	int calls = atomic_read_acquire(&conn->serve.calls);
-	bool noop_waited;
+	bool noop_waited, region, buffer;
 
 	/* Its holder may have been preempted, and nobody stands in for a thread in a brief job. */
 	if (unlikely(!job->brief)) {
@@ -481,10 +481,12 @@ static void o2ib_serve(struct o2ib_job *job)
 	noop_waited = conn->sq.noop_waits;
 	conn->sq.noop_waits = false;
 	serve_completions(conn);
+	region = READ_ONCE(conn->waiter.called);
+	buffer = READ_ONCE(conn->slot_waiter.called);
 	if (o2ib_send_has_work(conn))
 		o2ib_send_pump(conn, noop_waited);
-	if (unlikely(READ_ONCE(conn->waiter.called) || READ_ONCE(conn->slot_waiter.called)))
-		pass_on(conn);
+	if (unlikely(region || buffer))
+		pass_on(conn, region, buffer);
 	o2ib_conn_note_and_unlock(conn);
 
 	if (atomic_sub_return(calls, &conn->serve.calls))

@@ -173,6 +173,14 @@ static __always_inline bool take_slot(struct o2ib_conn *conn)
 	return true;
 }
 
+/* After pumping. Completions alone end such a wait, and the connection is then served. */
+bool o2ib_send_awaits_slot(const struct o2ib_conn *conn)
+{
+	return conn->sq.backlog && o2ib_conn_usable(conn) && !conn->sq.slot &&
+	       (!conn->sq.slots_left || conn->sq.room < MESSAGE_ENTRIES ||
+		o2ib_waiter_waits(&conn->slot_waiter) || READ_ONCE(conn->slot_waiter.called));
+}
+
 /* At its first use. It stays with its pool, and so on its device. */
 static noinline void init_slot(const struct o2ib_dev *dev, struct o2ib_slot *slot)
 {

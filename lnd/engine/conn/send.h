@@ -70,6 +70,7 @@ void o2ib_send_add(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_send_queue(struct o2ib_conn *conn, struct o2ib_op *op, u8 type);
 void o2ib_send_queue_invalidate(struct o2ib_conn *conn, struct o2ib_op *op);
 void o2ib_send_pump(struct o2ib_conn *conn, bool noop_due);
+bool o2ib_send_awaits_slot(const struct o2ib_conn *conn);
 bool o2ib_send_post(struct o2ib_conn *conn, const struct ib_send_wr *chain, u32 entries);
 
 /* Under the lock, once all that can be posted has been. */

@@ -162,6 +162,7 @@ static void arm(struct o2ib_srq *srq, u32 limit)
 static void o2ib_srq_tend_work(struct work_struct *work)
 {
 	struct o2ib_srq *srq = container_of(work, struct o2ib_srq, tend.work);
+	bool called = READ_ONCE(srq->waiter.called);
 	bool ran_short = resize(srq);
 	u32 limit = o2ib_share_limit(&srq->share);
 
@@ -171,7 +172,8 @@ static void o2ib_srq_tend_work(struct work_struct *work)
 		return;
 	}
 	o2ib_srq_refill(srq);
-	o2ib_msgpool_pass_on(&srq->pool->receives, &srq->waiter);
+	if (called)
+		o2ib_msgpool_pass_on(&srq->pool->receives, &srq->waiter);
 
 	if (limit && !srq->armed) {
 		/* While it is low for want of buffers, a longer queue would not help. */

@@ -10,6 +10,9 @@
 /* The kernel's CM repeats a lost packet after 4.6 s, but MOFED's and DOCA's after 17. */
 #define CM_RESEND_S	20U
 
+/* LNet's usual transaction timeout, by which a caller's messages have failed. */
+#define TURN_WAIT_S	150U
+
 /* How long a flush waits for the event that explains it. */
 #define FLUSH_GRACE	(HZ / 10)
 
@@ -47,6 +50,12 @@ u32 o2ib_timer_step_seconds(void)
 void o2ib_timer_resolve(struct o2ib_conn *conn, u32 limit_ms)
 {
 	set_in(conn, msecs_to_jiffies(limit_ms + 2 * O2IB_RESOLVE_MS));
+}
+
+/* For a caller that has gone unheard. */
+void o2ib_timer_turn(struct o2ib_conn *conn)
+{
+	set_in(conn, (unsigned long)max(o2ib_timer_step_seconds(), TURN_WAIT_S) * HZ);
 }
 
 /* If a message cannot wait for the CM to repeat a request, a second call does that halfway. */

@@ -26,6 +26,7 @@ struct o2ib_timer {
 
 void o2ib_timer_init(struct o2ib_conn *conn);
 void o2ib_timer_resolve(struct o2ib_conn *conn, u32 limit_ms);
+void o2ib_timer_turn(struct o2ib_conn *conn);
 void o2ib_timer_handshake(struct o2ib_conn *conn);
 void o2ib_timer_stop(struct o2ib_conn *conn);
 u32 o2ib_timer_step_seconds(void);

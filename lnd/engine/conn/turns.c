@@ -2,8 +2,8 @@
 /*
  * After a failover every client calls at once. If all were accepted as they came,
  * the last step of each handshake would queue behind the first steps of all the
- * others, until it timed out, and none would ever end. A caller waits here until
- * it gives up: to refuse it would cost nearly as much, and it would call again.
+ * others, until it timed out, and none would ever end. A caller may wait here for
+ * long: to refuse it would cost nearly as much, and it would call again.
  */
 #include "conn.h"
 #include "timer.h"

@@ -228,6 +228,17 @@ static void trace_timeout(const struct o2ib_peer *peer, const struct o2ib_op *op
 	o2ib_op_trace_timeout(&rec, op);
 }
 
+/* It is no fault of the peer's if its call has yet to be accepted. */
+static enum o2ib_cause why_unconnected(const struct o2ib_peer *peer)
+{
+	const struct o2ib_conn *conn;
+
+	list_for_each_entry(conn, &peer->conns, peer_link.node)
+		if (!conn->dialled && !READ_ONCE(conn->handshake.begun))
+			return O2IB_CAUSE_NO_RESOURCES;
+	return O2IB_CAUSE_NO_HANDSHAKE;
+}
+
 static void expire(struct o2ib_peer *peer)
 {
 	struct o2ib_op *op, *next;
@@ -239,7 +250,7 @@ static void expire(struct o2ib_peer *peer)
 		trace_timeout(peer, op);
 		op->progress.rec.cause = O2IB_CAUSE_TIMEOUT;
 		o2ib_op_fail(op, -ETIMEDOUT,
-			     o2ib_blame_undelivered(peer->iface, O2IB_CAUSE_NO_HANDSHAKE, op->born));
+			     o2ib_blame_undelivered(peer->iface, why_unconnected(peer), op->born));
 		o2ib_op_finish(op, &peer->tally);
 	}
 }
