@@ -22,6 +22,8 @@ HARMLESS = re.compile("|".join((
     r"WARNING: possible \w+ locking .*\n(.*\n){3}.* at: "
     r"(osd_write\S* \[osd_wbcfs|class_unregister_device\S* \[obdclass)\]"
     r"(?s:.*?)\*\*\* DEADLOCK",
+    # The title of one of Lustre's tests, which may say "LBUG".
+    r"Lustre: DEBUG MARKER: == .*",
     # What Node.panic() asks for.
     r"lab: a panic is wanted(?s:.*?)end Kernel panic.*")))
 
