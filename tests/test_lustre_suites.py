@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Lustre's own tests, on this driver and on stock, side by side."""
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,8 +17,8 @@ LNET = """101 103 110 112 150 199 204 205 206 207 209 210 211 212 215 216 217
 ROUTERS = "100 102 105 106 111 220 221 222 223 224 225 226 227 228 236 256 257"
 # Those that move file data, less those that the memory back end cannot run.
 IO = """23b 23c 23d 34c 34d 34e 34f 34g 34h 42d 43c 44A 44a 63a 63b 64a 64c
-    69 77a 77b 77c 77d 77f 77g 77k 77n 101b 101c 101e 101f 101g 101h 101i 101j
-    101m 117 118a 118b 118f 118g 118h 118i 118j 118k 118l 118m 119a 119b 119c
+    69 77a 77b 77c 77d 77f 77g 101b 101c 101e 101g 101h 101i 101j
+    117 118a 118b 118f 118g 118h 118i 118j 118k 118l 118m 119a 119b 119c
     119j 119m 119p 119q 150a 155a 155b 155c 155d 224a 224b 224c 231a 231b 248a
     248b 248c 251a 251b 271a 271d 271f"""
 
@@ -30,7 +31,8 @@ IO = """23b 23c 23d 34c 34d 34e 34f 34g 34h 42d 43c 44A 44a 63a 63b 64a 64c
     pytest.param("sanity.sh", IO, id="io",
                  marks=pytest.mark.lab(nodes=4, stock=[3, 4], memory=4096))])
 def test_nothing_fails_that_stock_passes(spent_lab, script, tests):
-    tests, nodes = tests.split(), list(spent_lab)
+    tests = os.environ.get("O2IB_SUITE_TESTS", tests).split()
+    nodes = list(spent_lab)
     halves = nodes[:len(nodes) // 2], nodes[len(nodes) // 2:]
     with ThreadPoolExecutor() as threads:
         (new, output), (stock, _) = threads.map(

@@ -11,7 +11,7 @@ HERE = host.CHECKOUT / "tests/suites"
 CONFIG = "/tmp/lab.sh"
 SETTINGS = """
 NETTYPE=o2ib FSTYPE=wbcfs FAIL_ON_ERROR=false LOAD_MODULES_REMOTE=true
-PDSH='{here}/pdsh -S -w'
+PDSH='pdsh -S -w' PATH={here}:$PATH
 # No such file is in the tree, so modprobe loads the node's own driver.
 LNETLND=none/ko2iblnd
 MODOPTS_LNET='networks=o2ib(eth1)'
