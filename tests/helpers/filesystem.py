@@ -47,7 +47,7 @@ def hog(node, leave_mib):
 
 @contextlib.contextmanager
 def nothing_available(node):
-    """The kernel says so, as what is free is kept back. No allocation fails."""
+    """So the kernel says, as it keeps back what is free. Nothing fails."""
     path = "/proc/sys/vm/watermark_scale_factor"
     before = node.run(f"cat {path} && echo 3000 > {path}").stdout.strip()
     try:

@@ -6,7 +6,6 @@
 #include "recv.h"
 #include "send.h"
 #include "timer.h"
-#include "turns.h"
 #include "lnd/engine/core/reserve.h"
 #include "lnd/engine/core/upward.h"
 #include "lnd/engine/mem/device.h"

@@ -86,7 +86,7 @@ struct o2ib_conn {
 	struct o2ib_sched *sched;
 	unsigned long started;
 	bool dialled;
-	enum o2ib_turn turn;		/* turns.c, under its lock */
+	enum o2ib_turn turn;		/* handshake.c, under the lock of the turns */
 
 	/* Set from any context, with no lock */
 	bool doubted;			/* the peer has dialled since a send last completed */

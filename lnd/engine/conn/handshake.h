@@ -59,6 +59,12 @@ void o2ib_dial_connect(struct o2ib_conn *conn);
 bool o2ib_dial_finish(struct o2ib_conn *conn);
 void o2ib_accept_finish(struct o2ib_conn *conn);
 
+/* For that work too. If it cannot take a turn to be accepted, O2IB_SIGNAL_TURN follows. */
+bool o2ib_turn_take(struct o2ib_conn *conn);
+
+/* Pass on the turn that @conn has, or leave the line. It may have neither. */
+void o2ib_turn_end(struct o2ib_conn *conn);
+
 /* Before destroying the id of an accept that the CM has not finished. May take seconds. */
 void o2ib_accept_settle(struct o2ib_conn *conn);
 

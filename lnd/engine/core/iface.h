@@ -40,7 +40,7 @@ struct o2ib_tally {
 	atomic_long_t values[O2IB_COUNTERS];
 };
 
-/* For conn/turns.c. */
+/* The callers that are being accepted. For conn/handshake.c. */
 struct o2ib_turns {
 	spinlock_t lock;		/* covers all below, and each connection's turn */
 	u32 taken;
