@@ -15,7 +15,7 @@ LNET = """101 103 110 112 150 199 204 205 206 207 209 210 211 212 215 216 217
     218 219 231 232 233 234 235 241 245 252 260 265 266 301 302 310 350 401 402
     404 500 501 502 617"""
 ROUTERS = "100 102 105 106 111 220 221 222 223 224 225 226 227 228 236 256 257"
-# Those that move file data, less those that the memory back end cannot run.
+# A choice of those that move file data, and that the memory back end can run.
 IO = """23b 23c 23d 34c 34d 34e 34f 34g 34h 42d 43c 44A 44a 63a 63b 64a 64c
     69 77a 77b 77c 77d 77f 77g 101b 101c 101e 101g 101h 101i 101j
     117 118a 118b 118f 118g 118h 118i 118j 118k 118l 118m 119a 119b 119c

@@ -47,8 +47,8 @@ class Session:
             report
 
     def end(self):
-        """Lustre 2.17's lst never unloads if this catches it with a reply on
-        its way, as one can be for minutes on a rail that is cut."""
+        """By its source, Lustre 2.17's lst never unloads if this catches a
+        reply on its way, as one can be for minutes on a rail that is cut."""
         self.lst("end_session")
 
 
