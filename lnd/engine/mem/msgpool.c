@@ -77,7 +77,7 @@ static void shrink_later(struct o2ib_msgpool *pool)
 void o2ib_msgpool_wake(struct o2ib_msgpool *pool)
 {
 	lockdep_assert_held(&pool->buffers_lock);
-	o2ib_line_call(&pool->line, pool->size - pool->in_use);
+	o2ib_line_call(&pool->line, o2ib_msgpool_unused(pool));
 }
 
 static bool add_buffer(struct o2ib_msgpool *pool, size_t head_size)
@@ -251,7 +251,7 @@ void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool, struct o2ib_waiter *waiter)
 {
 	spin_lock(&pool->buffers_lock);
 	if (waiter->called)
-		o2ib_line_leave(&pool->line, waiter, pool->size - pool->in_use);
+		o2ib_line_leave(&pool->line, waiter, o2ib_msgpool_unused(pool));
 	grow_if_short(pool);
 	spin_unlock(&pool->buffers_lock);
 }
@@ -263,7 +263,7 @@ bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_waiter *wa
 
 	spin_lock(&pool->buffers_lock);
 	waited = o2ib_waiter_waits(waiter);
-	o2ib_line_leave(&pool->line, waiter, pool->size - pool->in_use);
+	o2ib_line_leave(&pool->line, waiter, o2ib_msgpool_unused(pool));
 	spin_unlock(&pool->buffers_lock);
 	return waited;
 }

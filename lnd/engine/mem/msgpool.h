@@ -54,9 +54,14 @@ void o2ib_msgpool_disown(struct o2ib_msgpool *pool);
 void o2ib_msgpool_pass_on(struct o2ib_msgpool *pool, struct o2ib_waiter *waiter);
 bool o2ib_msgpool_stop_waiting(struct o2ib_msgpool *pool, struct o2ib_waiter *waiter);
 
-/* These four need the pool's lock. */
+/* These five need the pool's lock. */
 void o2ib_msgpool_ran_low(struct o2ib_msgpool *pool, struct o2ib_waiter *waiter);
 void o2ib_msgpool_wake(struct o2ib_msgpool *pool);
+
+static inline u32 o2ib_msgpool_unused(const struct o2ib_msgpool *pool)
+{
+	return pool->size - pool->in_use;
+}
 
 static inline bool o2ib_msgpool_runs_low(const struct o2ib_msgpool *pool)
 {
@@ -79,7 +84,7 @@ static __always_inline struct o2ib_msgbuf *o2ib_msgpool_take(struct o2ib_msgpool
 	struct o2ib_msgbuf *buf = NULL;
 
 	spin_lock(&pool->buffers_lock);
-	if (o2ib_line_may_take(&pool->line, waiter, pool->size - pool->in_use))
+	if (o2ib_line_may_take(&pool->line, waiter, o2ib_msgpool_unused(pool)))
 		buf = o2ib_msgpool_pop(pool);
 	if (buf && ++pool->in_use > pool->peak)
 		pool->peak = pool->in_use;
