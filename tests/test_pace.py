@@ -18,20 +18,20 @@ def judge(tmp_path_factory):
     host.call("cc", "-I.", "-fsanitize=undefined", "-fno-sanitize-recover",
               "-o", program, "tests/doubles/pace_main.c", "lnd/proto/pace.c")
 
-    def run(*peers, slow_ms=20, origin=0):
-        """For each peer's sends, its windows."""
-        sends = sorted((acked, peer, posted, rest)
-                       for peer, each in enumerate(peers)
+    def run(*conns, slow_ms=20, origin=0, peers=range(64)):
+        """For each connection's sends, its windows."""
+        sends = sorted((acked, conn, posted, rest)
+                       for conn, each in enumerate(conns)
                        for posted, acked, *rest in each)
         text = subprocess.run(
             [program, str(slow_ms)], text=True, check=True,
             capture_output=True, input="".join(
-                f"{peer} {(posted + origin) % 2**32} "
+                f"{conn} {peers[conn]} {(posted + origin) % 2**32} "
                 f"{(acked + origin) % 2**32} {size} {flying} {halted}\n"
-                for acked, peer, posted, (size, flying, halted) in sends))
-        windows = [[] for _ in peers]
-        for peer, at, pace, *rest in map(str.split, text.stdout.splitlines()):
-            windows[int(peer)].append(Window(
+                for acked, conn, posted, (size, flying, halted) in sends))
+        windows = [[] for _ in conns]
+        for conn, at, pace, *rest in map(str.split, text.stdout.splitlines()):
+            windows[int(conn)].append(Window(
                 (int(at) - origin) % 2**32 / 1000, pace, *map(int, rest)))
         return windows
     return run
@@ -171,6 +171,38 @@ def test_nobody_is_alone_when_the_fault_is_this_nodes_link(judge):
         peers = judge(*(sends(pause=dice.choice([10, 20, 700]), **fault)
                         for _ in range(dice.randrange(1, 6))))
         assert not any(window.alone for each in peers for window in each)
+
+
+def slow_sends():
+    return sends(20, delay=between(5, 20, lambda: 150, 1))
+
+
+def test_a_peer_has_one_vote_however_many_connections(judge):
+    dice = random.Random(4)
+    for _ in range(30):
+        sick, well = dice.randint(1, 4), dice.randint(1, 4)
+        peers = [peer for peer in range(sick + well)
+                 for _ in range(dice.choice([1, 1, 2, 4]))]
+        windows = judge(*(slow_sends() if peer < sick else sends(20)
+                          for peer in peers), peers=peers)
+        assert [each[-1].alone for each in windows] == \
+            [peer < sick <= well for peer in peers], (sick, peers)
+
+
+def test_a_peer_with_one_slow_connection_of_two_clears_nobody(judge):
+    """As when one of a switch's two uplinks is bad."""
+    windows = judge(slow_sends(), slow_sends(), sends(20), sends(20),
+                    peers=[0, 1, 0, 1])
+    assert [each[-1].pace for each in windows[:2]] == ["slow", "slow"]
+    assert not any(window.alone for each in windows for window in each)
+
+
+@pytest.mark.parametrize("others, alone", [(4, False), (40, True)])
+def test_a_crowd_of_small_messages_is_one_of_peers(judge, others, alone):
+    windows, *_ = judge(sends(40, stall=lossy(random.Random(1))),
+                        *(sends(40, pause=50) for _ in range(40)),
+                        peers=[63, *(n % others for n in range(40))])
+    assert any(window.alone for window in windows) == alone
 
 
 @pytest.mark.parametrize("stalled, spared, alone", [

@@ -16,7 +16,7 @@
 
 /* A transfer of so many packets meets a loss that only a timeout mends. So do some of a crowd. */
 #define BULK		65536
-#define CROWD		64
+#define CROWD		32
 
 #define NS_PER_MS	1000000U
 
@@ -82,10 +82,11 @@ struct o2ib_stall o2ib_pace_gap(struct o2ib_pacer *pacer, enum o2ib_staller who,
 	return (struct o2ib_stall) { gap < least ? O2IB_STALLERS : who, to, gap, bytes };
 }
 
-bool o2ib_pace_note(const struct o2ib_pacer *pacer, struct o2ib_stalls *stalls,
+bool o2ib_pace_note(const struct o2ib_pacer *pacer, struct o2ib_standing *peer,
 		    const struct o2ib_stall *stall)
 {
-	stalls += stall->who;
+	struct o2ib_stalls *stalls = &peer->stalls[stall->who];
+
 	if (!stalled_within(pacer, stalls, 0, stall->end, STALLS_WITHIN))
 		*stalls = (struct o2ib_stalls) {};
 	else if ((s32)(stall->end - stalls->at[0]) < (s32)stall->length / 2)
@@ -203,35 +204,53 @@ static void choose_pace(struct o2ib_pacer *pacer, const struct o2ib_stalls *all,
 	}
 }
 
-static void add_voice(struct o2ib_voices *voices, u64 nid)
+static void turn_round(struct o2ib_census *census, u32 length, u32 now)
 {
-	if (!voices->count++)
-		voices->nid = nid;
-	voices->several |= voices->nid != nid;
-}
-
-static void tell_census(const struct o2ib_pacer *pacer, const struct o2ib_stalls *stalls,
-			struct o2ib_census *census, u64 nid, u32 now)
-{
-	u32 round = ROUND * pacer->hz, age = now - census->began;
-	bool troubled = pacer->slow || (pacer->late && !pacer->prompt);
-	int who;
+	u32 age = now - census->began;
 
 	/* Another CPU's window may have ended a moment after this one. */
-	if (age >= round && -age >= round) {
-		census->last = age < 2 * round ? census->now : (struct o2ib_round) {};
-		census->now = (struct o2ib_round) {};
-		census->began = now;
-	}
+	if (age < length || -age < length)
+		return;
+	census->last = age < 2 * length ? census->now : (struct o2ib_round) {};
+	census->now = (struct o2ib_round) {};
+	census->round += age < 2 * length ? 1 : 2;
+	census->began = now;
+}
+
+static enum o2ib_vote vote_of(const struct o2ib_pacer *pacer, const struct o2ib_stalls *stalls,
+			      u32 now)
+{
+	int who;
+
+	if (pacer->slow || (pacer->late && !pacer->prompt))
+		return O2IB_VOTE_TROUBLED;
 	for (who = 0; who < O2IB_STALLERS; who++)
-		troubled |= stalled_within(pacer, &stalls[who], 0, now, STALLS_OVER);
-	if (troubled)
-		add_voice(&census->now.troubled, nid);
-	else if (pacer->prompt)
-		add_voice(&census->now.clear, nid);
-	if (!troubled && pacer->prompt >= BUSY_SENDS)
-		add_voice(&census->now.busy, nid);
-	for (who = 0; !troubled && who < O2IB_STALL_HERE; who++)
+		if (stalled_within(pacer, &stalls[who], 0, now, STALLS_OVER))
+			return O2IB_VOTE_TROUBLED;
+	if (pacer->prompt >= BUSY_SENDS)
+		return O2IB_VOTE_BUSY;
+	return pacer->prompt ? O2IB_VOTE_CLEAR : O2IB_VOTE_NONE;
+}
+
+static void tell_census(const struct o2ib_pacer *pacer, struct o2ib_standing *peer,
+			struct o2ib_census *census, u32 now)
+{
+	enum o2ib_vote vote = vote_of(pacer, peer->stalls, now);
+	int who;
+
+	turn_round(census, ROUND * pacer->hz, now);
+	if (peer->round != census->round) {
+		peer->last_vote = peer->round + 1 == census->round ? peer->vote : O2IB_VOTE_NONE;
+		peer->vote = O2IB_VOTE_NONE;
+		peer->round = census->round;
+	}
+	if (vote > peer->vote) {
+		if (peer->vote)
+			census->now.votes[peer->vote]--;
+		census->now.votes[vote]++;
+		peer->vote = vote;
+	}
+	for (who = 0; peer->vote != O2IB_VOTE_TROUBLED && who < O2IB_STALL_HERE; who++)
 		census->now.brisk[who] = max_t(u32, census->now.brisk[who], pacer->brisk[who][0]);
 }
 
@@ -242,7 +261,7 @@ static void tell_census(const struct o2ib_pacer *pacer, const struct o2ib_stalls
 static bool would_have_stalled(const struct o2ib_round *round, const struct o2ib_stalls *stalls,
 			       enum o2ib_staller who)
 {
-	if (round->busy.count >= CROWD)
+	if (round->votes[O2IB_VOTE_BUSY] >= CROWD)
 		return true;
 	if (stalls[who].bytes >= BULK)
 		return round->brisk[who] >= max_t(u32, stalls[who].bytes / 2, BULK);
@@ -250,29 +269,34 @@ static bool would_have_stalled(const struct o2ib_round *round, const struct o2ib
 }
 
 /* It stays so when the others fall idle, and ends when they too are in trouble. */
-static bool is_alone(const struct o2ib_pacer *pacer, const struct o2ib_stalls *stalls,
-		     const struct o2ib_round *round, u64 nid, u32 now)
+static bool is_alone(const struct o2ib_pacer *pacer, const struct o2ib_standing *peer,
+		     const struct o2ib_round *round, u32 now)
 {
 	const struct o2ib_pace_view *view = &pacer->view;
-	const struct o2ib_voices *well = view->stalls ? &round->busy : &round->clear;
+	struct o2ib_round others = *round;
+	u32 well, troubled;
 
 	if (view->pace == O2IB_PACE_STEADY || view->pace == O2IB_PACE_STARVED)
 		return false;
+	if (peer->last_vote)
+		others.votes[peer->last_vote]--;
+	well = others.votes[O2IB_VOTE_BUSY] + (view->stalls ? 0 : others.votes[O2IB_VOTE_CLEAR]);
+	troubled = others.votes[O2IB_VOTE_TROUBLED];
 	if (view->alone)
-		return !round->troubled.several || round->troubled.count <= 4 * well->count;
+		return !troubled || troubled < 4 * well;
 	if (view->stalls ? view->stalls < STALLS_TO_COMPARE : now - pacer->since < ROUND * pacer->hz)
 		return false;
 	if (view->stalls &&
-	    !would_have_stalled(round, stalls,
+	    !would_have_stalled(&others, peer->stalls,
 				view->pace == O2IB_PACE_STALLING ? O2IB_STALL_ACK : O2IB_STALL_ANSWER))
 		return false;
-	return well->count && well->count >= round->troubled.count &&
-	       (well->several || well->nid != nid);
+	return well > troubled;
 }
 
-void o2ib_pace_judge(struct o2ib_pacer *pacer, struct o2ib_stalls *stalls,
-		     struct o2ib_census *census, u64 nid, u32 slow_ms)
+void o2ib_pace_judge(struct o2ib_pacer *pacer, struct o2ib_standing *peer,
+		     struct o2ib_census *census, u32 slow_ms)
 {
+	struct o2ib_stalls *stalls = peer->stalls;
 	u32 now = pacer->last_ack;
 	u8 before = pacer->view.pace;
 	int who;
@@ -290,8 +314,8 @@ void o2ib_pace_judge(struct o2ib_pacer *pacer, struct o2ib_stalls *stalls,
 	choose_pace(pacer, stalls, now);
 	if (pacer->view.pace != before)
 		pacer->since = now;
-	tell_census(pacer, stalls, census, nid, now);
-	pacer->view.alone = is_alone(pacer, stalls, &census->last, nid, now);
+	tell_census(pacer, peer, census, now);
+	pacer->view.alone = is_alone(pacer, peer, &census->last, now);
 
 	set_limit(pacer, slow_ms);
 	pacer->began = now;

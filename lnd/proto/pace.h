@@ -64,22 +64,30 @@ struct o2ib_pacer {
 	struct o2ib_pace_view view;
 };
 
-/* Windows of some kind that an interface's connections have ended. */
-struct o2ib_voices {
-	u64 nid;			/* of the first */
-	u32 count;
-	bool several;			/* of more than one peer */
+/* A peer has one in a round, however many connections it has: the highest of their windows. */
+enum o2ib_vote {
+	O2IB_VOTE_NONE,
+	O2IB_VOTE_CLEAR,
+	O2IB_VOTE_BUSY,			/* clear, with enough sends to have met a loss */
+	O2IB_VOTE_TROUBLED,
+	O2IB_VOTES
+};
+
+/* What a peer's connections have in common. */
+struct o2ib_standing {
+	struct o2ib_stalls stalls[O2IB_STALLERS];
+	u32 round;			/* of @vote; @last_vote is of the one before */
+	u8 vote, last_vote;
 };
 
 struct o2ib_round {
-	struct o2ib_voices clear;
-	struct o2ib_voices busy;	/* clear, with enough sends to have met a loss */
-	struct o2ib_voices troubled;
+	u32 votes[O2IB_VOTES];
 	u32 brisk[O2IB_STALL_HERE];	/* the most bytes that took no time, of the clear */
 };
 
 /* How an interface's peers fare, in this round of two seconds and the last. */
 struct o2ib_census {
+	u32 round;
 	u32 began;
 	struct o2ib_round now, last;
 };
@@ -127,11 +135,11 @@ struct o2ib_stall o2ib_pace_acked(struct o2ib_pacer *pacer, const struct o2ib_ac
 struct o2ib_stall o2ib_pace_gap(struct o2ib_pacer *pacer, enum o2ib_staller who, u32 from, u32 to,
 				u32 bytes);
 
-/* From here on, @stalls are the peer's, one for each staller. Returns whether @stall is new. */
-bool o2ib_pace_note(const struct o2ib_pacer *pacer, struct o2ib_stalls *stalls,
+/* Returns whether @stall is new. */
+bool o2ib_pace_note(const struct o2ib_pacer *pacer, struct o2ib_standing *peer,
 		    const struct o2ib_stall *stall);
 /* Ends the window. With a @slow_ms of 0 nothing is ever found wrong. */
-void o2ib_pace_judge(struct o2ib_pacer *pacer, struct o2ib_stalls *stalls,
-		     struct o2ib_census *census, u64 nid, u32 slow_ms);
+void o2ib_pace_judge(struct o2ib_pacer *pacer, struct o2ib_standing *peer,
+		     struct o2ib_census *census, u32 slow_ms);
 
 #endif

@@ -2,9 +2,9 @@
 /*
  * Runs lnd/proto/pace.c as the driver does, with a tick of a millisecond. A line of input is
  *
- *	PEER POSTED ACKED BYTES FLYING HALTED
+ *	CONN PEER POSTED ACKED BYTES FLYING HALTED
  *
- * and each window that ends gives: PEER TIME PACE ALONE ACK_NS USUAL_NS
+ * and each window that ends gives: CONN TIME PACE ALONE ACK_NS USUAL_NS
  *
  * HALTED is 0, or how long before ACKED the node last stood still.
  * What is sent in no time is taken to come back as briskly.
@@ -15,7 +15,7 @@
 #include "lnd/proto/pace.h"
 
 #define HZ	1000
-#define PEERS	16
+#define CONNS	64
 
 static u32 next_number(char **at)
 {
@@ -24,16 +24,17 @@ static u32 next_number(char **at)
 
 int main(int argc, char **argv)
 {
-	static struct o2ib_pacer pacers[PEERS];
-	static struct o2ib_stalls stalls[PEERS][O2IB_STALLERS];
+	static struct o2ib_pacer pacers[CONNS];
+	static struct o2ib_standing peers[CONNS];
 	u32 slow_ms = argc > 1 ? next_number(&argv[1]) : 0;
 	struct o2ib_census census = {};
 	char line[128];
 
 	while (fgets(line, sizeof(line), stdin)) {
 		char *at = line;
-		u32 peer = next_number(&at) % PEERS;
-		struct o2ib_pacer *pacer = &pacers[peer];
+		u32 conn = next_number(&at) % CONNS;
+		u32 peer = next_number(&at) % CONNS;
+		struct o2ib_pacer *pacer = &pacers[conn];
 		struct o2ib_stall stall = { O2IB_STALLERS };
 		struct o2ib_ack ack;
 		u32 ago;
@@ -53,11 +54,11 @@ int main(int argc, char **argv)
 		else
 			o2ib_pace_brisk(pacer, O2IB_STALL_ANSWER, ack.bytes);
 		if (stall.who != O2IB_STALLERS)
-			o2ib_pace_note(pacer, stalls[peer], &stall);
+			o2ib_pace_note(pacer, &peers[peer], &stall);
 		if (!o2ib_pace_due(pacer))
 			continue;
-		o2ib_pace_judge(pacer, stalls[peer], &census, peer, slow_ms);
-		printf("%u %u %s %d %llu %llu\n", peer, ack.acked, o2ib_pace_name(pacer->view.pace),
+		o2ib_pace_judge(pacer, &peers[peer], &census, slow_ms);
+		printf("%u %u %s %d %llu %llu\n", conn, ack.acked, o2ib_pace_name(pacer->view.pace),
 		       pacer->view.alone, pacer->view.ack_ns, pacer->view.usual_ns);
 	}
 	return 0;

@@ -209,7 +209,7 @@ static void finish(struct o2ib_conn *conn)
 	}
 	/* The peer may now be freed, while a thread has yet to serve this connection. */
 	mutex_lock(&conn->lock);
-	conn->timing.stalls = NULL;
+	conn->timing.standing = NULL;
 	mutex_unlock(&conn->lock);
 	o2ib_peer_conn_gone(conn);
 	WRITE_ONCE(conn->state, O2IB_STATE_CLOSED);

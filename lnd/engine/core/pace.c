@@ -109,10 +109,10 @@ static void count_stall(struct o2ib_timing *timing, struct o2ib_stall stall)
 	bool news;
 
 	BUILD_BUG_ON(O2IB_COUNT_ACK_STALLS + O2IB_STALL_HERE != O2IB_COUNT_LOCAL_STALLS);
-	if (stall.who == O2IB_STALLERS || !timing->stalls)
+	if (stall.who == O2IB_STALLERS || !timing->standing)
 		return;
 	spin_lock(&timing->iface->census_lock);
-	news = o2ib_pace_note(&timing->pacer, timing->stalls, &stall);
+	news = o2ib_pace_note(&timing->pacer, timing->standing, &stall);
 	spin_unlock(&timing->iface->census_lock);
 	o2ib_count(timing->iface, timing->tally, O2IB_COUNT_ACK_STALLS + stall.who, news);
 	keep_pulse();
@@ -184,7 +184,7 @@ void o2ib_timing_judge(struct o2ib_timing *timing, bool urgent)
 	u32 now = jiffies, quiet = now - timing->told_at;
 	bool busy, news, tell;
 
-	if (!timing->stalls)
+	if (!timing->standing)
 		return;
 	/* All connections share the lock. While this one is well, its next send can try again. */
 	if (urgent || view->pace || timing->pacer.late)
@@ -194,8 +194,7 @@ void o2ib_timing_judge(struct o2ib_timing *timing, bool urgent)
 	/* An idle client's pings must not keep waking its CPUs. */
 	busy = timing->posts >= PULSE_SENDS || timing->pacer.late;
 	timing->posts = 0;
-	o2ib_pace_judge(&timing->pacer, timing->stalls, &iface->census, timing->nid,
-			slow_ms(timing));
+	o2ib_pace_judge(&timing->pacer, timing->standing, &iface->census, slow_ms(timing));
 	news = view->pace != timing->told_pace || view->alone != timing->told_alone;
 	tell = news ? !timing->told_pace || quiet >= RETELL_CHANGED : view->pace && quiet >= RETELL;
 	tell = tell && may_tell(iface, news, now);

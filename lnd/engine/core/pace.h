@@ -17,7 +17,7 @@ struct o2ib_timing {
 	u32 flying;			/* bytes posted and not yet acknowledged */
 	u32 posts;			/* in this window */
 
-	struct o2ib_stalls *stalls;	/* its peer's, under iface->census_lock; NULL at the end */
+	struct o2ib_standing *standing;	/* its peer's, under iface->census_lock; NULL at the end */
 	struct o2ib_iface *iface;
 	struct o2ib_tally *tally;
 	u64 nid;

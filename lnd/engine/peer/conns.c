@@ -134,7 +134,7 @@ void o2ib_peer_start(struct o2ib_peer *peer, struct o2ib_conn *conn)
 {
 	lockdep_assert_held(&peer->iface->lock);
 	conn->peer_link.peer = peer;
-	conn->timing.stalls = peer->stalls;
+	conn->timing.standing = &peer->standing;
 	list_add_tail_rcu(&conn->peer_link.node, &peer->conns);
 	o2ib_conn_signal(conn, O2IB_SIGNAL_START);
 }

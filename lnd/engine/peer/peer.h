@@ -41,7 +41,7 @@ struct o2ib_peer {
 
 	/* For the operator */
 	struct o2ib_tally tally;	/* without its present connections' */
-	struct o2ib_stalls stalls[O2IB_STALLERS];	/* under iface->census_lock */
+	struct o2ib_standing standing;	/* under iface->census_lock */
 	u64 stamp;
 	u64 old_stamp;
 	unsigned long restarted;
