@@ -198,8 +198,9 @@ def test_two_devices_share_one_net(spent_lab):
         lnet.start(node, [("o2ib", "mv2,mv3")])
     client.run(f"lnetctl discover {nid(server)}")
     caller.start(client, server)
-    caller.prove(client, server, nid(server),
-                 8 * caller.both_ways(caller.Buffer(65536)))
+    # LNet takes the devices in turn, so a mix could put all GETs on one.
+    for move in caller.both_ways(caller.Buffer(65536)):
+        caller.prove(client, server, nid(server), 8 * [move])
     for node in spent_lab:
         assert {each["device"] for each in interfaces(node)
                 if each["counters"]["received_bytes"] >= 65536} == \
