@@ -34,8 +34,12 @@ def run(program, *arguments):
                           cwd=program.parent, capture_output=True)
 
 
-def simulate(folder, seeds, bug=None):
-    return run(build(folder, SIM, bug), 1, seeds)
+def failures(program, last):
+    """A run ends at its first, which need not be the bug's only effect."""
+    first = 1
+    while said := run(program, first, last - first + 1).stderr:
+        yield said
+        first = int(re.match(r"seed (\d+):", said)[1]) + 1
 
 
 def fuzz(folder, runs, bug=None):
@@ -52,7 +56,7 @@ def fuzz(folder, runs, bug=None):
 @pytest.mark.parametrize(
     "seeds", [10_000, pytest.param(200_000, marks=pytest.mark.soak)])
 def test_no_interleaving_deadlocks_or_overruns(tmp_path, seeds):
-    result = simulate(tmp_path, seeds)
+    result = run(build(tmp_path, SIM), 1, seeds)
     assert result.returncode == 0, result.stderr
     reached = dict(pair.split("=") for pair in result.stdout.split())
     assert reached and "0" not in reached.values(), reached
@@ -68,7 +72,8 @@ def test_no_bytes_mislead_the_parser(tmp_path, runs):
 
 @pytest.mark.soak
 @pytest.mark.parametrize("verdict, bug", [
-    ("no receive", ("credits.h", "2 * depth + O2IB_NOOPS_MAX", "2 * depth")),
+    ("a message finds no receive",
+     ("credits.h", "2 * depth + O2IB_NOOPS_MAX", "2 * depth")),
     ("deadlock|cannot send", ("credits.h", "cr->owed < cr->mark", "1")),
     ("credit is lost", ("credits.h", " && type != O2IB_MSG_PUT_REQ", "")),
     ("deadlock", ("credits.h", "(cr->old ? 1 : 0)", "0")),
@@ -84,7 +89,8 @@ def test_no_bytes_mislead_the_parser(tmp_path, runs):
      ("negotiate.c", "offer->stamp && offer->stamp != rej->stamp", "0")),
 ])
 def test_the_simulation_finds_a_planted_bug(tmp_path, verdict, bug):
-    assert re.search(verdict, simulate(tmp_path, 20_000, bug).stderr)
+    assert any(re.search(verdict, said) for said in
+               failures(build(tmp_path, SIM, bug), 20_000))
 
 
 @pytest.mark.soak
