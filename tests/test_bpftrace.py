@@ -20,10 +20,10 @@ OF_BULK = {
     "o2ib_cq_completion": [rf"@bytes\[{PEER}\]: {64 * 65536}"],
     "o2ib_mr_pool_grow": ["rxe0 grew by 32 to 64"],
     "o2ib_mr_pool_shrink": [r"rxe0 shrank by \d+ to 32"],
-    # Pages that happen to be adjacent are one entry.
-    "o2ib_fastreg_fail": [rf"{PEER}: 131072 bytes, (\d+) of (?!\1 )\d+ "
-                          "entries mapped, misfit too_many_pages, "
-                          "status SUCCESS"],
+    # 16 of 32, or fewer: pages that happen to be adjacent are one entry.
+    "o2ib_fastreg_fail": [rf"{PEER}: 131072 bytes, (1[0-6]|\d) of "
+                          r"(?!\1 )(3[0-2]|[12]?\d) entries mapped, "
+                          "misfit too_many_pages, status SUCCESS"],
     "o2ib_conn_reject": [f"{PEER}: MSG_QUEUE_SIZE, depth 64 against 32"],
 }
 OF_TROUBLE = {
