@@ -88,7 +88,7 @@ def test_random_faults(lab):
         victim = dice.choice(victims)
         print(f"seed {SEED}, {victim.node}: {fault.__name__}", end=": ",
               flush=True)
-        moved += episode(lab, victim, fault, dice)
+        moved += episode(lab, victim, fault, dice)[0]
         assert not any(complaint(node.console()) for node in lab)
         for each in victims:
             each.mend_soft_roce()

@@ -91,9 +91,12 @@ def episode(victim, other, fault):
     burst = other.spawn(load.command(
         victim.node, "--op put --size 8 --concurrency 128 --seconds 600")) \
         if fault is Victim.standstill else None
-    moved = soak.strike(victim, fault, senders)
+    moved, failed = soak.strike(victim, fault, senders)
     if burst:
         burst.kill()
+    # Soft-RoCE needs the CPUs to answer, and may run out of retries.
+    if fault is Victim.cpus and other.adapters:
+        assert not failed, soak.state_of((victim.node, other))
     return moved
 
 
@@ -130,7 +133,9 @@ def test_a_site_under_random_faults(spent_lab, _):
         assert not any(complaint(node.console()) for node in lab)
         for each in victims:
             each.mend_soft_roce()
-        soak.await_traffic(other, victim.node, RESUMES_S)
+        # Both pairs, or the next fault would be blamed for a stale connection.
+        for node in client, router:
+            soak.await_traffic(node, server, RESUMES_S)
         await_rounds(workers)
         print(f"    both clients did I/O {time.monotonic() - ended:.0f} s "
               "later", flush=True)

@@ -85,7 +85,7 @@ def send(client, server, dice, has_lnet):
 
 
 def finish(senders):
-    """Ends them, and returns how many operations were intact."""
+    """Ends them. Returns how many operations were intact, and failed."""
     for sender in senders:
         sender.writeline("")
     text = "".join(sender.wait(180).stdout for sender in senders)
@@ -94,7 +94,7 @@ def finish(senders):
                              for key in ("operations", "failed", "corrupt"))
     print(f"{done} intact, {failed} failed", flush=True)
     assert not corrupt, reports
-    return done
+    return done, failed
 
 
 def strike(victim, fault, senders):
