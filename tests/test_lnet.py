@@ -2,7 +2,7 @@
 """Real LNet traffic, to this driver and to stock."""
 import pytest
 
-from helpers import lnet, lst
+from helpers import lnet, lst, strict
 from helpers.lnet import nid
 from helpers.status import ask, counters
 from helpers.wait import until
@@ -64,6 +64,32 @@ def test_a_net_is_deleted_under_load(lab):
         for pinger in pingers:
             pinger.kill()
         victim.run("lnetctl net add --net o2ib --if eth1")
+
+
+@pytest.mark.lab(lustre="2.17", kernel="debug")
+@pytest.mark.soak
+def test_a_get_that_comes_as_its_net_goes_leaves_nothing_behind(lab):
+    """LNet fails the reply, and puts the NI on its recovery queue, when it
+    has already found the NI unused. KASAN would see it read from there."""
+    client, server = lab
+    lnet.start_all(lab)
+
+    def failed_replies():
+        return server.console().count("Unable to send REPLY")
+
+    assert lnet.ping(client, nid(server))
+    strict.put(server, "hold_destroy", 1)
+    deleting = server.spawn("lnetctl net del --net o2ib")
+    until(lambda: strict.get(server, "hold_destroy") == "2", "it is not held")
+    before = failed_replies()
+    pinger = client.spawn(f"while :; do lnetctl ping --timeout 2 {nid(server)}"
+                          " & sleep 0.05; done &> /dev/null")
+    until(lambda: failed_replies() > before, "no GET has come")
+    strict.put(server, "hold_destroy", 0)
+    deleting.wait()
+    pinger.kill()
+    server.run("lnetctl net add --net o2ib --if eth1")
+    until(lambda: lnet.ping(client, nid(server)), "the net is not back")
 
 
 @pytest.mark.lab(lustre="2.17", kernel="debug")

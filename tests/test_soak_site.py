@@ -3,6 +3,7 @@
 
 A client reaches the server by two rails. Stock reaches it through a router.
 """
+import json
 import random
 import time
 
@@ -10,7 +11,6 @@ import pytest
 
 from helpers import filesystem, lnet, load, soak
 from helpers.soak import LISTEN, SEED
-from helpers.status import ask
 from helpers.wait import until
 from labkit.console import complaint
 
@@ -18,6 +18,7 @@ RAILS = [("o2ib", "eth1"), ("o2ib1", "eth2")]
 BEHIND_ROUTER = ("o2ib2", "eth2")
 # Lustre sends a lost request again only after its own timeouts.
 RESUMES_S = 600
+BURST = "--op put --size 8 --concurrency 256 --count 1024"
 # A line for each round, in which every byte comes back from the server.
 ROUNDS = """cd /mnt/fs && set -e; for ((round = 0; ; round++)); do
     head -c $((RANDOM * 64 + 1)) /dev/urandom > /tmp/data
@@ -29,6 +30,11 @@ ROUNDS = """cd /mnt/fs && set -e; for ((round = 0; ; round++)); do
 
 
 class Victim(soak.Victim):
+    def __init__(self, node, dice, peer, deep=True):
+        """Only a deep connection has more credits than a queue receives."""
+        super().__init__(node, dice)
+        self.peer, self.deep = peer, deep
+
     def memory(self):
         hog = filesystem.hog(self.node, leave_mib=96)
         yield
@@ -51,9 +57,19 @@ class Victim(soak.Victim):
         self.node.adapter().reload()
 
     def standstill(self):
-        """Its peers' bursts empty the shared receive queue."""
+        """An adapter takes in a burst meanwhile, until its shared receive
+        queue is empty. Soft-RoCE stands still too, and gets it all at once."""
+        def refusals():
+            return self.peer.adapter().counters()["rnr_nak_retry_err"]
+
+        runs_dry = self.deep and self.node.adapters
+        before = runs_dry and refusals()
         with self.node.paused():
+            burst = self.peer.spawn(load.command(self.node, BURST))
+            if runs_dry:
+                until(lambda: refusals() > before, "no queue ran dry")
             yield
+        assert not json.loads(burst.wait(180, check=False).stdout)["corrupt"]
 
 
 FAULTS = [Victim.carrier, Victim.packets, Victim.device, Victim.memory,
@@ -61,8 +77,8 @@ FAULTS = [Victim.carrier, Victim.packets, Victim.device, Victim.memory,
 
 
 def start(server, client, router, stock):
-    lnet.start_all((server, client), RAILS, peer_credits=64, conns_per_peer=2,
-                   pool_idle=2)
+    lnet.start_all((server, client), RAILS, peer_credits=128,
+                   conns_per_peer=2, pool_idle=2)
     lnet.forward(router, RAILS[0], BEHIND_ROUTER)
     lnet.start(stock, [BEHIND_ROUTER])
     lnet.add_route(stock, router, BEHIND_ROUTER, RAILS[0])
@@ -85,18 +101,20 @@ def await_rounds(workers):
               RESUMES_S, pause=2)
 
 
-def episode(victim, other, fault):
-    senders = [soak.send(*pair, victim.dice, False)
-               for pair in ((victim.node, other), (other, victim.node))]
-    burst = other.spawn(load.command(
-        victim.node, "--op put --size 8 --concurrency 128 --seconds 600")) \
-        if fault is Victim.standstill else None
-    moved, failed = soak.strike(victim, fault, senders)
-    if burst:
-        burst.kill()
+def await_all(workers, victims):
+    """Both pairs, or the next fault would be blamed for a stale connection."""
+    for victim in victims[1:]:
+        soak.await_traffic(victim.node, victim.peer, RESUMES_S)
+    await_rounds(workers)
+
+
+def episode(victim, fault):
+    pair = victim.node, victim.peer
+    moved, failed = soak.strike(victim, fault, [
+        soak.send(*each, victim.dice, False) for each in (pair, pair[::-1])])
     # Soft-RoCE needs the CPUs to answer, and may run out of retries.
-    if fault is Victim.cpus and other.adapters:
-        assert not failed, soak.state_of((victim.node, other))
+    if fault is Victim.cpus and victim.node.adapters:
+        assert not failed, soak.state_of(pair)
     return moved
 
 
@@ -117,32 +135,26 @@ def test_a_site_under_random_faults(spent_lab, _):
     for node in client, stock:
         filesystem.mount(node, server)
     workers = {node: node.spawn(ROUNDS) for node in (client, stock)}
-    await_rounds(workers)
+    victims = [Victim(server, dice, client), Victim(client, dice, server),
+               Victim(router, dice, server, deep=False)]
+    await_all(workers, victims)
 
-    victims = [Victim(node, dice) for node in (server, client, router)]
     faults = FAULTS + [Victim.queue, Victim.death] * lab.config.adapter \
         + [Victim.calls] * (server.kernel == "debug")
     moved = 0
     for fault in soak.deal(faults, dice):
         victim = dice.choice(victims)
-        other = client if victim.node is server else server
         print(f"seed {SEED}, {victim.node}: {fault.__name__}", end=": ",
               flush=True)
-        moved += episode(victim, other, fault)
+        moved += episode(victim, fault)
         ended = time.monotonic()
         assert not any(complaint(node.console()) for node in lab)
         for each in victims:
             each.mend_soft_roce()
-        # Both pairs, or the next fault would be blamed for a stale connection.
-        for node in client, router:
-            soak.await_traffic(node, server, RESUMES_S)
-        await_rounds(workers)
+        await_all(workers, victims)
         print(f"    both clients did I/O {time.monotonic() - ended:.0f} s "
               "later", flush=True)
     assert moved
-    print("receive queues ran low", sum(
-        pool["receive_shortages"] or 0 for each in victims
-        for pool in ask(each.node, "pools")["pools"]), "times")
     for node, worker in workers.items():
         worker.writeline("")
         worker.wait(RESUMES_S)

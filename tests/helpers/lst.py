@@ -11,7 +11,7 @@ BULK = [f"brw {op} size={size} check=full"
 
 class Session:
     def __init__(self, client, source, server, target):
-        self.client = client
+        self.client, self.server = client, server
         self.batches = 0
         for loading in [node.spawn("modprobe lnet_selftest")
                         for node in (client, server)]:

@@ -110,6 +110,7 @@
 /* The connection manager */
 #define __rdma_create_kernel_id(...) \
 	STRICT_NEEDS_MEMORY("id", ERR_PTR(-ENOMEM), __rdma_create_kernel_id(__VA_ARGS__))
+#define rdma_destroy_id		strict_destroy_id
 #define rdma_set_reuseaddr(...)	STRICT_OR("reuse", -EINVAL, rdma_set_reuseaddr(__VA_ARGS__))
 #define rdma_bind_addr(...)	STRICT_OR("bind", -ENOMEM, rdma_bind_addr(__VA_ARGS__))
 #define rdma_listen(...)	STRICT_OR("listen", -ENOMEM, rdma_listen(__VA_ARGS__))

@@ -35,6 +35,7 @@ enum strict_state {
 
 void strict_reached(struct rdma_cm_id *id, enum strict_state state);
 int strict_accept(struct rdma_cm_id *id, struct rdma_conn_param *param);
+void strict_destroy_id(struct rdma_cm_id *id);
 
 /* dma.c */
 u64 strict_map_single(struct ib_device *ib, void *bytes, size_t len, enum dma_data_direction dir);

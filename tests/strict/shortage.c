@@ -16,6 +16,10 @@ static uint hold_post;
 module_param(hold_post, uint, 0644);
 MODULE_PARM_DESC(hold_post, "With 1 the next send sets it to 2, and stands still until it is 0");
 
+static uint hold_destroy;
+module_param(hold_destroy, uint, 0644);
+MODULE_PARM_DESC(hold_destroy, "As hold_post, for the next rdma_destroy_id()");
+
 /* The workqueues that have no rescuer. The test does not unload the driver while they stand still. */
 static struct {
 	struct workqueue_struct *wq;
@@ -28,13 +32,25 @@ bool strict_lacks_memory(void)
 }
 EXPORT_SYMBOL_GPL(strict_lacks_memory);
 
+static void hold(uint *wanted)
+{
+	if (cmpxchg(wanted, 1, 2) == 1)
+		while (READ_ONCE(*wanted))
+			msleep(50);
+}
+
 /* As if the sender had been preempted, with its connection locked. */
 void strict_hold_post(void)
 {
-	if (cmpxchg(&hold_post, 1, 2) == 1)
-		while (READ_ONCE(hold_post))
-			msleep(50);
+	hold(&hold_post);
 }
+
+void strict_destroy_id(struct rdma_cm_id *id)
+{
+	hold(&hold_destroy);
+	rdma_destroy_id(id);
+}
+EXPORT_SYMBOL_GPL(strict_destroy_id);
 
 static void plug_work(struct work_struct *work)
 {
