@@ -28,12 +28,6 @@ def faults(ni):
                                   "network timeout")}
 
 
-def sending(node):
-    """By LNet's credits. Its count of messages keeps one for each resend."""
-    rows = node.run("cat /sys/kernel/debug/lnet/nis").stdout.splitlines()[1:]
-    return sum(int(row.split()[6]) - int(row.split()[7]) for row in rows)
-
-
 def test_status_follows_carrier_address_and_device(lab):
     node, other = lab
     lnet.start(node)
@@ -139,8 +133,6 @@ def test_lnet_resends_over_the_other_rail(lab, side):
 
     cut.link("eth2", up=True)
     until(pings_use_both_rails, "the rail is not used again", timeout=90)
-    until(lambda: not sending(server), "the server still holds a reply",
-          timeout=180)
     session.end()
 
 

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An NI's start and end, and the commands of lctl. */
+#include <linux/delay.h>
 #include <linux/inet.h>
 #include <linux/module.h>
 
 #include "lnd.h"
 #include "lnd/params.h"
+
+#define PATIENCE	(10UL * HZ)
 
 static void o2ib_lnet_link(void *owner, bool up)
 {
@@ -166,10 +169,42 @@ int o2ib_lnd_startup(struct lnet_ni *ni)
 	return -ENETDOWN;
 }
 
+static bool is_referenced(struct lnet_ni *ni)
+{
+	bool referenced = false;
+	int cpt;
+
+	lnet_net_lock(LNET_LOCK_EX);
+	for (cpt = 0; cpt < cfs_cpt_number(lnet_cpt_table()); cpt++)
+		referenced |= *ni->ni_refs[cpt] != 0;
+	lnet_net_unlock(LNET_LOCK_EX);
+	return referenced;
+}
+
+/*
+ * LNet found the NI unused before it called lnd_shutdown, and frees it without
+ * another look. A message that came in between can have left it on LNet's
+ * recovery queue, from which LNet takes it within a second.
+ */
+static void outwait_references(struct lnet_ni *ni)
+{
+	unsigned long warn_at = jiffies + PATIENCE;
+
+	while (is_referenced(ni)) {
+		if (time_after(jiffies, warn_at)) {
+			pr_warn("%s: stopping waits for LNet to finish with a message that came meanwhile\n",
+				libcfs_nidstr(&ni->ni_nid));
+			warn_at = jiffies + PATIENCE;
+		}
+		msleep(50);
+	}
+}
+
 void o2ib_lnd_shutdown(struct lnet_ni *ni)
 {
 	o2ib_iface_destroy(ni->ni_data);
 	ni->ni_data = NULL;
+	outwait_references(ni);
 	module_put(THIS_MODULE);
 }
 

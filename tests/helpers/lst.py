@@ -47,9 +47,21 @@ class Session:
             report
 
     def end(self):
-        """By its source, Lustre 2.17's lst never unloads if this catches a
-        reply on its way, as one can be for minutes on a rail that is cut."""
+        """Lustre 2.17's lst never unloads if this, or its unloading, catches
+        a reply on its way, as one can be for minutes on a rail that is cut."""
+        def settle():
+            until(lambda: not sending(self.server),
+                  "the server still holds a reply", timeout=180)
+
+        settle()
         self.lst("end_session")
+        settle()
+
+
+def sending(node):
+    """By LNet's credits. Its count of messages keeps one for each resend."""
+    rows = node.run("cat /sys/kernel/debug/lnet/nis").stdout.splitlines()[1:]
+    return sum(int(row.split()[6]) - int(row.split()[7]) for row in rows)
 
 
 def moved(node):
