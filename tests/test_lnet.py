@@ -49,16 +49,19 @@ def test_ping_and_lst_then_unload(lab, client, server):
 @pytest.mark.lab(lustre="2.17", kernel="debug")
 @pytest.mark.soak
 def test_a_net_is_deleted_under_load(lab):
-    """LNet holds its API mutex meanwhile, on which an upcall can block."""
-    client, server = lab
+    """LNet holds its API mutex meanwhile, on which an upcall can block. The
+    victim only pings: with stock too, its own discovery can leak or hang."""
+    victim, other = lab
     lnet.start_all(lab)
-    for victim in client, server, client:
-        assert lnet.ping(client, nid(server))
-        before = counters(client)["sent_messages"]
-        pingers = [node.spawn(f"while :; do lnetctl discover --force "
-                              f"{nid(other)}; done")
-                   for node, other in (lab, lab.nodes[::-1]) for _ in range(2)]
-        until(lambda: counters(client)["sent_messages"] > before + 10,
+    for _ in range(3):
+        assert lnet.ping(victim, nid(other))
+        before = counters(victim)["sent_messages"]
+        pingers = [node.spawn(f"while :; do lnetctl {command}; done")
+                   for node, command in (
+                       (victim, f"ping --timeout 2 {nid(other)}"),
+                       (other, f"ping --timeout 2 {nid(victim)}"),
+                       (other, f"discover --force {nid(victim)}"))]
+        until(lambda: counters(victim)["sent_messages"] > before + 10,
               "there is no traffic")
         victim.run("lnetctl net del --net o2ib", timeout=30)
         for pinger in pingers:
