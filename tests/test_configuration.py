@@ -72,6 +72,17 @@ def test_show_export_and_import_match_stock(lab):
     assert "nid: SELF@o2ib\n" in both(lab, show)
 
 
+@pytest.mark.lab(lustre="2.15", kernel="6.1")
+def test_a_net_with_no_credits_is_refused(lab):
+    """This LNet passes the value on, and stops the node if it gets back 0."""
+    ours, _ = lab
+    lnet.start(ours, [])
+    add = "lnetctl net add --net o2ib --if eth1 --peer-credits 8 --credits"
+    assert ours.run(f"{add} -2", check=False).returncode
+    assert "credits=-2 is outside its range" in ours.run("dmesg").stdout
+    ours.run(f"{add} 1")
+
+
 def test_the_timeout_shown_is_the_one_in_force(lab):
     lnet.start_all(lab, timeout=20)
     assert "timeout: 20" in both(lab, "lnetctl net show -v")

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Real LNet traffic, to this driver and to stock."""
+import time
+
 import pytest
 
 from helpers import lnet, lst, strict
 from helpers.lnet import nid
-from helpers.status import ask, counters
+from helpers.status import ask, counters, interfaces
 from helpers.wait import until
 
 pytestmark = pytest.mark.lab(adapter="preferred")
@@ -93,6 +95,38 @@ def test_a_get_that_comes_as_its_net_goes_leaves_nothing_behind(lab):
     pinger.kill()
     server.run("lnetctl net add --net o2ib --if eth1")
     until(lambda: lnet.ping(client, nid(server)), "the net is not back")
+
+
+@pytest.mark.lab(lustre="2.17", kernel="debug", links=2)
+@pytest.mark.soak
+def test_a_link_flaps_while_its_net_is_deleted(lab):
+    """The second NI waits its turn, with its status in a ping buffer that
+    LNet replaces. KASAN would see it read from there."""
+    node, other = lab
+    lnet.start(node, [("o2ib", "eth1,eth2")])
+    lnet.start(other)
+    node.run("lctl net_delay add -s '*@o2ib' -d '*@o2ib' -r 1 -l 600 -m GET")
+    other.spawn(f"lnetctl ping --timeout 3 {nid(node)}")
+    until(lambda: any(each["obstacles"] for each in interfaces(node)),
+          "no message is held")
+    deleting = node.spawn("lnetctl net del --net o2ib")
+    until(lambda: "@o2ib " not in node.run("cat /sys/kernel/debug/lnet/nis")
+          .stdout, "the net is not being deleted")
+
+    def await_link(state):
+        until(lambda: f"{nid(node, 'o2ib', 'eth2')}: link {state}"
+              in node.run("dmesg").stdout, f"the link is not {state}")
+
+    node.run("dmesg -C")
+    node.link("eth2", up=False)
+    await_link("down")
+    # LNet looks once a second whether it should replace the buffer.
+    time.sleep(3)
+    node.link("eth2", up=True)
+    await_link("up")
+    assert deleting.poll() is None
+    node.run("lctl net_delay del -a")
+    deleting.wait()
 
 
 @pytest.mark.lab(lustre="2.17", kernel="debug")

@@ -86,6 +86,9 @@ def test_which_credit_is_missing(rig):
     link = rig.call().accept()
     link.hoarding = True
     sent = [link.receive() for _ in range(8)]
+    # Those eight are the oldest until their completions have come.
+    until(lambda: starved("send_credit")["oldest_stage"] != "wire",
+          "the sends do not complete")
     conn = starved("send_credit")
     assert (conn["send_credits"], conn["reserved_credits"],
             conn["oldest_stage"]) == (0, 8, "credit")
