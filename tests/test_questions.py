@@ -77,18 +77,17 @@ def test_which_credit_is_missing(rig):
     rig.listen()
 
     def starved(kind):
+        """And with the completions in, which the peer does not wait for."""
         return until(lambda: [
             conn for conn in ask(rig.driver, "conns")["connections"]
-            if conn["short_of"] == kind and conn["queued_messages"] == 4],
+            if conn["short_of"] == kind and conn["queued_messages"] == 4
+            and conn["oldest_stage"] != "wire"],
             f"never short of a {kind}")[0]
 
     run = rig.load("put", 8, count=12, concurrency=12)
     link = rig.call().accept()
     link.hoarding = True
     sent = [link.receive() for _ in range(8)]
-    # Those eight are the oldest until their completions have come.
-    until(lambda: starved("send_credit")["oldest_stage"] != "wire",
-          "the sends do not complete")
     conn = starved("send_credit")
     assert (conn["send_credits"], conn["reserved_credits"],
             conn["oldest_stage"]) == (0, 8, "credit")

@@ -70,15 +70,35 @@ static inline int compat_default_cpts(struct lnet_ni *ni)
 }
 
 #ifdef O2IB_HAVE_LINK_STATE
+/*
+ * Once an NI or its net is off LNet's lists, ni_status points into a ping buffer
+ * that can be freed at any time. The caller holds a net lock.
+ */
+static inline bool compat_has_left(const struct lnet_ni *ni)
+{
+	return ni->ni_status &&
+	       (ni->ni_state == LNET_NI_STATE_DELETING || list_empty(&ni->ni_net->net_list));
+}
+
 static inline void compat_set_link(struct lnet_ni *ni, bool up)
 {
-	bool was_up = !lnet_set_link_fatal_state(ni, !up);
+	bool left, was_up;
 
+	/* After 2.17 the call below uses ni_status too, and cannot be made under the lock. */
+	lnet_net_lock(0);
+	left = compat_has_left(ni);
+	lnet_net_unlock(0);
+	if (left)
+		return;
+
+	was_up = !lnet_set_link_fatal_state(ni, !up);
 	if (was_up == up || ni->ni_state != LNET_NI_STATE_ACTIVE)
 		return;
 	/* Up to 2.17 LNet copies "down" here, and never takes it back. */
-	if (up)
+	lnet_net_lock(0);
+	if (up && !compat_has_left(ni))
 		lnet_ni_set_status(ni, LNET_NI_STATUS_UP);
+	lnet_net_unlock(0);
 	lnet_mark_ping_buffer_for_update();
 }
 #else

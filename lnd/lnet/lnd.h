@@ -27,7 +27,7 @@ void o2ib_lnet_done(void *owner, struct o2ib_token token, const struct o2ib_resu
 void o2ib_tunables_default(struct lnet_ioctl_config_o2iblnd_tunables *tun);
 int o2ib_lnd_tun_defaults(struct lnet_lnd_tunables *tunables,
 			  struct lnet_ioctl_config_lnd_cmn_tunables *common);
-void o2ib_tunables_settle(struct lnet_ni *ni, struct o2ib_iface_config *config);
+int o2ib_tunables_settle(struct lnet_ni *ni, struct o2ib_iface_config *config);
 
 /* netlink.c */
 #ifdef O2IB_HAVE_NETLINK

@@ -139,11 +139,10 @@ int o2ib_lnd_startup(struct lnet_ni *ni)
 {
 	struct o2ib_iface_config config = { .net = ni->ni_net_ns, .ops = &ops, .owner = ni };
 	struct o2ib_iface *iface;
-	int err = choose_interface(ni);
+	int err = choose_interface(ni) ?: o2ib_tunables_settle(ni, &config);
 
 	if (err)
 		return err;
-	o2ib_tunables_settle(ni, &config);
 	config.partitions = cfs_cpt_number(lnet_cpt_table());
 	config.nid = lnet_nid_to_nid4(&ni->ni_nid);
 

@@ -55,26 +55,33 @@ int o2ib_lnd_tun_defaults(struct lnet_lnd_tunables *tunables,
 	return 0;
 }
 
-/* Returns the queue depth. */
+/* Returns the queue depth, or an error. */
 static int settle_common(struct lnet_ioctl_config_lnd_cmn_tunables *common)
 {
 	int most;
 
 	fill_common(common);
-	most = clamp_t(int, common->lct_max_tx_credits, 0, O2IB_DEPTH_MAX);
+	/* LNet would stop the node if it got back an NI with no credits. */
+	if (common->lct_max_tx_credits < 1) {
+		pr_err("credits=%d is outside its range, from 1\n", common->lct_max_tx_credits);
+		return -EINVAL;
+	}
+	most = min_t(int, common->lct_max_tx_credits, O2IB_DEPTH_MAX);
 	common->lct_peer_tx_credits = confined("peer_credits", common->lct_peer_tx_credits,
 					       min(most, O2IB_PEER_CREDITS_MIN), most);
 	return max(common->lct_peer_tx_credits, O2IB_DEPTH_MIN);
 }
 
 /* The values are written back, because lnetctl shows them. */
-void o2ib_tunables_settle(struct lnet_ni *ni, struct o2ib_iface_config *config)
+int o2ib_tunables_settle(struct lnet_ni *ni, struct o2ib_iface_config *config)
 {
 	struct lnet_ioctl_config_o2iblnd_tunables *tun = o2ib_tunables(ni);
 	struct lnet_ioctl_config_o2iblnd_tunables given = *tun;
 	int depth = settle_common(&ni->ni_net->net_tunables);
 	int tos = o2ib_params.tos;
 
+	if (depth < 0)
+		return depth;
 	o2ib_tunables_default(tun);
 	if (ni->ni_lnd_tunables_set) {
 		tun->lnd_peercredits_hiw = given.lnd_peercredits_hiw ?: tun->lnd_peercredits_hiw;
@@ -104,4 +111,5 @@ void o2ib_tunables_settle(struct lnet_ni *ni, struct o2ib_iface_config *config)
 	config->credit_mark = tun->lnd_peercredits_hiw;
 	config->concurrent_sends = tun->lnd_concurrent_sends;
 	config->tos = tos;
+	return 0;
 }
