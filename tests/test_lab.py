@@ -237,6 +237,15 @@ def test_only_lustres_own_lock_orders_are_let_pass() -> None:
     assert complaint(known + ours) and complaint(ours + known)
 
 
+def test_only_stocks_own_lock_order_is_let_pass() -> None:
+    splat = ("WARNING: possible circular locking dependency detected\n"
+             "-> #2:\n   lnet_parse+0x1/0x2 [lnet]\n   {}+0x1/0x2 [ko2iblnd]\n"
+             " *** DEADLOCK ***\n").format
+    known, ours = splat("kiblnd_handle_early_rxs"), splat("o2ib_recv_early")
+    assert not complaint(known)
+    assert complaint(known + ours) and complaint(ours + known)
+
+
 def test_only_lustres_own_leaks_are_let_pass() -> None:
     def lost(data: str, *frames: str) -> str:
         return (f"unreferenced object 0xff (size 32):\n    2f 66  {data}\n"

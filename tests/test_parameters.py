@@ -125,9 +125,7 @@ def test_the_type_of_service_is_on_the_wire(lab):
     assert packet()[1] & ~3 == 104
 
 
-@pytest.mark.lab(kernel="6.12")
 def test_unequal_depths_connect_from_either_side(lab):
-    """Not on the debug kernel: stock trips lockdep once a net was deleted."""
     ours, stock = lab
     events = Events(ours, "o2ib_conn_open")
     for node in lab:

@@ -22,11 +22,8 @@ DRIVER_TESTS := $(patsubst %,tests/test_%.py,handshake transfer keys load malfor
 STRICT := O2IB_LAB_KERNEL=debug O2IB_LAB_ARGUMENTS=o2ib_strict.on=1
 # The debug kernel lacks the BTF and the packet filters that some of these need.
 OTHER_TESTS := tests $(addprefix --ignore=,$(DRIVER_TESTS))
-# A further pass with the settings in $1. Of the long tests it repeats only the
-# driver's, as the others take hours and are about the tools or the packages.
-driver_pass = $1 $(PYTHON) -m pytest -m lab $(DRIVER_TESTS) $(ARGS)
-other_pass = $1 $(PYTHON) -m pytest -m 'lab and not soak' $(OTHER_TESTS) $(ARGS)
-pass = $(driver_pass) && $(other_pass)
+# Every test that needs guests, short or long.
+AGAIN := $(PYTHON) -m pytest -m lab
 
 soak: export O2IB_SOAK_MINUTES = $(MINUTES)
 soak: export O2IB_SOAK_SEED = $(SEED)
@@ -37,13 +34,13 @@ ifdef MINUTES
 else
 	@tests/install-packages soak
 	$(PYTHON) -m pytest tests -m soak $(ARGS)
-	$(call driver_pass,$(STRICT))
-	$(call other_pass,O2IB_LAB_ARGUMENTS=o2ib_strict.on=1)
-	O2IB_LAB_KERNEL=6.1 $(PYTHON) -m pytest -m lab tests/test_load.py $(ARGS)
-	O2IB_LAB_KERNEL=newest $(PYTHON) -m pytest -m lab tests/test_load.py $(ARGS)
-	$(call pass,O2IB_LAB_ARGUMENTS=ko2iblnd.writer=rw)
-	$(call pass,O2IB_LAB_SOFT_ROCE=1)
-	$(call pass,O2IB_LAB_ARGUMENTS='ib_core.force_mr=1 ko2iblnd.writer=rw')
+	$(STRICT) $(AGAIN) $(DRIVER_TESTS) $(ARGS)
+	O2IB_LAB_ARGUMENTS=o2ib_strict.on=1 $(AGAIN) $(OTHER_TESTS) $(ARGS)
+	O2IB_LAB_KERNEL=6.1 $(AGAIN) tests/test_load.py $(ARGS)
+	O2IB_LAB_KERNEL=newest $(AGAIN) tests/test_load.py $(ARGS)
+	O2IB_LAB_ARGUMENTS=ko2iblnd.writer=rw $(AGAIN) tests $(ARGS)
+	O2IB_LAB_SOFT_ROCE=1 $(AGAIN) tests $(ARGS)
+	O2IB_LAB_ARGUMENTS='ib_core.force_mr=1 ko2iblnd.writer=rw' $(AGAIN) tests $(ARGS)
 endif
 
 coverage:

@@ -22,6 +22,9 @@ HARMLESS = re.compile("|".join((
     r"WARNING: possible \w+ locking .*\n(.*\n){3}.* at: "
     r"(osd_write\S* \[osd_wbcfs|class_unregister_device\S* \[obdclass)\]"
     r"(?s:.*?)\*\*\* DEADLOCK",
+    # So does stock, if a message comes before its connection is open.
+    r"WARNING: possible circular locking (?s:(?!\*\*\* DEADLOCK).)*?"
+    r" kiblnd_handle_early_rxs\+(?s:.*?)\*\*\* DEADLOCK",
     # The title of one of Lustre's tests, which may say "LBUG".
     r"Lustre: DEBUG MARKER: == .*",
     # What Node.panic() asks for.
