@@ -81,6 +81,7 @@ class LstTraffic:
 
     def finish(self):
         self.session.stop(self.batch)
+        self.session.finish(self.batch)
         self.session.check()
         self.session.end()
         return lst.moved(self.server)

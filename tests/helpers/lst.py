@@ -48,10 +48,12 @@ class Session:
 
     def end(self):
         """Lustre 2.17's lst never unloads if this, or its unloading, catches
-        a reply on its way, as one can be for minutes on a rail that is cut."""
+        a reply on its way, as one can be for minutes on a rail that is cut.
+        The client answers its own console through the driver too."""
         def settle():
-            until(lambda: not sending(self.server),
-                  "the server still holds a reply", timeout=180)
+            for node in self.client, self.server:
+                until(lambda: not sending(node),
+                      f"{node} still holds a reply", timeout=180)
 
         settle()
         self.lst("end_session")
