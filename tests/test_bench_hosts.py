@@ -11,9 +11,10 @@ import sys
 
 import pytest
 
-from helpers import lnet
+from helpers import lnet, lst
 from helpers.image import Image
 from helpers.newcomer import lustre_tree
+from helpers.wait import until
 from labkit import host
 from labkit.lustre import Contents
 
@@ -36,12 +37,12 @@ IN_USE = ("modprobe ko2iblnd; modprobe ptlrpc; echo 'nid: 10.0.0.1@tcp' > "
           "$root/nets; echo 9 > /sys/module/ko2iblnd/parameters/timeout")
 
 
-def compare(folder, *options, **more):
+def compare(folder, *options, launch=subprocess.run, **more):
     # A shell's background job ignores Ctrl-C, and the tool would respect that.
-    return subprocess.run(
+    return launch(
         [sys.executable, TESTS / "bench-hosts", "--run", *options], cwd=folder,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        capture_output=True, text=True, **more)
+        stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **more)
 
 
 class Site:
@@ -208,16 +209,30 @@ def install_both(node, image):
              "mount -t tmpfs tmpfs /var/lib")
 
 
-@pytest.mark.soak
-@pytest.mark.lab(lustre=True)
-def test_on_two_guests(spent_lab, tmp_path):
-    client, server = spent_lab
+@pytest.fixture
+def guests(spent_lab, tmp_path):
+    """The options that name them, with both drivers installed."""
     image = Image.scratch(tmp_path / "root")
     image.add_lustre(lustre_tree())
     image.add("extra", [Contents(lustre_tree()).modules["lnet_selftest.ko"]])
     image.make("install")
     for node in spent_lab:
         install_both(node, image)
+    return ["--hosts", *(node.address for node in spent_lab),
+            "--targets", "1", "2", "--shell", f"{TESTS}/lab run"]
+
+
+def state(nodes):
+    return "".join(node.run(
+        "/usr/local/sbin/o2ib-switch && lnetctl export --backup; "
+        "ls -d /run/o2ib*; lsmod | grep -oE '^(lnet|ko2ib)\\w*' | sort"
+    ).stdout for node in nodes)
+
+
+@pytest.mark.soak
+@pytest.mark.lab(lustre=True)
+def test_on_two_guests(spent_lab, guests, tmp_path):
+    _, server = spent_lab
     # The client is as booted. The server runs stock, with settings of its own.
     server.run("/usr/local/sbin/o2ib-switch stock && modprobe ko2iblnd && "
                "lnetctl lnet configure && "
@@ -225,19 +240,12 @@ def test_on_two_guests(spent_lab, tmp_path):
                "lnetctl route add --net o2ib4 --gateway 192.0.2.10@o2ib3 && "
                "lnetctl peer add --prim_nid 192.0.2.9@o2ib3")
 
-    def state():
-        return "".join(node.run(
-            "/usr/local/sbin/o2ib-switch && lnetctl export --backup; "
-            "ls -d /run/o2ib*; lsmod | grep -oE '^(lnet|ko2ib)\\w*' | sort"
-        ).stdout for node in spent_lab)
-
-    before = state()
-    done = compare(tmp_path, "--hosts", client.address, server.address,
-                   "--targets", "1", "2", "--shell", f"{TESTS}/lab run",
-                   "--cases", "ping-1", "write-64K", "--repeats", "1")
+    before = state(spent_lab)
+    done = compare(tmp_path, *guests, "--cases", "ping-1", "write-64K",
+                   "--repeats", "1")
     print(done.stdout)
     assert done.returncode == 0, done.stderr
-    assert state() == before
+    assert state(spent_lab) == before
     # Only the peer that was added by hand has LNet's flag for that.
     assert [peer["primary nid"] for peer in
             lnet.ask(server, "peer show -v 3")["peer"]
@@ -251,3 +259,22 @@ def test_on_two_guests(spent_lab, tmp_path):
     assert results["hosts"]["client"]["adapter"] == "rxe0"
     assert {("ping-1", "latency, us"), ("write-64K", "MiB/s"),
             ("write-64K", "server CPU us/RPC")} <= figures(done.stdout).keys()
+
+
+@pytest.mark.soak
+@pytest.mark.lab(lustre=True)
+def test_guests_are_put_back_after_ctrl_c_under_load(spent_lab, guests,
+                                                     tmp_path):
+    """A session that ends under load leaves an lst that never unloads."""
+    _, server = spent_lab
+    before = state(spent_lab)
+    running = compare(tmp_path, *guests, "--cases", "write-1M", "--repeats",
+                      "100", launch=subprocess.Popen)
+    try:
+        assert any("write-1M" in line for line in running.stderr)
+        until(lambda: lst.moved(server) > 16 << 20, "nothing moves")
+        running.send_signal(signal.SIGINT)
+        _, said = running.communicate(timeout=120)
+    finally:
+        running.kill()
+    assert (running.returncode, state(spent_lab)) == (130, before), said
