@@ -150,10 +150,28 @@ step_save() {
 	trap - EXIT
 }
 
+await_quiet() {
+	local before
+
+	for _ in {1..30}; do
+		before=$(lnetctl stats show)
+		sleep 1
+		[ "$(lnetctl stats show)" != "$before" ] || return 0
+	done
+	die "lst's traffic does not stop; restore the client first"
+}
+
+# Lustre 2.17's lst never unloads if the end of its session catches a reply on its way.
+unload_lst() {
+	[ ! -e $saved/batch ] || lst stop "$(< $saved/batch)" > /dev/null 2>&1 || true
+	await_quiet
+	! lst end_session > /dev/null 2>&1 || await_quiet
+	rmmod lnet_selftest
+}
+
 # LNet itself stays loaded, and so keeps its own parameters.
 unload_driver() {
-	! is_loaded lnet_selftest || lst end_session > /dev/null 2>&1 || true
-	unload lnet_selftest
+	! is_loaded lnet_selftest || unload_lst
 	! is_loaded ptlrpc || lustre_rmmod ptlrpc
 	! is_loaded lnet || lnetctl lnet unconfigure
 	unload ko2iblnd
@@ -193,6 +211,7 @@ step_session() {
 step_start() {
 	lst add_batch "$1"
 	lst add_test --batch "$1" --from clients --to servers --concurrency "${@:2}"
+	echo "$1" > $saved/batch
 	lst run "$1"
 	sleep 1
 }
