@@ -119,22 +119,31 @@ def test_a_connections_memory_is_from_its_partitions_node(lab):
     assert own > 0.9 * buffers_kib > near_adapter
 
 
+def tasks_in_upcalls(node):
+    return node.run("for stack in $(grep -ls o2ib_caller /proc/[0-9]*/stack); "
+                    "do cat ${stack%stack}comm; done").stdout.split()
+
+
 @pytest.mark.lab(adapter="preferred", lustre="2.17")
-def test_upcalls_that_block_hold_up_no_other_message(lab):
+@pytest.mark.parametrize("blocked", [1, 2], ids=["caller", "target"])
+def test_upcalls_that_block_hold_up_no_other_message(lab, blocked):
     client, server = lab
+    node = lab[blocked]
+    moves = caller.both_ways(caller.Buffer(8)) + MOVES[:2]
     lnet.start_all(lab)
     caller.start(client, server)
-    caller.prove(client, server, nid(server), MOVES[:1])
+    caller.prove(client, server, nid(server), moves)
+    threads = set(node.run("pgrep -l o2ib_sd_").stdout.split()[1::2])
     blocking = "/sys/module/o2ib_caller/parameters/blocking"
-    client.run(f"echo Y > {blocking}")
+    node.run(f"echo Y > {blocking}")
     try:
-        before = counters(client)["sent_messages"]
-        for number in range(1 << 20, (1 << 20) + 3):
-            client.run(f"echo {nid(server)} {number} 0 0 8192 0 0 0 > "
-                       f"{caller.CONTROL}")
-        until(lambda: counters(client)["sent_messages"] >= before + 3,
-              "their completions are not served")
+        caller.begin(client, server, nid(server), moves)
+        until(lambda: len(tasks_in_upcalls(node)) == len(moves),
+              lambda: f"only {tasks_in_upcalls(node)} are in an upcall")
+        assert threads < set(tasks_in_upcalls(node))
         assert lnet.ping(client, nid(server))
         assert lnet.ping(server, nid(client))
     finally:
-        client.run(f"echo N > {blocking}")
+        node.run(f"echo N > {blocking}")
+    assert caller.finish(client, server) == [
+        (caller.Outcome(0, move.length, True),) * 2 for move in moves]

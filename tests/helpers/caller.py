@@ -91,14 +91,22 @@ def gpu_mappings(node):
     return int(node.run(f"cat {CONTROL}").stdout.split()[-2])
 
 
-def run(caller, target, nid, moves):
-    """The outcome of each move, at the caller and at the target."""
+def begin(caller, target, nid, moves):
     numbered = list(zip(_ids, moves))
     _begin(target, "-", [(number, move.op == "put", move.target, move.skip)
                          for number, move in numbered])
     _begin(caller, nid, [(number, move.op == "get", move.caller, move.skip)
                          for number, move in numbered])
+
+
+def finish(caller, target):
+    """The outcome of each move, at the caller and at the target."""
     return list(zip(_report(caller), _report(target), strict=True))
+
+
+def run(caller, target, nid, moves):
+    begin(caller, target, nid, moves)
+    return finish(caller, target)
 
 
 def put_from_a_dying_task(caller, target, nid, length):
