@@ -87,6 +87,22 @@ def test_command_ends_with_its_caller(lab: Lab, command: str) -> None:
     watcher.wait(timeout=30)
 
 
+@pytest.mark.lab(kernel="6.12")
+def test_a_command_outlives_late_news_of_its_caller(lab: Lab) -> None:
+    """A worker brings that news. For 3 s the agent can run, and no worker."""
+    hog = lab[1].spawn("""set -e; agents=$(pgrep -x agent)
+        share=/sys/kernel/debug/sched/fair_server/cpu0/runtime
+        usual=$(< $share); echo 0 > $share
+        for pid in $agents; do chrt -fp 60 $pid; done
+        chrt -f 50 bash -c 'end=$((SECONDS + 4)); echo starving
+            while ((SECONDS < end)); do :; done'
+        for pid in $agents; do chrt -op 0 $pid; done
+        echo $usual > $share""")
+    hog.readline()
+    assert lab[1].run("echo answered", timeout=30).stdout == "answered\n"
+    hog.wait()
+
+
 @pytest.mark.parametrize("kernel", [
     pytest.param(name, marks=pytest.mark.lab(kernel=name))
     for name in ("6.12", "debug")])

@@ -40,6 +40,7 @@
 #define CHUNK		16384
 #define TICK_US		100000
 #define HANGUP_TICKS	10
+#define NEWS_TICKS	1200
 #define SWEEP_TICKS	300
 #define WORDS_MAX	64
 
@@ -55,7 +56,7 @@ static struct {
 	char id[ID_SIZE];
 	pid_t pid;
 	int in, out[2];
-	bool tty, close_input;
+	bool tty, close_input, seen_connected;
 	struct buffer input;
 	size_t input_sent;
 } job = { .in = -1, .out = { -1, -1 } };
@@ -99,14 +100,19 @@ static int signal_session(pid_t session, int signal)
 	return count;
 }
 
-/* News of a connection can lag behind its data, so only a lasting hangup counts. */
+/*
+ * Data comes by interrupt, and news of a connection by a worker, seconds later on a busy
+ * guest. Until the port has been seen connected, a hangup may be that of the last client.
+ */
 static bool host_gone(void)
 {
-	for (int tick = 0; tick < HANGUP_TICKS; tick++) {
+	for (int tick = 0; tick < (job.seen_connected ? HANGUP_TICKS : NEWS_TICKS); tick++) {
 		struct pollfd fd = { .fd = port };
 
-		if (poll(&fd, 1, 0) <= 0)
+		if (poll(&fd, 1, 0) <= 0) {
+			job.seen_connected = true;
 			return false;
+		}
 		usleep(tick ? TICK_US : TICK_US / 20);
 	}
 	return true;
@@ -119,6 +125,7 @@ static void forget_job(void)
 	shut(&job.out[1]);
 	job.pid = 0;
 	job.close_input = false;
+	job.seen_connected = false;
 	job.input.used = 0;
 	job.input_sent = 0;
 }
@@ -411,6 +418,7 @@ static void serve(void)
 			else if (host_gone())
 				abandon_job();
 		}
+		job.seen_connected |= !(fds[0].revents & POLLHUP);
 		feed_job();
 		for (int stream = 0; stream < 2; stream++)
 			if (fds[1 + stream].revents)
