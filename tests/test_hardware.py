@@ -190,6 +190,8 @@ def test_every_region_can_be_gap_capable(lab):
         assert len(load.resources(node, "mr")) == 16
 
 
+# Under KASAN the driver keeps no spare operations.
+@pytest.mark.lab(kernel="6.12")
 @pytest.mark.parametrize("shape", [
     "--op put --size 1M --offset 8", "--op get --size 1M --offset 8",
     "--op put --size 8"])

@@ -24,6 +24,7 @@ STRICT := O2IB_LAB_KERNEL=debug O2IB_LAB_ARGUMENTS=o2ib_strict.on=1
 OTHER_TESTS := tests $(addprefix --ignore=,$(DRIVER_TESTS))
 # Every test that needs guests, short or long.
 AGAIN := $(PYTHON) -m pytest -m lab
+COVER := O2IB_COVERAGE=1 PYTHONPATH=tests $(PYTHON) -m pytest -p helpers.coverage
 
 soak: export O2IB_SOAK_MINUTES = $(MINUTES)
 soak: export O2IB_SOAK_SEED = $(SEED)
@@ -45,8 +46,10 @@ endif
 
 coverage:
 	@tests/install-packages test
-	O2IB_COVERAGE=1 $(STRICT) PYTHONPATH=tests $(PYTHON) -m pytest -p helpers.coverage \
-		-m 'soak or not soak' $(or $(ARGS),$(DRIVER_TESTS) tests/test_faults.py)
+	$(STRICT) $(COVER) -m 'soak or not soak' $(or $(ARGS),$(DRIVER_TESTS) tests/test_faults.py)
+ifndef ARGS
+	O2IB_LAB_KERNEL=debug $(COVER) tests/test_placement.py tests/test_hardware.py
+endif
 
 bench:
 	@tests/install-packages test
