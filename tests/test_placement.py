@@ -11,7 +11,7 @@ from helpers.status import ask, counters
 from helpers.wait import until
 
 # Node 1's partition 0 has CPUs 0 and 1, and partition 1 has 2 and 3.
-# The debug kernel has no NUMA.
+# The debug kernel lacks X86_64_ACPI_NUMA, and so sees one node.
 two_sockets = pytest.mark.lab(adapter=True, cpus=4, numa=2, stock=[2],
                               lustre="2.17", kernel="6.12")
 COMPLETION = "o2iblnd:o2ib_cq_completion"
