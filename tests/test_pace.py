@@ -197,6 +197,30 @@ def test_a_peer_with_one_slow_connection_of_two_clears_nobody(judge):
     assert not any(window.alone for each in windows for window in each)
 
 
+def breaking(each, times):
+    return [*each, *((at, at, 0, 0, 0) for at in times)]
+
+
+def test_a_peer_whose_connections_break_clears_nobody(judge):
+    """This node's link loses packets. One peer stalls, and the other's
+    connections end before any stall does."""
+    dice = random.Random(5)
+    for _ in range(30):
+        every = dice.randrange(1500, 12000)
+        windows, _ = judge(
+            sends(size=MIB, stall=lossy(dice, 10, 60)),
+            breaking(sends(size=MIB), range(10000, 60000, every)),
+            origin=2**32 - dice.randrange(60000))
+        assert windows[-1].pace == "stalling"
+        assert not any(window.alone for window in windows), every
+
+
+def test_a_break_counts_for_as_long_as_a_stall(judge):
+    windows, _ = judge(sends(40, delay=between(5, 40, lambda: 150, 1)),
+                       breaking(sends(40), [4000]))
+    assert 19 < min(each.second for each in windows if each.alone) < 26
+
+
 @pytest.mark.parametrize("others, alone", [(4, False), (40, True)])
 def test_a_crowd_of_small_messages_is_one_of_peers(judge, others, alone):
     windows, *_ = judge(sends(40, stall=lossy(random.Random(1))),

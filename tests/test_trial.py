@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """The blind trial of helpers/trial.py. See docs/dev/testing.md."""
+import json
 import os
+from contextlib import ExitStack
 
 import pytest
 
-from helpers import trial, verdicts
+from helpers import lnet, trial, verdicts
+from helpers.wait import until
 
 pytestmark = pytest.mark.lab(links=2, lustre="2.17", adapter="preferred")
 DRAWS = int(os.environ.get("O2IB_TRIAL_DRAWS", 100))
@@ -21,6 +24,30 @@ def test_one_draw(spent_lab, tmp_path):
     assert "O2ibPeerSlow" in alerts
     for node in spent_lab:
         node.kill()
+
+
+@pytest.mark.lab(nodes=3, stock=[2, 3])
+def test_a_bystander_that_loses_its_connection_clears_nobody(spent_lab):
+    node, victim, bystander = spent_lab
+    draw = trial.Draw.of(1, spent_lab.config.adapter, ["delay"], [1, 0, 2])
+
+    def suspect():
+        answer = json.loads(
+            node.run(f"o2ibctl why {lnet.nid(victim)} --json").stdout)
+        return verdicts.names(answer["causes"]), answer["suspect"]
+
+    with ExitStack() as cleanup:
+        trial.start(spent_lab.nodes, draw)
+        trial.inflict(victim, draw, cleanup)
+        until(lambda: suspect() == (["slow_path"], lnet.nid(victim)),
+              "the slow peer is not suspected", 60)
+        bystander.run(f"lctl --net o2ib disconnect {lnet.nid(node)}")
+        until(lambda: suspect() == (["slow_path"], None),
+              "the bystander still clears this node's link", 15)
+        until(lambda: suspect() == (["slow_path"], lnet.nid(victim)),
+              "the bystander is never well again", 60)
+    for each in spent_lab:
+        each.kill()
 
 
 @pytest.mark.soak

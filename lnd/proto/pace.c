@@ -58,13 +58,18 @@ void o2ib_pace_sample(struct o2ib_pacer *pacer, u64 ack_ns)
 		pacer->fastest_ns = ack_ns;
 }
 
+static bool is_within(const struct o2ib_pacer *pacer, u32 then, u32 now, u32 seconds)
+{
+	u32 age = now - then;
+
+	/* Another connection may have noted it a moment after @now. */
+	return min(age, -age) <= seconds * pacer->hz;
+}
+
 static bool stalled_within(const struct o2ib_pacer *pacer, const struct o2ib_stalls *stalls,
 			   u32 nth, u32 now, u32 seconds)
 {
-	u32 age = now - stalls->at[nth];
-
-	/* Another connection may have noted one a moment after @now. */
-	return stalls->count > nth && min(age, -age) <= seconds * pacer->hz;
+	return stalls->count > nth && is_within(pacer, stalls->at[nth], now, seconds);
 }
 
 /* Nothing moved between @from and @to, and then @bytes had. */
@@ -217,15 +222,15 @@ static void turn_round(struct o2ib_census *census, u32 length, u32 now)
 	census->began = now;
 }
 
-static enum o2ib_vote vote_of(const struct o2ib_pacer *pacer, const struct o2ib_stalls *stalls,
+static enum o2ib_vote vote_of(const struct o2ib_pacer *pacer, const struct o2ib_standing *peer,
 			      u32 now)
 {
 	int who;
 
-	if (pacer->slow || (pacer->late && !pacer->prompt))
+	if (peer->broke || pacer->slow || (pacer->late && !pacer->prompt))
 		return O2IB_VOTE_TROUBLED;
 	for (who = 0; who < O2IB_STALLERS; who++)
-		if (stalled_within(pacer, &stalls[who], 0, now, STALLS_OVER))
+		if (stalled_within(pacer, &peer->stalls[who], 0, now, STALLS_OVER))
 			return O2IB_VOTE_TROUBLED;
 	if (pacer->prompt >= BUSY_SENDS)
 		return O2IB_VOTE_BUSY;
@@ -235,7 +240,7 @@ static enum o2ib_vote vote_of(const struct o2ib_pacer *pacer, const struct o2ib_
 static void tell_census(const struct o2ib_pacer *pacer, struct o2ib_standing *peer,
 			struct o2ib_census *census, u32 now)
 {
-	enum o2ib_vote vote = vote_of(pacer, peer->stalls, now);
+	enum o2ib_vote vote = vote_of(pacer, peer, now);
 	int who;
 
 	turn_round(census, ROUND * pacer->hz, now);
@@ -311,6 +316,8 @@ void o2ib_pace_judge(struct o2ib_pacer *pacer, struct o2ib_standing *peer,
 	for (who = 0; who < O2IB_STALLERS; who++)
 		if (!slow_ms || !stalled_within(pacer, &stalls[who], 0, now, STALLS_WITHIN))
 			stalls[who].count = 0;
+	if (!is_within(pacer, peer->broke_at, now, STALLS_OVER))
+		peer->broke = false;
 	choose_pace(pacer, stalls, now);
 	if (pacer->view.pace != before)
 		pacer->since = now;

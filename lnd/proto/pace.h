@@ -77,7 +77,9 @@ enum o2ib_vote {
 struct o2ib_standing {
 	struct o2ib_stalls stalls[O2IB_STALLERS];
 	u32 round;			/* of @vote; @last_vote is of the one before */
+	u32 broke_at;
 	u8 vote, last_vote;
+	bool broke;			/* a connection did, lately */
 };
 
 struct o2ib_round {
@@ -101,6 +103,13 @@ static inline void o2ib_pace_brisk(struct o2ib_pacer *pacer, enum o2ib_staller w
 {
 	if (bytes > pacer->brisk[who][0])
 		pacer->brisk[who][0] = bytes;
+}
+
+/* Loss can end a connection before a stall does, and the next one begins briskly. */
+static inline void o2ib_pace_broke(struct o2ib_standing *peer, u32 now)
+{
+	peer->broke = true;
+	peer->broke_at = now;
 }
 
 /* The common case. If it returns false, call o2ib_pace_acked(). */

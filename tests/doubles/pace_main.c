@@ -7,6 +7,7 @@
  * and each window that ends gives: CONN TIME PACE ALONE ACK_NS USUAL_NS
  *
  * HALTED is 0, or how long before ACKED the node last stood still.
+ * With BYTES of 0 the connection breaks at ACKED, and the next send is on a new one.
  * What is sent in no time is taken to come back as briskly.
  */
 #include <stdio.h>
@@ -46,6 +47,11 @@ int main(int argc, char **argv)
 		ago = next_number(&at);
 		ack.halted = ago;
 		ack.halted_at = ack.acked - ago;
+		if (!ack.bytes) {
+			o2ib_pace_broke(&peers[peer], ack.acked);
+			pacer->hz = 0;
+			continue;
+		}
 		if (!pacer->hz)
 			o2ib_pace_init(pacer, HZ, ack.posted, slow_ms);
 		o2ib_pace_sample(pacer, (ack.acked - ack.posted) * 1000000ULL + 1);

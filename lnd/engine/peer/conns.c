@@ -304,6 +304,19 @@ static void note_close(struct o2ib_peer *peer, const struct o2ib_conn *conn)
 	peer->closed = jiffies;
 }
 
+/* When loss breaks a connection, one end sees only that the other has closed it. */
+static void note_break(struct o2ib_peer *peer, const struct o2ib_conn *conn)
+{
+	enum o2ib_cause cause = o2ib_conn_cause(conn);
+
+	if (!conn->open || (cause != O2IB_CAUSE_TRANSPORT && cause != O2IB_CAUSE_TIMEOUT &&
+			    cause != O2IB_CAUSE_PEER_CLOSED))
+		return;
+	spin_lock(&peer->iface->census_lock);
+	o2ib_pace_broke(&peer->standing, jiffies);
+	spin_unlock(&peer->iface->census_lock);
+}
+
 /* The first step of teardown, so that a new connection need not wait for it. */
 void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 {
@@ -325,6 +338,7 @@ void o2ib_peer_conn_ended(struct o2ib_conn *conn)
 		pause_dialling(peer);
 	conn->peer_link.retried = retry(peer, conn) || call_again(peer, conn);
 	note_close(peer, conn);
+	note_break(peer, conn);
 	if (!conn->peer_link.retried)
 		down = failed(peer, conn);
 	last_heard = peer->last_heard;
