@@ -2,12 +2,14 @@
 """Connecting, in both roles, against the scripted peer."""
 import errno
 import ipaddress
+import time
 from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
 
 from helpers.clock import within
+from helpers.incidents import DATAGRAM, losing_sends
 from helpers.wait import until
 from peer import load, wire
 from peer.process import Parameters
@@ -21,6 +23,7 @@ RACES_MAX = 20
 CONNS_MAX = 256
 ALIASES_MAX = 1024
 ATTEMPTS_MAX = 33
+CONNACK_REPEATED_SECONDS = 75
 CM_RECEIVED = "/sys/class/infiniband/rxe0/ports/1/cm_rx_msgs"
 
 # After the first few, allocations of 4 KiB fail until a line is read.
@@ -603,6 +606,21 @@ def test_a_peer_that_may_be_connected_is_never_rejected(rig):
         link.channel.send(b"nonsense")
     with confirmation_lost("the driver stops"):
         rig.driver.run("rmmod ko2iblnd_load ko2iblnd", timeout=10)
+
+
+@pytest.mark.soak
+@pytest.mark.lab(kernel="6.12")
+def test_a_connection_that_works_needs_no_confirmation(rig):
+    """In a storm of calls, that can wait for minutes in the kernel's queue."""
+    rig.start(keepalive=0)
+    link, _, _ = rig.answered(rig.hello(rig.stranger()))
+    load.probe(link)
+    # Or the peer's kernel would ask for more time.
+    with losing_sends(rig.node, "100%", DATAGRAM):
+        time.sleep(CONNACK_REPEATED_SECONDS + 10)
+    assert rig.events.read("o2ib_conn_close") == []
+    load.probe(link)
+    rig.driver.run("rmmod ko2iblnd_load ko2iblnd", timeout=10)
 
 
 def test_an_address_is_sought_again_when_arp_gives_up(rig):

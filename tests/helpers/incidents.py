@@ -13,6 +13,8 @@ from .wait import until
 TIMEOUT = 3
 SMALL = 64
 BULK = 64 << 10
+# Opcodes of RoCE. Only the connection manager sends the second.
+SMALL_SEND, DATAGRAM = 0x04, 0x64
 
 
 class Scene:
@@ -92,12 +94,12 @@ def netem(node, rule):
 
 
 @contextmanager
-def losing_sends(node, share):
-    """Only one-packet SENDs, so that handshakes and closes get through."""
+def losing_sends(node, share, opcode=SMALL_SEND):
+    """Only one-packet SENDs, so by default handshakes and closes get by."""
     node.run("tc qdisc add dev eth1 root handle 1: prio bands 4 && "
              f"tc qdisc add dev eth1 parent 1:4 netem loss {share} && "
              "tc filter add dev eth1 parent 1: protocol ip u32 "
-             "match u8 4 0xff at 28 flowid 1:4")
+             f"match u8 {opcode} 0xff at 28 flowid 1:4")
     try:
         yield
     finally:

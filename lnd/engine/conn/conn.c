@@ -211,7 +211,7 @@ static void o2ib_conn_establish(struct o2ib_conn *conn)
 	o2ib_peer_conn_opened(conn);
 }
 
-/* Data proves that the peer has our CONNACK. The CM will ask again for a lost RTU. */
+/* Data proves that the peer has our CONNACK. The timer sees to an RTU that does not come. */
 static void o2ib_conn_establish_by_data(struct o2ib_conn *conn)
 {
 	if (!conn->dialled)
@@ -253,6 +253,7 @@ static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
 	[O2IB_SIGNAL_ROUTE] = o2ib_dial_connect,
 	[O2IB_SIGNAL_DATA] = o2ib_conn_establish_by_data,
 	[O2IB_SIGNAL_ESTABLISHED] = o2ib_conn_establish,
+	[O2IB_SIGNAL_UNCONFIRMED] = o2ib_accept_vouch,
 	[O2IB_SIGNAL_DOUBT] = o2ib_serve_soon,
 	[O2IB_SIGNAL_FLUSHED] = o2ib_conn_flushed,
 };

@@ -487,6 +487,12 @@ void o2ib_accept_finish(struct o2ib_conn *conn)
 	rdma_unlock_handler(conn->cm_id);
 }
 
+void o2ib_accept_vouch(struct o2ib_conn *conn)
+{
+	if (!rdma_notify(conn->cm_id, IB_EVENT_COMM_EST))
+		WRITE_ONCE(conn->handshake.vouched, true);
+}
+
 /*
  * The peer may be connected although its RTU has not come. Destroying the id
  * would then send it a reject, at which Lustre 2.15 and 2.16 panic. So bring

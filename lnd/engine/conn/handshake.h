@@ -14,6 +14,7 @@ struct o2ib_conn;
 struct o2ib_handshake {
 	/* Written by the connection's work */
 	bool begun;			/* CONNREQ or CONNACK has been sent */
+	bool vouched;			/* the CM has been told that data has come */
 	u8 resolves;			/* times that the CM was asked for the address */
 
 	/* Written by the CM's handler before it signals or ends the connection */
@@ -59,7 +60,10 @@ void o2ib_dial_connect(struct o2ib_conn *conn);
 bool o2ib_dial_finish(struct o2ib_conn *conn);
 void o2ib_accept_finish(struct o2ib_conn *conn);
 
-/* For that work too. If it cannot take a turn to be accepted, O2IB_SIGNAL_TURN follows. */
+/* For that work too, if a connection is open and the CM still lacks the peer's RTU. */
+void o2ib_accept_vouch(struct o2ib_conn *conn);
+
+/* Likewise. If it cannot take a turn to be accepted, O2IB_SIGNAL_TURN follows. */
 bool o2ib_turn_take(struct o2ib_conn *conn);
 
 /* Pass on the turn that @conn has, or leave the line. It may have neither. */

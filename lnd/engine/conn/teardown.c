@@ -265,11 +265,15 @@ static void o2ib_teardown_linger_work(struct work_struct *work)
 	without_io(dismantle, container_of(work, struct o2ib_conn, teardown.linger));
 }
 
-/* iWARP's CM cannot give up a connect or an accept, which may take minutes to fail. */
+/*
+ * iWARP's CM cannot give up a connect or an accept, which may take minutes to
+ * fail. IB's repeats a REP to the end if a disconnect overtakes rdma_notify().
+ */
 static bool waits_for_peer(struct o2ib_conn *conn)
 {
 	return awaits_rtu(conn) ||
-	       (conn->handshake.begun && !READ_ONCE(conn->handshake.established) && on_iwarp(conn));
+	       (conn->handshake.begun && !READ_ONCE(conn->handshake.established) &&
+		(conn->handshake.vouched || on_iwarp(conn)));
 }
 
 /* Undoes all that @conn has made, and drops the reference of its life. */

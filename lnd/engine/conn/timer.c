@@ -10,6 +10,10 @@
 /* The kernel's CM repeats a lost packet after 4.6 s, but MOFED's and DOCA's after 17. */
 #define CM_RESEND_S	20U
 
+/* The CM waits 65 s or more for an RTU. Then it drops the connection, and tells the peer nothing. */
+#define RTU_WAIT	(40UL * HZ)
+#define RTU_RECHECK	(10UL * HZ)
+
 /* LNet's usual transaction timeout, by which a caller's messages have failed. */
 #define TURN_WAIT_S	150U
 
@@ -228,6 +232,21 @@ static unsigned long probe_if_due(struct o2ib_conn *conn)
 	return jiffies + O2IB_PROBE_AFTER;
 }
 
+/*
+ * In a storm of calls an RTU can wait for minutes in the CM's queue, while its
+ * connection works. The CM is told so only late; see o2ib_accept_settle().
+ * Returns @next, or when to look again if that is sooner.
+ */
+static unsigned long vouch_if_due(struct o2ib_conn *conn, unsigned long next)
+{
+	if (READ_ONCE(conn->handshake.established) || READ_ONCE(conn->handshake.vouched))
+		return next;
+	if (time_before(jiffies, conn->started + RTU_WAIT))
+		return earlier(next, conn->started + RTU_WAIT);
+	o2ib_conn_signal(conn, O2IB_SIGNAL_UNCONFIRMED);
+	return earlier(next, jiffies + RTU_RECHECK);
+}
+
 /* A message that has left cannot be cancelled, so its expiry ends the connection. */
 static void check_open(struct o2ib_conn *conn)
 {
@@ -248,6 +267,7 @@ static void check_open(struct o2ib_conn *conn)
 		conn->sq.keepalive_due = time_after_eq(jiffies, conn->sq.last_sent + idle);
 		next = earlier(next, (conn->sq.keepalive_due ? jiffies : conn->sq.last_sent) + idle);
 	}
+	next = vouch_if_due(conn, next);
 	set_at(conn, wants_probes(conn) ? earlier(next, probe_if_due(conn)) : next);
 }
 
