@@ -512,6 +512,6 @@ void o2ib_accept_settle(struct o2ib_conn *conn)
 			return;
 		err = rdma_notify(conn->cm_id, IB_EVENT_COMM_EST);
 	} while (err == -ENOMEM);
-	if (!err)
+	if (!err || conn->handshake.vouched)
 		wait_for_completion_timeout(&conn->handshake.settled, REP_LIFETIME);
 }

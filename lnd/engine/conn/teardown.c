@@ -170,6 +170,48 @@ static bool awaits_rtu(struct o2ib_conn *conn)
 	       !completion_done(&conn->handshake.settled);
 }
 
+/* The CM also repeats a REP to the end if the peer's disconnect overtakes rdma_notify(). */
+static bool may_hold_id(struct o2ib_conn *conn)
+{
+	return awaits_rtu(conn) ||
+	       (conn->handshake.vouched && !READ_ONCE(conn->handshake.established) && !on_iwarp(conn));
+}
+
+/* Writeback may be waiting for the messages that a step ends. */
+static void without_io(void (*step)(struct o2ib_conn *conn), struct o2ib_conn *conn)
+{
+	unsigned int noio = memalloc_noio_save();
+
+	step(conn);
+	memalloc_noio_restore(noio);
+}
+
+/* Its messages have ended or moved. */
+static void let_go(struct o2ib_conn *conn)
+{
+	if (awaits_rtu(conn))
+		o2ib_accept_settle(conn);
+	/* Only now, as it waits for the disconnect to leave a port that may be stuck. */
+	if (conn->cm_id)
+		rdma_destroy_id(conn->cm_id);
+	if (conn->dev) {
+		o2ib_pool_forget(conn->pool, conn->pool_depth);
+		o2ib_dev_detach(conn->pool, &conn->dev_node);
+	}
+	/* The peer may now be freed, while a thread has yet to serve this connection. */
+	mutex_lock(&conn->lock);
+	conn->timing.standing = NULL;
+	mutex_unlock(&conn->lock);
+	o2ib_peer_conn_gone(conn);
+	WRITE_ONCE(conn->state, O2IB_STATE_CLOSED);
+	o2ib_conn_put(conn);
+}
+
+static void o2ib_teardown_let_go_work(struct work_struct *work)
+{
+	without_io(let_go, container_of(work, struct o2ib_conn, teardown.linger));
+}
+
 /* No completion can come any more. */
 static void finish(struct o2ib_conn *conn)
 {
@@ -198,22 +240,12 @@ static void finish(struct o2ib_conn *conn)
 		o2ib_peer_submit(conn->remote.nid, op);
 	}
 
-	if (awaits_rtu(conn))
-		o2ib_accept_settle(conn);
-	/* Only now, as it waits for the disconnect to leave a port that may be stuck. */
-	if (conn->cm_id)
-		rdma_destroy_id(conn->cm_id);
-	if (conn->dev) {
-		o2ib_pool_forget(conn->pool, conn->pool_depth);
-		o2ib_dev_detach(conn->pool, &conn->dev_node);
+	if (!may_hold_id(conn)) {
+		let_go(conn);
+		return;
 	}
-	/* The peer may now be freed, while a thread has yet to serve this connection. */
-	mutex_lock(&conn->lock);
-	conn->timing.standing = NULL;
-	mutex_unlock(&conn->lock);
-	o2ib_peer_conn_gone(conn);
-	WRITE_ONCE(conn->state, O2IB_STATE_CLOSED);
-	o2ib_conn_put(conn);
+	INIT_WORK(&conn->teardown.linger, o2ib_teardown_let_go_work);
+	queue_work(o2ib_linger_wq, &conn->teardown.linger);
 }
 
 /* Called once it has left its CQ, and once that is freed, in either order. */
@@ -221,15 +253,6 @@ static void finish_parked(struct o2ib_conn *conn)
 {
 	if (atomic_inc_return(&conn->teardown.unparked) == 2)
 		finish(conn);
-}
-
-/* Writeback may be waiting for the messages that a step ends. */
-static void without_io(void (*step)(struct o2ib_conn *conn), struct o2ib_conn *conn)
-{
-	unsigned int noio = memalloc_noio_save();
-
-	step(conn);
-	memalloc_noio_restore(noio);
 }
 
 static void o2ib_teardown_resume_work(struct work_struct *work)
@@ -243,7 +266,8 @@ static void dismantle(struct o2ib_conn *conn)
 
 	if (conn->qp && conn->dev->quirks.close_skips_flush)
 		o2ib_cq_flush(conn);
-	if (conn->handshake.begun)
+	/* That must not overtake rdma_notify(). Destroying the id disconnects too. */
+	if (conn->handshake.begun && !(conn->handshake.vouched && awaits_rtu(conn)))
 		rdma_disconnect(conn->cm_id);
 	if (conn->qp)
 		drained = o2ib_cq_drain(conn);
@@ -265,15 +289,10 @@ static void o2ib_teardown_linger_work(struct work_struct *work)
 	without_io(dismantle, container_of(work, struct o2ib_conn, teardown.linger));
 }
 
-/*
- * iWARP's CM cannot give up a connect or an accept, which may take minutes to
- * fail. IB's repeats a REP to the end if a disconnect overtakes rdma_notify().
- */
+/* iWARP's CM cannot give up a connect or an accept, which may take minutes to fail. */
 static bool waits_for_peer(struct o2ib_conn *conn)
 {
-	return awaits_rtu(conn) ||
-	       (conn->handshake.begun && !READ_ONCE(conn->handshake.established) &&
-		(conn->handshake.vouched || on_iwarp(conn)));
+	return conn->handshake.begun && !READ_ONCE(conn->handshake.established) && on_iwarp(conn);
 }
 
 /* Undoes all that @conn has made, and drops the reference of its life. */

@@ -77,7 +77,10 @@ void o2ib_timer_handshake(struct o2ib_conn *conn)
 {
 	unsigned long limit = (unsigned long)o2ib_timer_step_seconds() * HZ;
 
-	set_in(conn, conn->dialled && calls_twice() ? limit / 2 : limit);
+	mutex_lock(&conn->lock);
+	conn->timer.hello_at = jiffies;
+	set_at(conn, jiffies + (conn->dialled && calls_twice() ? limit / 2 : limit));
+	mutex_unlock(&conn->lock);
 }
 
 /*
@@ -239,10 +242,12 @@ static unsigned long probe_if_due(struct o2ib_conn *conn)
  */
 static unsigned long vouch_if_due(struct o2ib_conn *conn, unsigned long next)
 {
+	u32 waited = jiffies - conn->timer.hello_at;
+
 	if (READ_ONCE(conn->handshake.established) || READ_ONCE(conn->handshake.vouched))
 		return next;
-	if (time_before(jiffies, conn->started + RTU_WAIT))
-		return earlier(next, conn->started + RTU_WAIT);
+	if (waited < RTU_WAIT)
+		return earlier(next, jiffies + RTU_WAIT - waited);
 	o2ib_conn_signal(conn, O2IB_SIGNAL_UNCONFIRMED);
 	return earlier(next, jiffies + RTU_RECHECK);
 }

@@ -22,6 +22,7 @@ struct o2ib_timer {
 	unsigned long at;
 	struct o2ib_done probe;
 	bool probe_unanswered;
+	u32 hello_at;			/* the low half of jiffies */
 };
 
 void o2ib_timer_init(struct o2ib_conn *conn);
