@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """One node's own cost: a server with many connections, and a router."""
+import math
+import time
 from argparse import Namespace
 from statistics import median
 
-from helpers.crowd import Crowd
+from helpers.crowd import PER_NODE, Crowd
 from labkit import Config, Lab, Node, host
 
 from . import meters
@@ -19,6 +21,8 @@ SERVER_CONNS = 1000
 ROUNDS = 8
 # Connections, and the MiB of a guest for them.
 CROWDS = {4000: 2048, 20_000: 2048, 100_000: 8192}
+# The most in a second. A busy guest runs 30 million or more.
+IDLE_INSTRUCTIONS = 10_000_000
 # Client, router and server. Nodes 1 to 3 have this driver.
 ROUTES = {"stock": (4, 5, 6), "new": (1, 2, 3), "new-to-stock": (4, 2, 6)}
 TOOLS = {"status": "o2ibctl status", "peers": "o2ibctl peers",
@@ -93,17 +97,33 @@ def round_of(crowd: Crowd, meter: meters.Meter, at_once: int) -> float:
     return per_operation(start, meter(), total)["instructions"]
 
 
+def outwait_repeats(node: Node) -> None:
+    """Its kernel can be minutes behind with repeated handshake packets."""
+    before = 0
+    while (now := node.instructions()) > before + IDLE_INSTRUCTIONS:
+        before = now
+        time.sleep(1)
+
+
+def nodes_for(clients: int) -> int:
+    return math.ceil(clients / PER_NODE)
+
+
 def crowd_of(lab: Lab, count: int) -> Totals:
-    client, node = lab
+    node, *others = lab
+    clients = others[:nodes_for(count)]
     node.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
     free, meter = spare_bytes(node), meters.cost([node])
     start = meter()
-    crowd = Crowd(client, node, count)
+    crowd = Crowd(clients, node, count)
     state = crowd.connected()
+    seconds = meter()["seconds"] - start["seconds"]
+    outwait_repeats(node)
     dialled = per_operation(start, meter(), count)
     say(f"{count} connections are open")
     totals = {"connections": count, "redials": state["redials"],
-              "seconds_to_connect": dialled["seconds"] * count,
+              "most_calling_at_one_time": crowd.most_calling,
+              "seconds_to_connect": seconds,
               "instructions_to_connect_one": dialled["instructions"],
               "bytes_for_one": (free - spare_bytes(node)) / count}
     for name, at_once in ("8_at_once", 8), ("all_at_once", count):
@@ -119,7 +139,8 @@ def crowd_of(lab: Lab, count: int) -> Totals:
 
 def crowd(chosen: Namespace) -> dict[str, Totals]:
     """Each sends a request as it opens."""
-    config = Config(counted=True, memory=CROWDS[chosen.crowd])
+    config = Config(counted=True, memory=CROWDS[chosen.crowd],
+                    nodes=1 + nodes_for(chosen.crowd))
     with boot(chosen, config) as lab:
         few = crowd_of(lab, SERVER_CONNS)
         reset(lab.nodes)

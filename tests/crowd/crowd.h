@@ -15,6 +15,7 @@ struct client {
 	struct rdma_cm_id *id;
 	struct work_struct dial;
 	struct ib_cq *cq;
+	bool calling;			/* its request to connect is out */
 
 	/* talk.c's, under its lock */
 	struct buffer *buffers;
@@ -28,7 +29,7 @@ struct client {
 
 extern struct client *clients;
 extern uint client_count;
-extern atomic_t redials;
+extern atomic_t redials, calling;
 
 u32 talk_queue_entries(void);
 int talk_check(void);

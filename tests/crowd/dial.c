@@ -9,10 +9,13 @@
 #define RESOLVE_MS	60000
 #define PER_CQ		1024
 
+/* 8 s. Before it repeats a request, the CM waits twice this long and 4 s more. */
+#define LONG_PACKET_LIFE	21
+
 static char *address = "";
 static char *from = "";
 static u64 server_nid, first_nid;
-static uint at_once = UINT_MAX;
+static bool patient;
 uint client_count;
 module_param(address, charp, 0);
 MODULE_PARM_DESC(address, "The server's");
@@ -20,25 +23,22 @@ module_param(from, charp, 0);
 MODULE_PARM_DESC(from, "This node's address");
 module_param(server_nid, ullong, 0);
 module_param(first_nid, ullong, 0);
-module_param(at_once, uint, 0);
-MODULE_PARM_DESC(at_once, "The most that are dialling at one time");
+module_param(patient, bool, 0);
+MODULE_PARM_DESC(patient, "Repeat a request to connect after 20 s, and not 4");
 module_param_named(clients, client_count, uint, 0);
 
 struct client *clients;
-atomic_t redials;
+atomic_t redials, calling;
 
 static struct workqueue_struct *dialling;
 static struct rdma_cm_id *anchor;
 static struct ib_pd *pd;
-static atomic_t begun;
 static bool leaving;
 
-static void dial_next(void)
+static void set_calling(struct client *client, bool now)
 {
-	u32 next = atomic_fetch_inc(&begun);
-
-	if (next < client_count)
-		queue_work(dialling, &clients[next].dial);
+	atomic_add(now - client->calling, &calling);
+	client->calling = now;
 }
 
 static int make_queues(struct client *client)
@@ -74,6 +74,8 @@ static int call(struct client *client)
 	/* The request then comes from the NID's address, as that of a host of its own would. */
 	((struct sockaddr_in *)&client->id->route.addr.src_addr)->sin_addr.s_addr =
 		htonl(o2ib_nid_addr(client->self.nid));
+	if (patient)
+		client->id->route.path_rec->packet_life_time = LONG_PACKET_LIFE;
 	return make_queues(client) ?: rdma_connect_locked(client->id, &param);
 }
 
@@ -89,7 +91,6 @@ static int established(struct client *client, const struct rdma_conn_param *para
 		return -EPROTO;
 	client->server = ack.src;
 	talk_begin(client);
-	dial_next();
 	return 0;
 }
 
@@ -110,6 +111,7 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		err = call(client);
 	else if (event->event == RDMA_CM_EVENT_ESTABLISHED)
 		err = established(client, &event->param.conn);
+	set_calling(client, !err && event->event == RDMA_CM_EVENT_ROUTE_RESOLVED);
 	if (err && queue_work(dialling, &client->dial))
 		atomic_inc(&redials);
 	return 0;
@@ -212,8 +214,8 @@ static int __init crowd_init(void)
 	err = clients ? open_device() : -ENOMEM;
 	if (err)
 		crowd_stop();
-	for (i = 0; i < min(client_count, at_once) && !err; i++)
-		dial_next();
+	for (i = 0; i < client_count && !err; i++)
+		queue_work(dialling, &clients[i].dial);
 	return err;
 }
 

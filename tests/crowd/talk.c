@@ -268,8 +268,10 @@ static int set_run(const char *text, const struct kernel_param *param)
 static int get_run(char *text, const struct kernel_param *param)
 {
 	guard(spinlock_bh)(&lock);
-	return sysfs_emit(text, "opened %u redials %u lost %u sent %llu answered %llu served %u\n",
-			  opened, atomic_read(&redials), lost, sent, answered, served);
+	return sysfs_emit(text,
+			  "calling %u opened %u redials %u lost %u sent %llu answered %llu served %u\n",
+			  atomic_read(&calling), opened, atomic_read(&redials), lost, sent, answered,
+			  served);
 }
 
 static const struct kernel_param_ops run_ops = { .set = set_run, .get = get_run };

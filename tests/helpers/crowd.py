@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Many clients on one node, from tests/crowd, that send small requests."""
+"""Many clients, from tests/crowd, that send small requests."""
 import struct
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from labkit import LabError
 from peer import wire
@@ -10,8 +12,8 @@ RUN = "/sys/module/o2ib_crowd/parameters/run"
 ENDLESS = 1 << 62
 LOAD_NET = 999
 PUT, GET, PID = 1, 2, 12345
-# The crowd's kernel walks all open requests for each answer, so more time out.
-ALL_AT_ONCE_MAX, AT_ONCE = 20_000, 5000
+# A kernel walks all of its open requests for each answer, so more time out.
+PER_NODE = 20_000
 STALL_SECONDS = 90
 
 
@@ -38,24 +40,47 @@ def lst_ping(to):
 REQUESTS = {"load": load_put, "lnet": lnet_ping, "lst": lst_ping}
 
 
-class Crowd:
-    """Clients have the addresses from 10.0.0.0 up."""
+def share(total, parts, index):
+    return total // parts + (index < total % parts)
 
-    def __init__(self, node, server, count, service="load", lanes=1):
-        self.node, self.count = node, count
+
+class Crowd:
+    """On one node or a list of them. Addresses are from 10.0.0.0 up."""
+
+    def __init__(self, nodes, server, count, service="load", lanes=1):
+        self.nodes = nodes if isinstance(nodes, list) else [nodes]
+        self.count = count
+        # Of those whose request to connect was out, and not yet answered.
+        self.most_calling = 0
         net = LOAD_NET if service == "load" else 0
         to, first = wire.nid(server.address, net), wire.nid("10.0.0.0", net)
         request = REQUESTS[service](to)
         server.run("ip route replace 10.0.0.0/8 dev eth1")
-        node.run(f"modprobe o2ib_crowd address={server.address} "
-                 f"from={node.address} clients={count} lanes={lanes} "
-                 f"at_once={count if count <= ALL_AT_ONCE_MAX else AT_ONCE} "
-                 f"server_nid={to} first_nid={first} request={request.hex()}",
-                 timeout=600)
+        counts = self.shares(count)
+        self.on_each(
+            f"modprobe o2ib_crowd address={server.address} "
+            f"from={node.address} clients={counts[index]} lanes={lanes} "
+            f"server_nid={to} first_nid={first + sum(counts[:index])} "
+            f"request={request.hex()} patient={int(count > PER_NODE)}"
+            for index, node in enumerate(self.nodes))
+
+    def shares(self, total):
+        return [share(total, len(self.nodes), index)
+                for index in range(len(self.nodes))]
+
+    def on_each(self, commands):
+        with ThreadPoolExecutor(len(self.nodes)) as pool:
+            return list(pool.map(
+                lambda node, command: node.run(command, timeout=600).stdout,
+                self.nodes, commands))
 
     def state(self):
-        words = self.node.run(f"cat {RUN}", timeout=600).stdout.split()
-        return dict(zip(words[::2], map(int, words[1::2])))
+        state = Counter()
+        for text in self.on_each(f"cat {RUN}" for _ in self.nodes):
+            words = text.split()
+            state.update(dict(zip(words[::2], map(int, words[1::2]))))
+        self.most_calling = max(self.most_calling, state["calling"])
+        return dict(state)
 
     def wait(self, done):
         """For as long as answers come."""
@@ -73,7 +98,8 @@ class Crowd:
         return self.wait(lambda state: state["answered"] >= self.count)
 
     def start(self, at_once, total=ENDLESS):
-        self.node.run(f"echo {at_once} {total} > {RUN}", timeout=600)
+        self.on_each(f"echo {some} {part} > {RUN}" for some, part in
+                     zip(self.shares(at_once), self.shares(total)))
 
     def stop(self):
         self.start(0, 0)
