@@ -198,7 +198,7 @@ def test_every_region_can_be_gap_capable(lab):
 def test_a_steady_flow_allocates_nothing(lab, shape):
     """A message can begin before the last one's memory is back, but once."""
     client, server = lab
-    load.pair(client, server)
+    load.pair(client, server, writer="direct")
     load.run(client, server, f"{shape} --count 4")
     with probing(client, "kmem:kmalloc", "kmem:kmem_cache_alloc") as hits:
         load.run(client, server, f"{shape} --count 40")

@@ -148,6 +148,19 @@ def test_operations_are_kept_for_a_crowd_until_it_has_gone(lab, idle):
     assert left < made if idle == 1 else left == made, (left, made)
 
 
+@pytest.mark.lab(kernel="6.12")
+def test_a_connection_and_an_operation_fit_their_slabs(lab):
+    """One byte more would double each."""
+    client, server = lab
+    server.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
+    with probing(server, "kmem:kmalloc") as hits:
+        Crowd(client, server, 1).connected()
+    taken = dict(found.groups() for hit in hits if (found := re.search(
+        r"call_site=(o2ib_conn_create|allocate)\S* \[ko2iblnd\].* "
+        r"bytes_alloc=(\d+)", hit.text)))
+    assert taken == {"o2ib_conn_create": "2048", "allocate": "1024"}
+
+
 @pytest.mark.lab(lustre="2.17")
 @pytest.mark.parametrize("memory", [contextlib.nullcontext,
                                     filesystem.nothing_available])
