@@ -150,7 +150,7 @@ def test_operations_are_kept_for_a_crowd_until_it_has_gone(lab, idle):
 
 @pytest.mark.lab(kernel="6.12")
 def test_a_connection_and_an_operation_fit_their_slabs(lab):
-    """One byte more would double each."""
+    """The next size of slab would double each."""
     client, server = lab
     server.run("modprobe ko2iblnd && o2ibctl load --listen eth1")
     with probing(server, "kmem:kmalloc") as hits:

@@ -40,10 +40,6 @@ def lst_ping(to):
 REQUESTS = {"load": load_put, "lnet": lnet_ping, "lst": lst_ping}
 
 
-def share(total, parts, index):
-    return total // parts + (index < total % parts)
-
-
 class Crowd:
     """On one node or a list of them. Addresses are from 10.0.0.0 up."""
 
@@ -65,8 +61,8 @@ class Crowd:
             for index, node in enumerate(self.nodes))
 
     def shares(self, total):
-        return [share(total, len(self.nodes), index)
-                for index in range(len(self.nodes))]
+        each, rest = divmod(total, len(self.nodes))
+        return [each + (index < rest) for index in range(len(self.nodes))]
 
     def on_each(self, commands):
         with ThreadPoolExecutor(len(self.nodes)) as pool:
