@@ -9,7 +9,7 @@ obj-m += tests/adapter/guest/ tests/adapter/rules/ tests/crowd/
 endif
 
 ifneq ($(O2IB_TEST_MODULES),)
-obj-m += tests/floor/
+obj-m += tests/backlog/ tests/floor/
 obj-$(if $(CONFIG_KUNIT),m) += tests/kunit/
 # Fault points and strict mode, in the lab's debug kernel or on request.
 export O2IB_STRICT ?= $(if $(findstring o2ibdebug,$(KERNELRELEASE)),1)

@@ -24,6 +24,8 @@ CONNS_MAX = 256
 ALIASES_MAX = 1024
 ATTEMPTS_MAX = 33
 CONNACK_REPEATED_SECONDS = 75
+VOUCHED_SECONDS = 44
+BACKLOG_PORT = 986
 CM_RECEIVED = "/sys/class/infiniband/rxe0/ports/1/cm_rx_msgs"
 
 # After the first few, allocations of 4 KiB fail until a line is read.
@@ -583,20 +585,22 @@ def test_no_handshake_lasts_for_ever(lab, rig):
         run.expect()
 
 
+def endings(rig):
+    """The rejects and the disconnects that have reached the peer."""
+    counts = rig.node.run(f"cd {CM_RECEIVED} && cat rej dreq").stdout
+    return [int(count) for count in counts.split()]
+
+
 def test_a_peer_that_may_be_connected_is_never_rejected(rig):
     """Lustre 2.15 and 2.16 panic at a reject that follows ESTABLISHED."""
-    def received():
-        counts = rig.node.run(f"cd {CM_RECEIVED} && cat rej dreq").stdout
-        return [int(count) for count in counts.split()]
-
     @contextmanager
     def confirmation_lost(name):
         with case(name):
             link, _, _ = rig.answered(rig.hello(rig.stranger()))
-            rejects, disconnects = before = received()
+            rejects, disconnects = before = endings(rig)
             yield link
-            until(lambda: received() != before, "the peer was not told")
-            assert received() == [rejects, disconnects + 1]
+            until(lambda: endings(rig) != before, "the peer was not told")
+            assert endings(rig) == [rejects, disconnects + 1]
 
     rig.start(timeout=5)
     with confirmation_lost("the handshake runs out of time"):
@@ -621,6 +625,58 @@ def test_a_connection_that_works_needs_no_confirmation(rig):
     assert rig.events.read("o2ib_conn_close") == []
     load.probe(link)
     rig.driver.run("rmmod ko2iblnd_load ko2iblnd", timeout=10)
+
+
+@contextmanager
+def confirmations_in_a_backlog(rig, count):
+    """Connections that work, while the driver's kernel reads no handshake."""
+    rig.start(keepalive=0)
+    links = [rig.answered(rig.hello(rig.stranger()))[0] for _ in range(count)]
+    rig.driver.run("modprobe o2ib_backlog")
+    try:
+        rig.peer.connect((rig.node.address, 0),
+                         (rig.driver.address, BACKLOG_PORT), rig.hello())
+        until(lambda: "Y" in rig.driver.run(
+            "cat /sys/module/o2ib_backlog/parameters/held").stdout,
+            "the call did not come")
+        for link in links:
+            link.channel.establish()
+            load.probe(link)
+        yield links
+    finally:
+        rig.driver.run("rmmod o2ib_backlog")
+
+
+@pytest.mark.soak
+@pytest.mark.lab(kernel="6.12")
+def test_a_backlog_that_clears_holds_no_closed_connection(rig, lab):
+    with confirmations_in_a_backlog(rig, 1) as (link,):
+        time.sleep(VOUCHED_SECONDS)
+        with within(lab, 5, "the end of its messages"):
+            link.channel.send(b"nonsense")
+            rig.traced("o2ib_conn_close", 1)
+    with within(lab, 5, "unloading"):
+        rig.driver.run("rmmod ko2iblnd_load ko2iblnd")
+
+
+@pytest.mark.soak
+@pytest.mark.lab(kernel="6.12")
+def test_a_backlog_holds_no_disconnect_past_the_last_connack(rig, lab):
+    with confirmations_in_a_backlog(rig, 3) as (early, late, last):
+        rejects, disconnects = endings(rig)
+        time.sleep(VOUCHED_SECONDS)
+        early.channel.send(b"nonsense")
+        time.sleep(CONNACK_REPEATED_SECONDS - VOUCHED_SECONDS)
+        assert endings(rig) == [rejects, disconnects + 1]
+
+        with within(lab, 5, "telling the peer"):
+            late.channel.send(b"nonsense")
+            late.expect_close()
+        load.probe(last)
+        with within(lab, 5, "unloading"):
+            rig.driver.run("rmmod ko2iblnd_load ko2iblnd")
+        last.expect_close()
+        assert endings(rig)[0] == rejects
 
 
 def test_an_address_is_sought_again_when_arp_gives_up(rig):

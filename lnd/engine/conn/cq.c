@@ -297,7 +297,7 @@ static void destroy(struct o2ib_cq *cq)
 	if (cq->srq)
 		o2ib_srq_put(cq->srq);
 	list_for_each_entry_safe(conn, next, &cq->parked, cq_link.node)
-		queue_work(o2ib_linger_wq, &conn->teardown.resume);
+		queue_work(o2ib_control_wq, &conn->teardown.resume);
 	kfree(cq);
 }
 

@@ -493,6 +493,13 @@ void o2ib_accept_vouch(struct o2ib_conn *conn)
 		WRITE_ONCE(conn->handshake.vouched, true);
 }
 
+unsigned long o2ib_accept_repeats_left(const struct o2ib_conn *conn)
+{
+	u32 waited = jiffies - conn->timer.hello_at;
+
+	return waited < REP_LIFETIME ? REP_LIFETIME - waited : 0;
+}
+
 /*
  * The peer may be connected although its RTU has not come. Destroying the id
  * would then send it a reject, at which Lustre 2.15 and 2.16 panic. So bring
@@ -502,6 +509,10 @@ void o2ib_accept_settle(struct o2ib_conn *conn)
 {
 	int err;
 
+	if (conn->handshake.vouched) {
+		wait_for_completion_timeout(&conn->handshake.settled, o2ib_accept_repeats_left(conn));
+		return;
+	}
 	/*
 	 * After rdma_notify() the CM cancels its REP from a work item, and not at
 	 * all if either end has disconnected by then. Destroying the id would wait
@@ -512,6 +523,6 @@ void o2ib_accept_settle(struct o2ib_conn *conn)
 			return;
 		err = rdma_notify(conn->cm_id, IB_EVENT_COMM_EST);
 	} while (err == -ENOMEM);
-	if (!err || conn->handshake.vouched)
+	if (!err)
 		wait_for_completion_timeout(&conn->handshake.settled, REP_LIFETIME);
 }

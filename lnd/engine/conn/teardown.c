@@ -260,14 +260,20 @@ static void o2ib_teardown_resume_work(struct work_struct *work)
 	without_io(finish_parked, container_of(work, struct o2ib_conn, teardown.resume));
 }
 
+/* A disconnect would overtake it, and leave the CM to repeat its REP. */
+static bool notify_is_queued(struct o2ib_conn *conn)
+{
+	return conn->handshake.vouched && awaits_rtu(conn) && o2ib_accept_repeats_left(conn);
+}
+
 static void dismantle(struct o2ib_conn *conn)
 {
 	bool drained = true;
 
 	if (conn->qp && conn->dev->quirks.close_skips_flush)
 		o2ib_cq_flush(conn);
-	/* That must not overtake rdma_notify(). Destroying the id disconnects too. */
-	if (conn->handshake.begun && !(conn->handshake.vouched && awaits_rtu(conn)))
+	/* Destroying the id disconnects too. */
+	if (conn->handshake.begun && !notify_is_queued(conn))
 		rdma_disconnect(conn->cm_id);
 	if (conn->qp)
 		drained = o2ib_cq_drain(conn);
