@@ -81,6 +81,8 @@ def start(server, client, router, stock):
                    conns_per_peer=2, pool_idle=2)
     lnet.forward(router, RAILS[0], BEHIND_ROUTER)
     lnet.start(stock, [BEHIND_ROUTER])
+    # LNet tries a dead route only once a minute, and Lustre waits for that.
+    stock.run(f"echo {RESUMES_S} > /proc/sys/kernel/hung_task_timeout_secs")
     lnet.add_route(stock, router, BEHIND_ROUTER, RAILS[0])
     lnet.add_route(server, router, RAILS[0], BEHIND_ROUTER)
     lnet.await_routes(stock, server)
