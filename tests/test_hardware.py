@@ -259,6 +259,21 @@ def test_a_fatal_error_closes_only_what_it_has_broken(lab, part, lost):
 
 
 @pytest.mark.lab(kernel="debug")
+def test_the_messages_of_a_failed_cq_end_with_no_worker(lab):
+    """Writeback may wait for them, and a worker for writeback."""
+    client, server = lab
+    load.pair(client, server, conns_per_peer=3)
+    connect(client, server, 3)
+    run = load.busy(client, server, "get")
+    events = Events(client, "o2ib_conn_close")
+    with strict.switched_on(client, "no_workers"):
+        client.adapter().set(fatal="cq")
+        until(lambda: len(events.read()) >= 3, events.read, 60)
+        load.failure_of(run)
+    load.run(client, server, BULK)
+
+
+@pytest.mark.lab(kernel="debug")
 @pytest.mark.parametrize("model, op", [
     ("mlx5", "get"), ("bnxt_re", "put"),
     pytest.param("mlx5", "put", marks=pytest.mark.soak),

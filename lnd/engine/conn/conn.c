@@ -245,7 +245,7 @@ static void o2ib_conn_flushed(struct o2ib_conn *conn)
 	o2ib_conn_note_and_unlock(conn);
 }
 
-static void (*const steps[O2IB_SIGNALS])(struct o2ib_conn *conn) = {
+static void (*const steps[O2IB_STEPS])(struct o2ib_conn *conn) = {
 	[O2IB_SIGNAL_START] = o2ib_conn_start,
 	[O2IB_SIGNAL_TURN] = o2ib_conn_accept,
 	[O2IB_SIGNAL_UNRESOLVED] = o2ib_dial_resolve,
@@ -280,7 +280,7 @@ static void o2ib_conn_work(struct o2ib_worker *worker)
 	struct o2ib_alloc_scope scope;
 	int signal;
 
-	for (signal = 0; signal < O2IB_SIGNALS && !o2ib_conn_cause(conn); signal++) {
+	for (signal = 0; signal < O2IB_STEPS && !o2ib_conn_cause(conn); signal++) {
 		if (!test_and_clear_bit(signal, &conn->signals))
 			continue;
 		scope = o2ib_scope_enter(takes_reserve(conn, signal));
@@ -297,6 +297,12 @@ static void o2ib_conn_work(struct o2ib_worker *worker)
 		conn->gone = true;
 		o2ib_turn_end(conn);
 		o2ib_teardown(conn);
+		o2ib_scope_leave(scope);
+	}
+
+	if (test_and_clear_bit(O2IB_SIGNAL_CQ_FREED, &conn->signals)) {
+		scope = o2ib_scope_enter(false);
+		o2ib_teardown_unpark(conn);
 		o2ib_scope_leave(scope);
 	}
 }

@@ -41,7 +41,8 @@ enum o2ib_signal {
 	O2IB_SIGNAL_UNCONFIRMED,	/* long after DATA */
 	O2IB_SIGNAL_DOUBT,
 	O2IB_SIGNAL_FLUSHED,
-	O2IB_SIGNALS
+	O2IB_STEPS,			/* those above count only until the end */
+	O2IB_SIGNAL_CQ_FREED = O2IB_STEPS,
 };
 
 enum o2ib_turn { O2IB_TURN_NONE, O2IB_TURN_AWAITED, O2IB_TURN_HELD } __packed;
@@ -70,7 +71,6 @@ struct o2ib_peer_link {
 /* A part of a connection. It has no lock: each step of teardown starts the next. */
 struct o2ib_teardown {
 	struct work_struct linger;	/* takes over a teardown that would block the work */
-	struct work_struct resume;	/* and one that has waited for its CQ to go */
 	atomic_t unparked;
 };
 
@@ -294,6 +294,7 @@ void o2ib_queues_free(struct o2ib_conn *conn);
 
 /* In teardown.c */
 void o2ib_teardown(struct o2ib_conn *conn);
+void o2ib_teardown_unpark(struct o2ib_conn *conn);
 void o2ib_log_close(const struct o2ib_conn *conn);
 
 #endif

@@ -296,8 +296,12 @@ static void destroy(struct o2ib_cq *cq)
 	ib_free_cq(cq->ib);
 	if (cq->srq)
 		o2ib_srq_put(cq->srq);
-	list_for_each_entry_safe(conn, next, &cq->parked, cq_link.node)
-		queue_work(o2ib_control_wq, &conn->teardown.resume);
+	list_for_each_entry_safe(conn, next, &cq->parked, cq_link.node) {
+		/* Its work may be running, and finish it as soon as the signal is set. */
+		kref_get(&conn->ref);
+		o2ib_conn_signal(conn, O2IB_SIGNAL_CQ_FREED);
+		o2ib_conn_put(conn);
+	}
 	kfree(cq);
 }
 
@@ -306,8 +310,8 @@ static void destroy(struct o2ib_cq *cq)
  * @conn: the connection
  * @drained: what o2ib_cq_drain() returned
  *
- * Return: true if no completion can come any more. Otherwise @conn->teardown.resume
- * is queued once that is so, which may be before this returns.
+ * Return: true if no completion can come any more. Otherwise @conn gets
+ * O2IB_SIGNAL_CQ_FREED once that is so, which may be before this returns.
  */
 bool o2ib_cq_leave(struct o2ib_conn *conn, bool drained)
 {

@@ -69,7 +69,7 @@ bool o2ib_turn_take(struct o2ib_conn *conn);
 /* Pass on the turn that @conn has, or leave the line. It may have neither. */
 void o2ib_turn_end(struct o2ib_conn *conn);
 
-/* For how many more jiffies the CM may repeat the CONNACK of an accept. */
+/* For how many more jiffies the CM may repeat the CONNACK, if the caller has Linux's timeouts. */
 unsigned long o2ib_accept_repeats_left(const struct o2ib_conn *conn);
 
 /* Before destroying the id of an accept that the CM has not finished. May take seconds. */

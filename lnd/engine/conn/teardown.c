@@ -249,15 +249,10 @@ static void finish(struct o2ib_conn *conn)
 }
 
 /* Called once it has left its CQ, and once that is freed, in either order. */
-static void finish_parked(struct o2ib_conn *conn)
+void o2ib_teardown_unpark(struct o2ib_conn *conn)
 {
 	if (atomic_inc_return(&conn->teardown.unparked) == 2)
 		finish(conn);
-}
-
-static void o2ib_teardown_resume_work(struct work_struct *work)
-{
-	without_io(finish_parked, container_of(work, struct o2ib_conn, teardown.resume));
 }
 
 /* A disconnect would overtake it, and leave the CM to repeat its REP. */
@@ -283,11 +278,10 @@ static void dismantle(struct o2ib_conn *conn)
 	if (conn->qp)
 		rdma_destroy_qp(conn->cm_id);
 
-	INIT_WORK(&conn->teardown.resume, o2ib_teardown_resume_work);
 	if (!conn->cq_link.cq || o2ib_cq_leave(conn, drained))
 		finish(conn);
 	else
-		finish_parked(conn);
+		o2ib_teardown_unpark(conn);
 }
 
 static void o2ib_teardown_linger_work(struct work_struct *work)
