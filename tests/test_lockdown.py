@@ -50,6 +50,8 @@ def test_the_answers_survive_lockdown_and_the_lack_of_btf(spent_lab):
     client, server = spent_lab
     built, _ = modules.locate(spent_lab.config.target(1))
     client.run("modprobe rdma_cm")
+    if spent_lab.config.strict:
+        client.run("modprobe o2ib_strict")
     for name in NAMES:
         run("objcopy", "--strip-debug", "--remove-section=.BTF*",
             next(built.rglob(f"{name}.ko")), spent_lab.shared / f"{name}.ko")

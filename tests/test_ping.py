@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from helpers import lnet
+from helpers import lnet, load
 from helpers.lnet import nid
 from helpers.wait import until
 from labkit import host
@@ -257,6 +257,10 @@ def test_the_peer_never_calls_back_and_stays_healthy(lab, here, there):
     assert "its LNet dropped the ping" in ping(node, nid(peer))["error"]
     peer.run(f"lctl net_drop_del -a && lnetctl peer del --prim_nid {claimed}")
 
+    # Until then it may still answer the last disconnect.
+    until(lambda: all("LISTEN" in each
+                      for each in load.resources(peer, "cm_id")),
+          "the peer keeps a connection")
     packets = "cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts"
     before = int(node.run(packets).stdout)
     assert not lnet.ping(peer, claimed, timeout=3)

@@ -7,13 +7,17 @@ import time
 import pytest
 
 from helpers import caller, lnet
+from helpers.events import Events
 from helpers.lnet import nid
 from helpers.wait import until
 
 pytestmark = pytest.mark.lab(links=2, cpus=2, lustre="2.17",
                              adapter="preferred")
 RAILS = [("o2ib", "eth1"), ("o2ib1", "eth2")]
+ACKNOWLEDGE = 0x11  # RoCE's opcode
 CUTS = int(os.environ.get("O2IB_CUTS") or 20)
+either_driver = pytest.mark.parametrize("driver", [
+    "new", pytest.param("stock", marks=pytest.mark.lab(stock=[1, 2]))])
 
 
 def start(client, server):
@@ -49,9 +53,13 @@ def cut(client, server):
     return caller.rpc_report(client) + caller.rpc_report(server)
 
 
+def unacknowledged(failures):
+    """Only such a send may have arrived, and yet be sent again."""
+    return len(failures.read(msg_type="IMMEDIATE", stage="wire"))
+
+
 @pytest.mark.soak
-@pytest.mark.parametrize("driver", [
-    "new", pytest.param("stock", marks=pytest.mark.lab(stock=[1, 2]))])
+@either_driver
 def test_every_rpc_is_accounted_for_when_a_rail_is_cut(spent_lab, driver):
     total = collections.Counter()
     for number in range(CUTS):
@@ -61,8 +69,11 @@ def test_every_rpc_is_accounted_for_when_a_rail_is_cut(spent_lab, driver):
             node.start()
         if not number or driver == "stock":
             start(*spent_lab)
+        failures = driver == "new" and Events(spent_lab[1], "o2ib_msg_fail")
         outcomes = cut(*spent_lab)
         print(driver, dict(outcomes), flush=True)
+        if failures:
+            assert outcomes["twice"] <= unacknowledged(failures)
         slowest = outcomes.pop("slowest_ms")
         total += outcomes
         # LNet sends an ACK only by the rail that its PUT took.
@@ -70,5 +81,30 @@ def test_every_rpc_is_accounted_for_when_a_rail_is_cut(spent_lab, driver):
     print(driver, "in all", dict(total))
     assert total["done"] and not total["wrong"]
     if driver == "new":
-        assert not (total["unanswered"] or total["waited_out"]
-                    or total["twice"])
+        assert not (total["unanswered"] or total["waited_out"])
+
+
+@pytest.mark.soak
+@pytest.mark.lab(adapter=False)
+@either_driver
+def test_a_send_whose_acknowledgement_is_lost_arrives_twice(spent_lab, driver):
+    """Its sender cannot tell it from one that was lost, which LNet saves."""
+    client, server = spent_lab
+    start(client, server)
+    failures = driver == "new" and Events(client, "o2ib_msg_fail")
+    # So that no answer comes before the adapter gives up.
+    for net, _ in RAILS:
+        server.run(f"lctl net_delay_add -s '*@{net}' -d '*@{net}' -r 1 "
+                   "-m PUT -l 10")
+    client.run("tc qdisc add dev eth2 ingress && "
+               "tc filter add dev eth2 ingress protocol ip u32 "
+               f"match u8 {ACKNOWLEDGE} 0xff at 28 action drop")
+    caller.rpc(client, nid(server))
+    until(lambda: lnet.ask(client, "stats show")["statistics"]["resend_count"],
+          "nothing was resent")
+    caller.rpc(client, "stop")
+    outcomes = caller.rpc_report(client) + caller.rpc_report(server)
+    print(driver, dict(outcomes))
+    assert outcomes["twice"] and not outcomes["wrong"]
+    if failures:
+        assert outcomes["twice"] <= unacknowledged(failures)

@@ -5,6 +5,7 @@ Each staging is a context manager on a Scene, and the fault lasts for its
 body. Node a sends, and node b is its peer.
 """
 import contextlib
+import time
 from contextlib import contextmanager
 
 from . import caller, faults, lnet
@@ -13,6 +14,8 @@ from .wait import until
 TIMEOUT = 3
 SMALL = 64
 BULK = 64 << 10
+# In stock's log, closer losses may be of connections that died together.
+SAME_LOSS_S = 1
 # Opcodes of RoCE. Only the connection manager sends the second.
 SMALL_SEND, DATAGRAM = 0x04, 0x64
 
@@ -199,6 +202,7 @@ def packet_loss(scene):
     with losing_sends(scene.a, "20%"):
         for _ in range(2):
             until(lambda: not scene.send(count=20), "nothing is lost", 120)
+            time.sleep(SAME_LOSS_S)
             until(scene.send, "nothing gets through", 120)
         yield
 
@@ -210,6 +214,7 @@ def large_frames(scene):
         for _ in range(2):
             assert scene.send()
             assert not scene.send(BULK)
+            time.sleep(SAME_LOSS_S)
         yield
 
 
