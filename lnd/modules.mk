@@ -41,7 +41,7 @@ kmod-tree:
 	@$(if $(LUSTRE_DIR),lnd/compat/lnet-symbols $(LUSTRE_OBJ_DIR) $(RELEASE) '$(NODE_ROOT)' > $(KMOD)/lustre.symvers)
 # DKMS's copy of the source has no tests.
 ifneq ($(wildcard tests),)
-	@cp -rsf $(addprefix $(CURDIR)/tests/,adapter backlog caller crowd floor kunit locks strict) $(KMOD)/tests
+	@cp -rsf $(abspath tests/adapter $(dir $(wildcard tests/*/Kbuild))) $(KMOD)/tests
 endif
 
 # What the modules are built for. A package's files keep their old dates, so a
