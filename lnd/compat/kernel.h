@@ -25,6 +25,13 @@
 #define rdma_set_min_rnr_timer(id, timer)	do {} while (0)
 #endif
 
+/* MOFED's and DOCA's rdma_accept() overwrites that timer with a parameter of their own. */
+#ifdef O2IB_HAVE_PARAM_RNR_TIMER
+#define o2ib_param_set_rnr_timer(param, timer)	((param)->min_rnr_timer = (timer))
+#else
+#define o2ib_param_set_rnr_timer(param, timer)	do {} while (0)
+#endif
+
 #ifndef O2IB_HAVE_TASK_IS_RUNNING
 #define task_is_running(task)	(READ_ONCE((task)->state) == TASK_RUNNING)
 #endif

@@ -22,6 +22,9 @@ bool probe(struct ib_device *device)
 #ifdef PROBE_RNR_TIMER
 	return rdma_set_min_rnr_timer(NULL, 0);
 #endif
+#ifdef PROBE_PARAM_RNR_TIMER
+	return offsetof(struct rdma_conn_param, min_rnr_timer);
+#endif
 #ifdef PROBE_TASK_IS_RUNNING
 	return task_is_running(current);
 #endif

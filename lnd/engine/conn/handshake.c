@@ -4,6 +4,7 @@
 #include "conn.h"
 #include "handshake.h"
 #include "recv.h"
+#include "srq.h"
 #include "timer.h"
 #include "lnd/engine/mem/device.h"
 #include "lnd/params.h"
@@ -206,6 +207,8 @@ static void begin_hello(struct o2ib_conn *conn, u8 type, void *bytes, struct rdm
 		/* This one is for the peer's QP, which must outwait any shortage of shared receives. */
 		.rnr_retry_count = conn->rq.srq ? RNR_FOR_EVER : READ_ONCE(o2ib_params.rnr_retry_count),
 	};
+	if (conn->rq.srq)
+		o2ib_param_set_rnr_timer(param, O2IB_SRQ_RNR_TIMER);
 	conn->features = features;
 	WRITE_ONCE(conn->handshake.begun, true);
 	o2ib_timer_handshake(conn);

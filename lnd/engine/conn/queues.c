@@ -9,9 +9,6 @@
 #include "srq.h"
 #include "lnd/engine/mem/device.h"
 
-/* A sender that finds the shared queue empty tries again after 1.28 ms, not 655. */
-#define RNR_TIMER	IB_RNR_TIMER_001_28
-
 /* May run in interrupt context. */
 static void o2ib_qp_event(struct ib_event *event, void *context)
 {
@@ -74,7 +71,7 @@ static int create_qp(struct o2ib_conn *conn)
 		err = o2ib_srq_join(conn, conn->cq_link.cq->srq);
 		if (err)
 			return err;
-		rdma_set_min_rnr_timer(conn->cm_id, RNR_TIMER);
+		rdma_set_min_rnr_timer(conn->cm_id, O2IB_SRQ_RNR_TIMER);
 	}
 	do {
 		err = try_qp(conn);

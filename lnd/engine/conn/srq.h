@@ -12,6 +12,9 @@
 #include "lnd/engine/mem/pool.h"
 #include "lnd/proto/share.h"
 
+/* A sender that finds the shared queue empty tries again after 1.28 ms, not 655. */
+#define O2IB_SRQ_RNR_TIMER	IB_RNR_TIMER_001_28
+
 struct o2ib_conn;
 struct o2ib_rx;
 
